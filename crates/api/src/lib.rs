@@ -1,0 +1,1 @@
+//! Ferry's gRPC messages, clients and servers

@@ -1,0 +1,1 @@
+//! Ferry's backup format, which clusterctl can read

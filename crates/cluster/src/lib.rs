@@ -1,0 +1,1 @@
+//! Kubernetes access for Ferry: connections, retries and paging

@@ -1,0 +1,1 @@
+//! Cluster API object graphs: selection, ordering and comparison, without I/O

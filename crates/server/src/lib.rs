@@ -1,0 +1,1 @@
+//! What every Ferry service needs: listening, health, reflection, logs and shutdown

@@ -1,0 +1,1 @@
+//! Streams the Cluster API object graph of a management cluster

@@ -1,0 +1,1 @@
+//! Lists and compares the Cluster API providers of management clusters

@@ -1,0 +1,1 @@
+//! Moves, backs up and restores Cluster API objects
