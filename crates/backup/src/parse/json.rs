@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{Cause, Document, Position, Sink, SyntaxError};
+use super::{Cause, Document, Position, Sink, SyntaxError, whole_or_float};
 
 pub(super) fn parse(text: &str, sink: Sink<'_>) -> Result<(), SyntaxError> {
     let mut reader = serde_json::Deserializer::from_str(text);
@@ -87,7 +87,7 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Value, E> {
-        self.scalar(value)
+        self.scalar(whole_or_float(value))
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<Value, E> {

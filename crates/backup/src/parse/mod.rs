@@ -144,6 +144,12 @@ impl Document {
     }
 }
 
+/// Kubernetes writes `6443.0` and `1e3` as integers, and an integer field may accept nothing else.
+fn whole_or_float(float: f64) -> Value {
+    const EXACT_INTEGERS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+    if float.fract() == 0.0 && float.abs() < EXACT_INTEGERS { (float as i64).into() } else { float.into() }
+}
+
 fn unpack_lists(root: Value, each: &mut dyn FnMut(Value)) {
     Document { root, ..Document::default() }.unpack(each);
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Cause;
+use super::{Cause, whole_or_float};
 
 /// Dates stay strings, as they do in Kubernetes.
 pub(super) fn resolve(text: &str) -> Result<Value, Cause> {
@@ -56,8 +56,5 @@ fn integer(text: &str) -> Option<Value> {
 }
 
 fn float(text: &str) -> Option<Value> {
-    const EXACT_INTEGERS: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    let float = text.parse::<f64>().ok().filter(|float| float.is_finite())?;
-    // Kubernetes sends 1e3 as 1000, which an integer field accepts.
-    Some(if float.fract() == 0.0 && float.abs() < EXACT_INTEGERS { (float as i64).into() } else { float.into() })
+    text.parse::<f64>().ok().filter(|float| float.is_finite()).map(whole_or_float)
 }

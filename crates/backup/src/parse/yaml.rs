@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, StructureStyle, Tag};
+use serde_saphyr::granit_parser::{Event, Marker, Options, Parser, ScalarStyle, StrInput, StructureStyle::Flow, Tag};
 
 use super::{Cause, Document, Position, Sink, SyntaxError, scalar};
 use crate::limits::{MAX_ALIAS_BYTES, Size};
@@ -17,7 +17,7 @@ pub(super) fn parse(text: &str, sink: Sink<'_>) -> Result<(), SyntaxError> {
         document: Document::default(),
         anchors: HashMap::new(),
         copied: 0,
-        is_json: false,
+        is_json: None,
     };
     reader.stream(sink).map_err(|cause| SyntaxError { line: reader.at.line(), column: reader.at.col() + 1, cause })
 }
@@ -30,9 +30,9 @@ struct Reader<'a> {
     anchors: HashMap<usize, (Value, Size)>,
     /// The bytes that anchors and aliases have copied.
     copied: usize,
-    /// Whether the document starts like JSON. Bare words are then mistakes: after a lost comma or quote, YAML would
-    /// read the rest as a string.
-    is_json: bool,
+    /// Whether the document starts like JSON; `None` until its first scalar tells. Bare words are then mistakes:
+    /// after a lost comma or quote, YAML would read the rest as a string.
+    is_json: Option<bool>,
 }
 
 impl<'a> Reader<'a> {
@@ -55,8 +55,8 @@ impl<'a> Reader<'a> {
                 Event::StreamEnd => return Ok(()),
                 Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
                 event => {
-                    self.is_json = matches!(event, Event::MappingStart(StructureStyle::Flow, ..))
-                        && matches!(self.parser.peek(), Some(Ok((Event::Scalar(_, ScalarStyle::DoubleQuoted, ..), _))));
+                    let is_flow = matches!(event, Event::MappingStart(Flow, ..) | Event::SequenceStart(Flow, ..));
+                    self.is_json = if is_flow { None } else { Some(false) };
                     self.document.root = self.node(event, Position::ROOT)?;
                     self.anchors.clear();
                     sink(std::mem::take(&mut self.document))?;
@@ -98,12 +98,13 @@ impl<'a> Reader<'a> {
         if self.copied > MAX_ALIAS_BYTES { Err(Cause::Aliases) } else { Ok(()) }
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Cause> {
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Cause> {
+        let is_json = *self.is_json.get_or_insert(style == ScalarStyle::DoubleQuoted);
         match (tag, style) {
             (Some(tag), _) => {
                 scalar::resolve_tagged(&tag.suffix_in_namespace("tag:yaml.org,2002:").ok_or(Cause::Tag)?, text)
             }
-            (None, ScalarStyle::Plain) if self.is_json => serde_json::from_str(text).map_err(|_| Cause::Syntax),
+            (None, ScalarStyle::Plain) if is_json => serde_json::from_str(text).map_err(|_| Cause::Syntax),
             (None, ScalarStyle::Plain) => scalar::resolve(text),
             (None, _) => Ok(text.into()),
         }
