@@ -1,1 +1,35 @@
-//! Real Kubernetes control planes and generated fleets, for Ferry's demo and tests
+//! Real Kubernetes control planes and generated fleets, for Ferry's demo and tests.
+//!
+//! ```no_run
+//! use ferry_sandbox::{Contract, ControlPlane, Fleet, Programs, Snapshot};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let programs = Programs::locate().await?;
+//! let plane = ControlPlane::start(&programs, Contract::V1Beta2).await?;
+//! Fleet::new("fleet", Contract::V1Beta2).clusters(2).seed(plane.client()).await?;
+//! let before = Snapshot::take(plane.client(), "fleet").await?;
+//! assert!(before.get("Cluster", "wc0001").is_some());
+//! # Ok(())
+//! # }
+//! ```
+
+mod background;
+mod catalog;
+mod client;
+mod crd;
+mod fleet;
+mod plane;
+mod programs;
+mod relay;
+mod snapshot;
+mod watchdog;
+
+pub use catalog::Contract;
+pub use client::{ApiError, Client};
+pub use crd::{CLUSTERCTL_LABEL, Crd, MOVE_HIERARCHY_LABEL, MOVE_LABEL, Scope};
+pub use fleet::Fleet;
+pub use http::Method;
+pub use plane::{ControlPlane, PlaneError};
+pub use programs::{Install, InstallError, Installer, Programs};
+pub use relay::{Fault, Relay, RelayedRequest};
+pub use snapshot::Snapshot;
