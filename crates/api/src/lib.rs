@@ -1,1 +1,44 @@
-//! Ferry's gRPC messages, clients and servers
+//! Ferry's gRPC messages, clients and servers, generated from `proto/`, with conversions to the domain's types.
+//!
+//! Every message also serializes as canonical protobuf JSON.
+
+mod clients;
+mod convert;
+mod graph;
+mod paging;
+mod selection;
+pub mod status;
+
+pub use clients::{
+    DiscoveryClient, InventoryClient, MoverClient, channel, discovery_client, inventory_client, mover_client,
+};
+pub use generated::discovery::v1 as discovery;
+pub use generated::inventory::v1 as inventory;
+pub use generated::mover::v1 as mover;
+pub use generated::types::v1 as types;
+pub use graph::{BrokenGraph, assemble_graph, graph_chunks};
+pub use paging::page;
+pub use selection::{is_dns_label, parse_patterns, parse_selection};
+
+/// The encoded descriptors of all the contracts, for server reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+#[allow(missing_docs, clippy::all, reason = "generated code")]
+mod generated {
+    macro_rules! package {
+        ($name:ident) => {
+            pub mod $name {
+                /// Version 1 of the package.
+                pub mod v1 {
+                    include!(concat!(env!("OUT_DIR"), "/ferry.", stringify!($name), ".v1.rs"));
+                    include!(concat!(env!("OUT_DIR"), "/ferry.", stringify!($name), ".v1.serde.rs"));
+                }
+            }
+        };
+    }
+
+    package!(types);
+    package!(discovery);
+    package!(inventory);
+    package!(mover);
+}

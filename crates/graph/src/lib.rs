@@ -1,1 +1,32 @@
-//! Cluster API object graphs: selection, ordering and comparison, without I/O
+//! The object graph of a Cluster API fleet: which objects belong to it, what a move does with each, and in what order.
+//!
+//! Nothing here does I/O. [`Facts::of`] reduces an [`Object`] to what selection needs, [`Graph::select`] turns facts
+//! into a graph, and [`Graph::order`] turns a graph into the steps of a copy.
+
+mod audit;
+mod facts;
+mod fate;
+mod finding;
+mod graph;
+mod key;
+mod kind;
+mod links;
+mod object;
+mod order;
+mod pattern;
+pub mod readiness;
+mod references;
+mod scope;
+mod select;
+#[cfg(test)]
+mod tests;
+
+pub use facts::Facts;
+pub use finding::{Finding, Severity};
+pub use graph::{Edge, EdgeKind, Fate, Graph, Node, Reason};
+pub use key::Key;
+pub use kind::{CLUSTERCTL_LABEL, Contract, Definition, Kind, MoveLabel};
+pub use object::{Meta, Object, OwnerRef};
+pub use order::{Stage, Step};
+pub use pattern::{InvalidPattern, Pattern};
+pub use scope::{Namespaces, Scope};

@@ -1,0 +1,33 @@
+//! Compiles the protobuf contracts, without a system `protoc`.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use prost::Message;
+
+const ROOT: &str = "../../proto";
+const FILES: [&str; 4] = [
+    "ferry/types/v1/types.proto",
+    "ferry/discovery/v1/discovery.proto",
+    "ferry/inventory/v1/inventory.proto",
+    "ferry/mover/v1/mover.proto",
+];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={ROOT}");
+    let descriptors = protox::compile(FILES, [ROOT])?;
+    let encoded = descriptors.encode_to_vec();
+    std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("descriptors.bin"), &encoded)?;
+
+    tonic_prost_build::configure()
+        .compile_well_known_types(true)
+        .extern_path(".google.protobuf", "::pbjson_types")
+        .btree_map(".")
+        .compile_fds(descriptors)?;
+    pbjson_build::Builder::new()
+        .register_descriptors(&encoded)?
+        .btree_map(["."])
+        .ignore_unknown_fields()
+        .build(&[".ferry"])?;
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Parses a request's selection.
+
+use ferry_graph::{Namespaces, Pattern, Scope};
+use tonic::Status;
+
+use crate::discovery::Selection;
+use crate::status::invalid;
+
+/// Each entry costs lists or a pass over the graph. All namespaces can be had with one flag.
+const MAX_ENTRIES: usize = 1000;
+
+/// Checks a selection, and turns it into the domain's type.
+pub fn parse_selection(selection: Option<&Selection>) -> Result<Scope, Status> {
+    let selection = selection.ok_or_else(|| invalid("selection", "name the namespaces, or set all_namespaces"))?;
+    let field = "selection.namespaces";
+    bounded(field, &selection.namespaces)?;
+    if let Some(name) = selection.namespaces.iter().find(|name| !is_dns_label(name)) {
+        return Err(invalid(field, format!("{name:?} is not a namespace name: use up to 63 of a-z, 0-9 and '-'")));
+    }
+    let namespaces = match (selection.all_namespaces, selection.namespaces.is_empty()) {
+        (true, true) => Namespaces::All,
+        (false, false) => Namespaces::Only(selection.namespaces.iter().cloned().collect()),
+        _ => return Err(invalid(field, "either name namespaces or set all_namespaces")),
+    };
+    let include_kinds = parse_patterns("selection.include_kinds", &selection.include_kinds)?;
+    if let Some(pattern) = include_kinds.iter().find(|pattern| pattern.names_an_object()) {
+        return Err(invalid("selection.include_kinds", format!("{pattern} names an object, not a kind")));
+    }
+    let include_objects = parse_patterns("selection.include_objects", &selection.include_objects)?;
+    if let Some(pattern) = include_objects.iter().find(|pattern| !pattern.names_an_object()) {
+        return Err(invalid("selection.include_objects", format!("{pattern} names no object; write KIND/NAME")));
+    }
+    let drop_owners = parse_patterns("selection.drop_owners", &selection.drop_owners)?;
+    let accept_gitops = selection.accept_gitops;
+    Ok(Scope { namespaces, everything: false, include_kinds, include_objects, drop_owners, accept_gitops })
+}
+
+/// Parses the kinds and objects in one field of a request.
+pub fn parse_patterns(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Status> {
+    bounded(field, texts)?;
+    texts.iter().map(|text| text.parse::<Pattern>().map_err(|error| invalid(field, error.to_string()))).collect()
+}
+
+/// Whether a text can be the name of a namespace.
+pub fn is_dns_label(name: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    (1..=63).contains(&name.len()) && name.bytes().all(allowed) && !name.starts_with('-') && !name.ends_with('-')
+}
+
+fn bounded(field: &str, entries: &[String]) -> Result<(), Status> {
+    if entries.len() > MAX_ENTRIES { Err(invalid(field, format!("give at most {MAX_ENTRIES}"))) } else { Ok(()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_selection_names_its_field() {
+        let fleet = Selection { namespaces: vec!["fleet".into()], ..Default::default() };
+        assert!(parse_selection(Some(&fleet)).is_ok());
+        let cases = [
+            (Selection::default(), "selection.namespaces"),
+            (Selection { all_namespaces: true, ..fleet.clone() }, "selection.namespaces"),
+            (Selection { namespaces: vec!["../secrets".into()], ..fleet.clone() }, "selection.namespaces"),
+            (Selection { namespaces: vec!["a".into(); MAX_ENTRIES + 1], ..fleet.clone() }, "selection.namespaces"),
+            (Selection { include_kinds: vec!["Widget/a".into()], ..fleet.clone() }, "selection.include_kinds"),
+            (Selection { include_objects: vec!["Widget".into()], ..fleet.clone() }, "selection.include_objects"),
+            (Selection { drop_owners: vec!["a//b".into()], ..fleet.clone() }, "selection.drop_owners"),
+        ];
+        for (selection, field) in cases {
+            let error = parse_selection(Some(&selection)).unwrap_err();
+            assert!(error.message().starts_with(field), "{selection:?}: {error}");
+        }
+    }
+}

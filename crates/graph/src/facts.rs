@@ -1,0 +1,98 @@
+//! What selection needs to know about one object.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::references::{Named, class_of, text};
+use crate::{Definition, Key, Kind, Meta, MoveLabel, Object, OwnerRef};
+
+/// An object without its content. It holds no Secret data.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub(crate) key: Key,
+    pub(crate) kind: Arc<Kind>,
+    pub(crate) uid: String,
+    pub(crate) resource_version: String,
+    pub(crate) owners: Vec<OwnerRef>,
+    pub(crate) selectable: bool,
+    pub(crate) label: MoveLabel,
+    pub(crate) terminating: bool,
+    /// The GitOps tool that applies the object.
+    pub(crate) applied_by: Option<&'static str>,
+    /// The objects that own it by convention, if they exist.
+    pub(crate) soft_owners: Vec<Key>,
+    pub(crate) references: Vec<Key>,
+    /// Identities and Secrets that the spec names. They may be shared with anything, so they are not followed.
+    pub(crate) mentions: Vec<Key>,
+    pub(crate) uids_in_spec: Vec<String>,
+}
+
+impl Facts {
+    /// Reduces an object of the given definition. For Secrets and ConfigMaps the metadata is enough.
+    pub fn of(object: &Object, definition: &Definition) -> Self {
+        let (key, meta) = (object.key(), object.meta());
+        let spec = if key.group.is_empty() { Value::Null } else { object.value()["spec"].take() };
+        let named = Named::in_spec(key, &spec);
+        Self {
+            key: key.clone(),
+            kind: object.kind().clone(),
+            uid: meta.uid.clone(),
+            resource_version: meta.resource_version.clone(),
+            owners: meta.owner_references.clone(),
+            selectable: definition.selectable,
+            label: definition.label.max(MoveLabel::among(&meta.labels)),
+            terminating: meta.deletion_timestamp.is_some(),
+            applied_by: gitops_tool(meta),
+            soft_owners: soft_owners(key, meta, &spec),
+            references: named.references,
+            mentions: named.mentions,
+            uids_in_spec: named.uids,
+        }
+    }
+
+    /// The object's name.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// The objects that its spec names and that it cannot work without, a Cluster's class included.
+    pub fn needs(&self) -> impl Iterator<Item = &Key> {
+        self.references.iter().chain(self.soft_owners.iter().filter(|owner| owner.is_class()))
+    }
+
+    /// The objects that own it by convention, if they exist.
+    pub fn soft_owners(&self) -> &[Key] {
+        &self.soft_owners
+    }
+
+    /// The identities and Secrets that its spec names.
+    pub fn mentions(&self) -> &[Key] {
+        &self.mentions
+    }
+}
+
+fn soft_owners(key: &Key, meta: &Meta, spec: &Value) -> Vec<Key> {
+    let ownerless = meta.owner_references.is_empty();
+    if key.is_cluster() {
+        class_of(key, spec).into_iter().collect()
+    } else if ownerless && key.is_secret() {
+        key.namesake_clusters().collect()
+    } else if key.is_binding() || (ownerless && key.group.ends_with("cluster.x-k8s.io")) {
+        // A paused Cluster's controllers do not adopt a new MachineDeployment, so its spec is all that ties it.
+        text(&spec["clusterName"]).map(|name| Key::cluster(&key.namespace, name)).into_iter().collect()
+    } else {
+        Vec::new()
+    }
+}
+
+fn gitops_tool(meta: &Meta) -> Option<&'static str> {
+    let has = |name: &str| meta.labels.contains_key(name) || meta.annotations.contains_key(name);
+    if has("kustomize.toolkit.fluxcd.io/name") || has("helm.toolkit.fluxcd.io/name") {
+        Some("Flux")
+    } else if has("argocd.argoproj.io/tracking-id") || has("argocd.argoproj.io/instance") {
+        Some("Argo CD")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,94 @@
+//! The name of an object.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+const CLUSTER_API: &str = "cluster.x-k8s.io";
+const ADDONS: &str = "addons.cluster.x-k8s.io";
+const SECRET_PURPOSES: [&str; 6] = ["-kubeconfig", "-ca", "-etcd", "-sa", "-proxy", "-apiserver-etcd-client"];
+
+/// Names an object, whatever its API version. It is the same on both sides of a move.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key {
+    /// Empty for a cluster-scoped object.
+    pub namespace: String,
+    /// Empty for the core group.
+    pub group: String,
+    /// The kind, such as `Machine`.
+    pub kind: String,
+    /// The object's name.
+    pub name: String,
+}
+
+impl Key {
+    /// A key from its parts.
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), group: group.into(), kind: kind.into(), name: name.into() }
+    }
+
+    pub(crate) fn cluster(namespace: &str, name: &str) -> Self {
+        Self::new(CLUSTER_API, "Cluster", namespace, name)
+    }
+
+    pub(crate) fn class(namespace: &str, name: &str) -> Self {
+        Self::new(CLUSTER_API, "ClusterClass", namespace, name)
+    }
+
+    /// Whether it is Cluster API's Cluster, as opposed to another group's kind of that name.
+    pub fn is_cluster(&self) -> bool {
+        self.is(CLUSTER_API, "Cluster")
+    }
+
+    /// Whether it is a ClusterClass.
+    pub fn is_class(&self) -> bool {
+        self.is(CLUSTER_API, "ClusterClass")
+    }
+
+    /// Whether it is a ClusterResourceSet.
+    pub fn is_resource_set(&self) -> bool {
+        self.is(ADDONS, "ClusterResourceSet")
+    }
+
+    /// Whether it is an IP pool of any IPAM provider.
+    pub fn is_ip_pool(&self) -> bool {
+        self.group.starts_with("ipam.") && self.kind.ends_with("Pool")
+    }
+
+    /// Whether it is a claim on an IP pool.
+    pub fn is_ip_claim(&self) -> bool {
+        self.group.starts_with("ipam.") && self.kind.ends_with("Claim")
+    }
+
+    /// Whether it is a Secret.
+    pub fn is_secret(&self) -> bool {
+        self.is("", "Secret")
+    }
+
+    pub(crate) fn is_machine(&self) -> bool {
+        self.is(CLUSTER_API, "Machine")
+    }
+
+    pub(crate) fn is_binding(&self) -> bool {
+        self.is(ADDONS, "ClusterResourceSetBinding")
+    }
+
+    /// The Clusters that would own this object by its name, `<cluster>-<purpose>`, if they existed.
+    pub fn namesake_clusters(&self) -> impl Iterator<Item = Self> + '_ {
+        let purposes = SECRET_PURPOSES.iter().filter(|_| self.is_secret());
+        purposes.filter_map(|purpose| self.name.strip_suffix(purpose)).map(|name| Self::cluster(&self.namespace, name))
+    }
+
+    fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group == group
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
