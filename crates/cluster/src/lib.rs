@@ -1,1 +1,31 @@
-//! Kubernetes access for Ferry: connections, retries and paging
+//! Access to Kubernetes: connections, the one retry layer, paged lists, leases and stored records.
+//!
+//! A [`Registry`] turns a cluster's name into a [`Cluster`], which reads and writes objects as raw JSON.
+
+mod access;
+mod catalog;
+mod cluster;
+mod edit;
+mod error;
+mod fan_out;
+mod fence;
+mod flags;
+mod kubeconfig;
+mod lease;
+mod objects;
+mod records;
+mod registry;
+mod retry;
+
+pub use catalog::Catalog;
+pub use cluster::Cluster;
+pub use edit::Guard;
+pub use error::{Error, Refusal};
+pub use fan_out::{CONCURRENCY, concurrently};
+pub use fence::Fence;
+pub use flags::ClusterFlags;
+pub use kubeconfig::KubeconfigSource;
+pub use lease::{Decision, Lease, Terms};
+pub use objects::{Deletion, Listing, MANAGER};
+pub use records::{Head, Records, Revision, Standing};
+pub use registry::{DEFAULT_STATE_NAMESPACE, Registry};

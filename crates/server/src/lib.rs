@@ -1,1 +1,9 @@
-//! What every Ferry service needs: listening, health, reflection, logs and shutdown
+//! What every Ferry service needs: listening, health, reflection, logs and a clean shutdown.
+
+mod memory;
+mod serve;
+mod startup;
+
+pub use memory::in_memory;
+pub use serve::{ServeError, ServerFlags};
+pub use startup::run;

@@ -1,1 +1,55 @@
-//! Streams the Cluster API object graph of a management cluster
+//! The discovery service: it streams the object graph of a management cluster. It only reads, and holds no state.
+
+mod collect;
+
+use ferry_api::discovery::discovery_service_server::{DiscoveryService, DiscoveryServiceServer};
+use ferry_api::discovery::{GraphHeader, StreamGraphRequest, StreamGraphResponse};
+use ferry_api::{graph_chunks, parse_selection};
+use ferry_cluster::Registry;
+use ferry_graph::Graph;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use tonic::service::Routes;
+use tonic::{Request, Response, Status};
+
+use crate::collect::{Collected, collect};
+
+pub use ferry_api::discovery::discovery_service_server::SERVICE_NAME;
+
+/// The service, for the clusters of a registry.
+pub fn routes(registry: Registry) -> Routes {
+    Routes::new(DiscoveryServiceServer::new(Discovery { registry }))
+}
+
+struct Discovery {
+    registry: Registry,
+}
+
+#[tonic::async_trait]
+impl DiscoveryService for Discovery {
+    type StreamGraphStream = BoxStream<'static, Result<StreamGraphResponse, Status>>;
+
+    async fn stream_graph(
+        &self,
+        request: Request<StreamGraphRequest>,
+    ) -> Result<Response<Self::StreamGraphStream>, Status> {
+        let request = request.into_inner();
+        let scope = parse_selection(request.selection.as_ref())?;
+        let cluster = self.registry.connect(&request.cluster).await?;
+        cluster.briefly().identity().await?;
+        let Collected { catalog, facts, findings } = collect(&cluster, &scope).await?;
+
+        let mut graph = Graph::select(facts, &scope);
+        graph.findings.extend(findings);
+        let mut header = GraphHeader { contract: catalog.contract.version().into(), ..Default::default() };
+        for definition in &catalog.definitions {
+            if definition.selectable {
+                header.kinds.push((&*definition.kind).into());
+            } else if graph.nodes.iter().any(|node| definition.kind.has(&node.key)) {
+                header.other_kinds.push((&*definition.kind).into());
+            }
+        }
+        tracing::info!(cluster = cluster.name(), nodes = graph.nodes.len(), "built a graph");
+        Ok(Response::new(futures::stream::iter(graph_chunks(header, graph).map(Ok)).boxed()))
+    }
+}

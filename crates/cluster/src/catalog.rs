@@ -1,0 +1,126 @@
+//! What a cluster is, and which kinds it knows.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferry_graph::{CLUSTERCTL_LABEL, Contract, Definition, Key, Kind, MoveLabel};
+use serde::Deserialize;
+
+use crate::{Cluster, Error, Listing};
+
+const CLUSTER_CRD: &str = "clusters.cluster.x-k8s.io";
+/// Built-in kinds that providers put under a Cluster, as hosted control planes do.
+const BUILT_IN_DEPENDENTS: [(&str, &str, &str); 5] = [
+    ("", "Service", "services"),
+    ("", "ServiceAccount", "serviceaccounts"),
+    ("", "PersistentVolumeClaim", "persistentvolumeclaims"),
+    ("apps", "Deployment", "deployments"),
+    ("apps", "StatefulSet", "statefulsets"),
+];
+
+/// The kinds that a management cluster knows.
+#[derive(Clone, Debug)]
+pub struct Catalog {
+    /// Its Cluster API contract.
+    pub contract: Contract,
+    /// Every CRD that serves a version, Secrets, ConfigMaps, and a few other built-in kinds.
+    pub definitions: Vec<Definition>,
+}
+
+impl Catalog {
+    /// The definition of an object's kind.
+    pub fn of(&self, key: &Key) -> Option<&Definition> {
+        self.definitions.iter().find(|definition| definition.kind.has(key))
+    }
+}
+
+/// A CRD without its schemas, which are most of its bulk.
+#[derive(Deserialize)]
+struct Crd {
+    metadata: CrdMeta,
+    spec: CrdSpec,
+}
+
+#[derive(Deserialize)]
+struct CrdMeta {
+    #[serde(default)]
+    labels: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+struct CrdSpec {
+    group: String,
+    names: CrdNames,
+    scope: String,
+    versions: Vec<CrdVersion>,
+}
+
+#[derive(Deserialize)]
+struct CrdNames {
+    kind: String,
+    plural: String,
+}
+
+#[derive(Deserialize)]
+struct CrdVersion {
+    name: String,
+    served: bool,
+    storage: bool,
+}
+
+impl Crd {
+    fn definition(self) -> Option<Definition> {
+        let Self { metadata: CrdMeta { labels }, spec: CrdSpec { group, names, scope, mut versions } } = self;
+        versions.retain(|version| version.served);
+        let version = versions.iter().find(|version| version.storage).or(versions.last())?.name.clone();
+        let kind = Kind { group, version, name: names.kind, plural: names.plural, namespaced: scope == "Namespaced" };
+        // Where a chart installed Cluster API without the label, its Clusters must still be seen: their dependents
+        // are then reported as unlabelled, where otherwise there would seem to be nothing to move.
+        let wanted = labels.contains_key(CLUSTERCTL_LABEL) || kind.to_string() == CLUSTER_CRD;
+        Some(Definition {
+            // The inventory describes the cluster that it is in, so it never travels.
+            selectable: wanted && kind != *Kind::provider(),
+            kind: Arc::new(kind),
+            served: versions.into_iter().map(|version| version.name).collect(),
+            label: MoveLabel::among(&labels),
+        })
+    }
+}
+
+fn crds() -> Arc<Kind> {
+    Kind::cluster_scoped("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+}
+
+impl Cluster {
+    /// What tells this management cluster from every other, under whatever address: the UID of its Cluster CRD.
+    ///
+    /// The UID of `kube-system` would do as well, but a user with rights in one namespace cannot read it.
+    pub async fn identity(&self) -> Result<String, Error> {
+        let crd = self.get_metadata(&crds(), &crds().key("", CLUSTER_CRD)).await?;
+        crd.map(|crd| crd.uid().to_owned()).ok_or_else(|| self.lacks_cluster_api())
+    }
+
+    /// Reads the CRDs.
+    pub async fn catalog(&self) -> Result<Catalog, Error> {
+        let parse = |json: &serde_json::value::RawValue| serde_json::from_str(json.get()).map(Crd::definition);
+        let mut definitions = self.list_raw(&crds(), Listing::default(), parse).await?;
+        definitions.extend([Kind::secret(), Kind::config_map()].map(|kind| Definition::built_in(kind, true)));
+        let built_in = BUILT_IN_DEPENDENTS.map(|(group, kind, plural)| Kind::namespaced(group, "v1", kind, plural));
+        definitions.extend(built_in.map(|kind| Definition::built_in(kind, false)));
+
+        let clusters = definitions.iter().find(|definition| definition.kind.to_string() == CLUSTER_CRD);
+        let version = &clusters.ok_or_else(|| self.lacks_cluster_api())?.kind.version;
+        let contract = Contract::of_version(version).ok_or_else(|| Error::NoClusterApi {
+            cluster: self.name.to_string(),
+            problem: format!("it stores Clusters as {version}, and Ferry knows v1beta1 and v1beta2"),
+        })?;
+        Ok(Catalog { contract, definitions })
+    }
+
+    fn lacks_cluster_api(&self) -> Error {
+        let problem = format!(
+            "Cluster API is not installed (no CRD {CLUSTER_CRD}); check the kubeconfig, or run `clusterctl init`"
+        );
+        Error::NoClusterApi { cluster: self.name.to_string(), problem }
+    }
+}

@@ -1,0 +1,80 @@
+//! A connection to one cluster.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::Fence;
+
+/// Long enough for an API server or a webhook's pod to restart.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// For a first contact, where a wrong address is likelier than an outage.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(6);
+
+type WarningSink = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A connection to one cluster, with the rules for its requests. Clones share their sockets.
+#[derive(Clone)]
+pub struct Cluster {
+    pub(crate) name: Arc<str>,
+    pub(crate) server: Arc<str>,
+    pub(crate) client: kube::Client,
+    pub(crate) patience: Duration,
+    pub(crate) fences: Vec<Fence>,
+    pub(crate) interrupt: CancellationToken,
+    pub(crate) warnings: Option<WarningSink>,
+}
+
+impl Cluster {
+    pub(crate) fn new(name: &str, server: &str, client: kube::Client) -> Self {
+        let (name, server, interrupt) = (name.into(), server.into(), CancellationToken::new());
+        Self { name, server, client, patience: PATIENCE, fences: Vec::new(), interrupt, warnings: None }
+    }
+
+    /// The name under which it is registered.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The namespace of the kubeconfig's context, or `default`.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// How long transient errors are retried.
+    pub fn patience(&self) -> Duration {
+        self.patience
+    }
+
+    /// The same connection, retrying transient errors for this long.
+    #[must_use]
+    pub fn with_patience(&self, patience: Duration) -> Self {
+        Self { patience, ..self.clone() }
+    }
+
+    /// The same connection, giving up within seconds.
+    #[must_use]
+    pub fn briefly(&self) -> Self {
+        self.with_patience(self.patience.min(BRIEF_PATIENCE))
+    }
+
+    /// The same connection, writing only while all these fences are open.
+    #[must_use]
+    pub fn behind(&self, fences: &[&Fence]) -> Self {
+        Self { fences: fences.iter().copied().cloned().collect(), ..self.clone() }
+    }
+
+    /// The same connection, starting nothing once the token is cancelled. A write that was sent is still awaited, so
+    /// that it cannot land after the caller has cleaned up.
+    #[must_use]
+    pub fn until(&self, interrupt: &CancellationToken) -> Self {
+        Self { interrupt: interrupt.clone(), ..self.clone() }
+    }
+
+    /// The same connection, passing on the API server's warnings.
+    #[must_use]
+    pub fn reporting_warnings(&self, sink: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { warnings: Some(Arc::new(sink)), ..self.clone() }
+    }
+}

@@ -1,0 +1,202 @@
+//! What can go wrong on the way to a cluster.
+
+use ferry_api::status;
+use tonic::{Code, Status};
+
+/// A failure to reach or use a cluster. No message holds a credential or a Secret's value.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// No cluster has that name.
+    #[error("no cluster is registered as {cluster:?}; {known}")]
+    UnknownCluster {
+        /// The name asked for.
+        cluster: String,
+        /// Which names would do.
+        known: String,
+    },
+    /// The kubeconfig is missing, broken or not allowed.
+    #[error("cannot use the kubeconfig for {cluster}: {problem}")]
+    Kubeconfig {
+        /// The cluster's name.
+        cluster: String,
+        /// The cause and the remedy.
+        problem: String,
+    },
+    /// The server gave no answer, however often it was asked.
+    #[error("cannot {action} on {cluster}: no answer from {server}: {cause}")]
+    Unreachable {
+        /// The cluster's name.
+        cluster: String,
+        /// Its host and port.
+        server: String,
+        /// What was tried.
+        action: String,
+        /// The last attempt's failure.
+        cause: String,
+    },
+    /// The server answered with an error.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The server's answer was not what Kubernetes sends.
+    #[error("cannot {action} on {cluster}: the answer is not a Kubernetes API server's; check the kubeconfig's server")]
+    Garbled {
+        /// The cluster's name.
+        cluster: String,
+        /// What was tried.
+        action: String,
+    },
+    /// The cluster lacks Cluster API, or has a release that Ferry does not know.
+    #[error("{cluster} is not a management cluster: {problem}")]
+    NoClusterApi {
+        /// The cluster's name.
+        cluster: String,
+        /// The cause and the remedy.
+        problem: String,
+    },
+    /// A namespace that was asked for is not there.
+    #[error("the namespace {namespace} does not exist on {cluster}; check its name, and the kubeconfig's context")]
+    UnknownNamespace {
+        /// The cluster's name.
+        cluster: String,
+        /// The namespace.
+        namespace: String,
+    },
+    /// A stored record cannot be read.
+    #[error("cannot read the record {name}: {problem}")]
+    Record {
+        /// Its namespace and name.
+        name: String,
+        /// The cause.
+        problem: String,
+    },
+    /// A lock could not be renewed in time, so writing has stopped.
+    #[error("cannot {action} on {cluster}: the operation's locks could not be renewed")]
+    LockExpired {
+        /// The cluster's name.
+        cluster: String,
+        /// What was tried.
+        action: String,
+    },
+    /// A lock or a record was taken or removed by someone else, so writing has stopped for good.
+    #[error("the operation's lock was taken over or removed")]
+    LockLost,
+    /// The caller asked for the work to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// An error from an API server, in its own words.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("cannot {action} on {cluster}: {message}")]
+pub struct Refusal {
+    /// The cluster's name.
+    pub cluster: String,
+    /// What was tried.
+    pub action: String,
+    /// The HTTP status.
+    pub code: u16,
+    /// The server's message.
+    pub message: String,
+}
+
+impl Error {
+    /// The error for a namespace that is not there.
+    pub fn unknown_namespace(cluster: &str, namespace: &str) -> Self {
+        Self::UnknownNamespace { cluster: cluster.into(), namespace: namespace.into() }
+    }
+
+    /// The HTTP status, if the server answered.
+    pub fn code(&self) -> Option<u16> {
+        if let Self::Refused(refusal) = self { Some(refusal.code) } else { None }
+    }
+
+    /// Whether the object changed, or already exists.
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+
+    /// Whether the object or its kind is not there.
+    pub fn is_not_found(&self) -> bool {
+        self.code() == Some(404)
+    }
+
+    /// Whether the caller lacks a right.
+    pub fn is_forbidden(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.code == 403 && refusal.message.contains(" cannot "))
+            && !self.is_denied()
+    }
+
+    /// Whether an admission webhook or policy turned the request down.
+    pub fn is_denied(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.is_denial())
+    }
+
+    /// A stable name for the cause.
+    pub fn reason(&self) -> &'static str {
+        self.classify().1
+    }
+
+    /// What to do about it, where the message does not say.
+    pub fn remedy(&self) -> &'static str {
+        match self.reason() {
+            "CLUSTER_UNREACHABLE" => "check the API server, its webhooks and the network",
+            "CREDENTIALS_REJECTED" => "renew the credentials in the kubeconfig",
+            "RIGHT_MISSING" => "grant that right to the kubeconfig's user",
+            _ => "",
+        }
+    }
+
+    fn classify(&self) -> (Code, &'static str) {
+        match self {
+            Self::UnknownCluster { .. } => (Code::NotFound, "CLUSTER_NOT_REGISTERED"),
+            Self::Kubeconfig { .. } => (Code::FailedPrecondition, "KUBECONFIG_UNUSABLE"),
+            Self::Unreachable { .. } | Self::LockExpired { .. } => (Code::Unavailable, "CLUSTER_UNREACHABLE"),
+            Self::Refused(refusal) if refusal.is_transient() => (Code::Unavailable, "CLUSTER_UNREACHABLE"),
+            Self::Refused(Refusal { code: 401, .. }) => (Code::FailedPrecondition, "CREDENTIALS_REJECTED"),
+            Self::Refused(_) if self.is_forbidden() => (Code::FailedPrecondition, "RIGHT_MISSING"),
+            Self::Refused(_) => (Code::FailedPrecondition, "REQUEST_REFUSED"),
+            Self::Garbled { .. } => (Code::FailedPrecondition, "NOT_KUBERNETES"),
+            Self::NoClusterApi { .. } => (Code::FailedPrecondition, "NO_CLUSTER_API"),
+            Self::UnknownNamespace { .. } => (Code::NotFound, "NAMESPACE_NOT_FOUND"),
+            Self::Record { .. } => (Code::DataLoss, "RECORD_UNREADABLE"),
+            Self::LockLost => (Code::Aborted, "LOCK_LOST"),
+            Self::Interrupted => (Code::Cancelled, "INTERRUPTED"),
+        }
+    }
+
+    fn cluster(&self) -> Option<&str> {
+        match self {
+            Self::UnknownCluster { cluster, .. }
+            | Self::Kubeconfig { cluster, .. }
+            | Self::Unreachable { cluster, .. }
+            | Self::Refused(Refusal { cluster, .. })
+            | Self::Garbled { cluster, .. }
+            | Self::NoClusterApi { cluster, .. }
+            | Self::UnknownNamespace { cluster, .. }
+            | Self::LockExpired { cluster, .. } => Some(cluster),
+            Self::Record { .. } | Self::LockLost | Self::Interrupted => None,
+        }
+    }
+}
+
+impl Refusal {
+    pub(crate) fn is_denial(&self) -> bool {
+        self.message.contains("denied the request") || self.message.contains("denied request")
+    }
+
+    /// Throttling, timeouts and server faults. An unreachable webhook is a 500.
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(self.code, 408 | 429 | 500 | 502..=504)
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        let (code, reason) = error.classify();
+        let message = match error.remedy() {
+            "" => error.to_string(),
+            remedy => format!("{error}; {remedy}"),
+        };
+        status::error(code, reason, message, error.cluster().map(|name| ("cluster", name)).as_slice())
+    }
+}

@@ -1,0 +1,182 @@
+//! The lock on one namespace. One operation's first Lease also records whether it commits or aborts.
+//!
+//! Every write is guarded by resourceVersion and checks the holder, so a process that slept through a takeover can
+//! neither renew, decide nor release.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferry_graph::{Kind, Object};
+use serde_json::{Value, json};
+
+use crate::{Cluster, Deletion, Error, Guard, MANAGER};
+
+const NAME: &str = "ferry";
+const OPERATION: &str = "ferry.dev/operation";
+const RECORD_CLUSTER: &str = "ferry.dev/record-cluster";
+const RECORD_NAMESPACE: &str = "ferry.dev/record-namespace";
+const DECISION: &str = "ferry.dev/decision";
+
+/// Who takes a Lease, and for what.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Terms {
+    /// The operation's id.
+    pub operation: String,
+    /// The identity of the cluster that holds the operation's record.
+    pub record_cluster: String,
+    /// The namespace of that record.
+    pub record_namespace: String,
+    /// One run of the operation in one process.
+    pub holder: String,
+    /// How long a Lease must go without renewal before its holder counts as dead.
+    pub duration: Duration,
+}
+
+/// How far the operation's commit has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// On the target: the copy is verified, and the source's Lease will decide.
+    Prepared,
+    /// The only way is forward.
+    Committed,
+    /// The only way is back.
+    Aborted,
+}
+
+impl Decision {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Prepared => "prepared",
+            Self::Committed => "committed",
+            Self::Aborted => "aborted",
+        }
+    }
+}
+
+/// One version of a namespace's Lease.
+#[derive(Clone, Debug)]
+pub struct Lease(Object);
+
+impl Lease {
+    /// The kind, for access checks.
+    pub fn kind() -> Arc<Kind> {
+        Kind::namespaced("coordination.k8s.io", "v1", "Lease", "leases")
+    }
+
+    /// The Lease of a namespace, if it has one.
+    pub async fn read(cluster: &Cluster, namespace: &str) -> Result<Option<Self>, Error> {
+        Ok(cluster.get(&Self::kind(), &Self::kind().key(namespace, NAME)).await?.map(Self))
+    }
+
+    /// Creates a namespace's Lease. If it has one already, that is returned: check its holder.
+    pub async fn create(cluster: &Cluster, namespace: &str, terms: &Terms) -> Result<Self, Error> {
+        let mut body = claim(terms);
+        body["metadata"]["name"] = NAME.into();
+        loop {
+            match cluster.create(&Self::kind(), &Self::kind().key(namespace, NAME), &body, MANAGER).await {
+                Err(error) if error.is_conflict() && !error.is_denied() => {}
+                created => return created.map(Self),
+            }
+            if let Some(existing) = Self::read(cluster, namespace).await? {
+                return Ok(existing);
+            }
+        }
+    }
+
+    /// Takes the Lease from a holder that is known to be dead or done. A decision lasts as long as its operation.
+    pub async fn take(&self, cluster: &Cluster, terms: &Terms) -> Result<Self, Error> {
+        let mut patch = claim(terms);
+        if self.operation() != terms.operation {
+            patch["metadata"]["annotations"][DECISION] = Value::Null;
+        }
+        let untouched = |lease: &Self| lease.heartbeat() == self.heartbeat();
+        self.change(cluster, terms, |lease| untouched(lease).then(|| patch.clone())).await
+    }
+
+    /// Shows that the holder is alive.
+    pub async fn renew(&self, cluster: &Cluster, terms: &Terms) -> Result<Self, Error> {
+        self.change(cluster, terms, |lease| lease.is_held_by(terms).then(|| json!({"spec": {"renewTime": now()}}))).await
+    }
+
+    /// Records a decision unless a final one stands. The result holds the one that counts.
+    pub async fn decide(&self, cluster: &Cluster, terms: &Terms, decision: Decision) -> Result<Self, Error> {
+        let patch = json!({"metadata": {"annotations": {DECISION: decision.name()}}});
+        let open = |lease: &Self| lease.decision().is_none_or(|standing| standing == Decision::Prepared);
+        self.change(cluster, terms, |lease| (lease.is_held_by(terms) && open(lease)).then(|| patch.clone())).await
+    }
+
+    /// Removes the Lease if it still belongs to this holder.
+    pub async fn release(&self, cluster: &Cluster, terms: &Terms) -> Result<(), Error> {
+        let mut current = Some(self.clone());
+        while let Some(lease) = current.filter(|lease| lease.is_held_by(terms)) {
+            match cluster.delete(&lease.0, Deletion::IfUnchanged).await {
+                Err(error) if error.is_conflict() && !error.is_denied() => {}
+                deleted => return deleted.map(drop),
+            }
+            current = cluster.reread(&lease.0).await?.map(Self);
+        }
+        Ok(())
+    }
+
+    /// The namespace that it locks.
+    pub fn namespace(&self) -> &str {
+        &self.0.key().namespace
+    }
+
+    /// The id of the operation that it is held for.
+    pub fn operation(&self) -> &str {
+        self.0.annotation(OPERATION).unwrap_or_default()
+    }
+
+    /// The identity of the cluster, and the namespace, that hold the operation's record.
+    pub fn record(&self) -> (&str, &str) {
+        (self.0.annotation(RECORD_CLUSTER).unwrap_or_default(), self.0.annotation(RECORD_NAMESPACE).unwrap_or_default())
+    }
+
+    /// The decision that it records.
+    pub fn decision(&self) -> Option<Decision> {
+        let all = [Decision::Prepared, Decision::Committed, Decision::Aborted];
+        all.into_iter().find(|decision| self.0.annotation(DECISION) == Some(decision.name()))
+    }
+
+    /// Whether this run holds it.
+    pub fn is_held_by(&self, terms: &Terms) -> bool {
+        self.0.value()["spec"]["holderIdentity"] == terms.holder
+    }
+
+    /// A value that changes with every renewal. Compare two of them; never compare clocks.
+    pub fn heartbeat(&self) -> String {
+        self.0.value()["spec"].to_string()
+    }
+
+    async fn change(
+        &self,
+        cluster: &Cluster,
+        terms: &Terms,
+        patch: impl Fn(&Self) -> Option<Value>,
+    ) -> Result<Self, Error> {
+        let edited = cluster.edit(&self.0, Guard::Strict, |object| patch(&Self(object.clone()))).await?;
+        edited.map(Self).filter(|lease| lease.is_held_by(terms)).ok_or(Error::LockLost)
+    }
+}
+
+fn claim(terms: &Terms) -> Value {
+    json!({
+        "metadata": {"annotations": {
+            OPERATION: terms.operation,
+            RECORD_CLUSTER: terms.record_cluster,
+            RECORD_NAMESPACE: terms.record_namespace,
+        }},
+        "spec": {
+            "holderIdentity": terms.holder,
+            "leaseDurationSeconds": terms.duration.as_secs().max(1),
+            "acquireTime": now(),
+            "renewTime": now(),
+        },
+    })
+}
+
+/// Kubernetes' MicroTime takes exactly six decimals.
+pub(crate) fn now() -> String {
+    format!("{:.6}", jiff::Timestamp::now())
+}

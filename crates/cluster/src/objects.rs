@@ -1,0 +1,258 @@
+//! Reads and writes objects of any kind as raw JSON.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ferry_graph::{Key, Kind, Object};
+use http::Method;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::retry::Call;
+use crate::{Cluster, Error};
+
+/// The field manager of Ferry's own edits.
+pub const MANAGER: &str = "ferry";
+
+const PAGE_LENGTH: usize = 500;
+const LIST_RESTARTS: usize = 2;
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+
+/// Which objects of a kind to list, and how much of each.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Listing<'a> {
+    /// Empty for all namespaces.
+    pub namespace: &'a str,
+    /// A label selector. Empty for all objects.
+    pub labels: &'a str,
+    /// Leave out everything but the metadata.
+    pub metadata_only: bool,
+}
+
+impl<'a> Listing<'a> {
+    /// The whole objects of a namespace.
+    pub fn whole(namespace: &'a str) -> Self {
+        Self { namespace, ..Self::default() }
+    }
+
+    /// The metadata of the objects of a namespace.
+    pub fn metadata(namespace: &'a str) -> Self {
+        Self { namespace, metadata_only: true, ..Self::default() }
+    }
+}
+
+/// How to delete. Every delete is bound to the object's UID.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deletion {
+    /// Only if the object has not changed since it was read.
+    IfUnchanged,
+    /// Whatever has changed.
+    Regardless,
+    /// Run authorization and admission, and delete nothing.
+    DryRun,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: PageMeta,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+struct PageMeta {
+    #[serde(default, rename = "continue")]
+    next: String,
+}
+
+impl Cluster {
+    /// Reads one object, or `None` if it is not there.
+    pub async fn get(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Object>, Error> {
+        self.fetch(kind, Call::new(Method::GET, object_path(kind, key), format!("read {key}"))).await
+    }
+
+    /// Reads one object's metadata, or `None` if it is not there.
+    pub async fn get_metadata(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Object>, Error> {
+        let call = Call::new(Method::GET, object_path(kind, key), format!("read {key}"));
+        self.fetch(kind, Call { accept: METADATA, ..call }).await
+    }
+
+    /// Lists objects page by page, and keeps what `keep` makes of each.
+    pub async fn list<T>(
+        &self,
+        kind: &Arc<Kind>,
+        listing: Listing<'_>,
+        keep: impl Fn(Object) -> Option<T>,
+    ) -> Result<Vec<T>, Error> {
+        self.list_raw(kind, listing, |json| Ok(keep(Object::parse(kind.clone(), json.to_owned())?))).await
+    }
+
+    pub(crate) async fn list_raw<T>(
+        &self,
+        kind: &Kind,
+        listing: Listing<'_>,
+        keep: impl Fn(&RawValue) -> Result<Option<T>, serde_json::Error>,
+    ) -> Result<Vec<T>, Error> {
+        let (mut kept, mut token, mut restarts) = (Vec::new(), String::new(), 0);
+        loop {
+            // Where tokens keep expiring, one unpaged list is the only way to get a consistent one.
+            let limit = if restarts < LIST_RESTARTS { PAGE_LENGTH } else { 0 };
+            let path = collection_path(kind, listing.namespace);
+            let query = format!("limit={limit}&labelSelector={}&continue={}", encoded(listing.labels), encoded(&token));
+            let mut call = Call::new(Method::GET, format!("{path}?{query}"), format!("list {kind}"));
+            if listing.metadata_only {
+                call.accept = METADATA_LIST;
+            }
+            let body = match self.send(&call).await {
+                Err(error) if error.code() == Some(410) && !token.is_empty() => {
+                    (kept, token, restarts) = (Vec::new(), String::new(), restarts + 1);
+                    continue;
+                }
+                reply => reply?,
+            };
+            let page: Page<'_> = self.decode(&call, &body)?;
+            for item in page.items.unwrap_or_default() {
+                kept.extend(keep(item).map_err(|_| self.garbled(&call))?);
+            }
+            token = page.metadata.next;
+            if token.is_empty() {
+                return Ok(kept);
+            }
+        }
+    }
+
+    /// Creates an object. A field that the server does not know is an error, so that it is not pruned in silence.
+    ///
+    /// A conflict may be this call's own first attempt.
+    pub async fn create(&self, kind: &Arc<Kind>, key: &Key, body: &Value, manager: &str) -> Result<Object, Error> {
+        self.write(kind, Method::POST, collection_path(kind, &key.namespace), format!("create {key}"), body, manager).await
+    }
+
+    /// Sends one JSON merge patch. See [`Cluster::edit`] for one that survives conflicts.
+    pub async fn patch(&self, object: &Object, patch: &Value) -> Result<Object, Error> {
+        let (kind, key) = (object.kind(), object.key());
+        self.write(kind, Method::PATCH, object_path(kind, key), format!("update {key}"), patch, MANAGER).await
+    }
+
+    /// Deletes an object, leaving its dependents to the garbage collector. Returns it if finalizers keep it.
+    pub async fn delete(&self, object: &Object, deletion: Deletion) -> Result<Option<Object>, Error> {
+        let mut options = json!({"propagationPolicy": "Background", "preconditions": {"uid": object.uid()}});
+        match deletion {
+            Deletion::IfUnchanged => {
+                options["preconditions"]["resourceVersion"] = object.meta().resource_version.as_str().into();
+            }
+            Deletion::DryRun => options["dryRun"] = json!(["All"]),
+            Deletion::Regardless => {}
+        }
+        let (kind, key, real) = (object.kind(), object.key(), deletion != Deletion::DryRun);
+        let path = object_path(kind, key) + if real { "" } else { "?dryRun=All" };
+        let call = Call {
+            body: options.to_string().into_bytes(),
+            writes: real,
+            outlasts_denials: real && (key.is_class() || key.is_ip_pool()),
+            ..Call::new(Method::DELETE, path, format!("delete {key}"))
+        };
+        // The reply is the object, or a Status, whose metadata has no finalizers.
+        Ok(self.fetch(kind, call).await?.filter(|reply| !reply.meta().finalizers.is_empty()))
+    }
+
+    /// Creates a namespace unless it is there. A user who may not see namespaces is taken to have one.
+    pub async fn ensure_namespace(&self, name: &str) -> Result<(), Error> {
+        let kind = Kind::namespace();
+        let key = kind.key("", name);
+        match self.get_metadata(&kind, &key).await {
+            Ok(None) => {}
+            Err(error) if !error.is_forbidden() => return Err(error),
+            _ => return Ok(()),
+        }
+        match self.create(&kind, &key, &json!({"metadata": {"name": name}}), MANAGER).await {
+            Err(error) if !error.is_conflict() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    async fn fetch(&self, kind: &Arc<Kind>, call: Call) -> Result<Option<Object>, Error> {
+        match self.send(&call).await {
+            Ok(body) => self.object(kind, &call, &body).map(Some),
+            Err(error) if error.is_not_found() && !error.is_denied() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn write(
+        &self,
+        kind: &Arc<Kind>,
+        method: Method,
+        path: String,
+        action: String,
+        body: &Value,
+        manager: &str,
+    ) -> Result<Object, Error> {
+        let path = format!("{path}?fieldValidation=Strict&fieldManager={}", encoded(manager));
+        let call = Call { body: body.to_string().into_bytes(), ..Call::new(method, path, action) };
+        match self.send(&call).await {
+            Ok(reply) => self.object(kind, &call, &reply),
+            Err(Error::Refused(mut refusal)) if *kind == Kind::secret() => {
+                refusal.message = without_secrets(&refusal.message, body);
+                Err(refusal.into())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn object(&self, kind: &Arc<Kind>, call: &Call, body: &[u8]) -> Result<Object, Error> {
+        Object::parse(kind.clone(), self.decode(call, body)?).map_err(|_| self.garbled(call))
+    }
+}
+
+fn encoded(text: &str) -> PercentEncode<'_> {
+    utf8_percent_encode(text, RESERVED)
+}
+
+fn collection_path(kind: &Kind, namespace: &str) -> String {
+    let root = if kind.group.is_empty() { "/api".into() } else { format!("/apis/{}", encoded(&kind.group)) };
+    let scoped = kind.namespaced && !namespace.is_empty();
+    let scope = if scoped { format!("/namespaces/{}", encoded(namespace)) } else { String::new() };
+    format!("{root}/{}{scope}/{}", encoded(&kind.version), encoded(&kind.plural))
+}
+
+fn object_path(kind: &Kind, key: &Key) -> String {
+    format!("{}/{}", collection_path(kind, &key.namespace), encoded(&key.name))
+}
+
+/// A server or a webhook may echo what it was sent: one value, or the whole object.
+fn without_secrets(message: &str, secret: &Value) -> String {
+    let mut message = message.split_once('{').map_or(message.into(), |(before, _)| format!("{before}[hidden]"));
+    let values = ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flatten();
+    for value in values.filter_map(|(_, value)| value.as_str()) {
+        let decoded = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        // Hiding a shorter value would garble the message, and show the value by its gaps.
+        for text in [Some(value), decoded.as_deref().map(str::trim)].into_iter().flatten().filter(|text| text.len() > 3) {
+            message = message.replace(text, "[hidden]");
+        }
+    }
+    message
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_leave_its_place_in_a_path() {
+        let key = Key::new("", "Secret", "a/b", "../x?watch=1");
+        assert_eq!(object_path(&Kind::secret(), &key), "/api/v1/namespaces/a%2Fb/secrets/..%2Fx%3Fwatch%3D1");
+    }
+
+    #[test]
+    fn an_echo_of_a_secret_is_hidden() {
+        let secret = json!({"data": {"password": "aHVudGVyMg=="}});
+        let message = without_secrets(r#"weak: hunter2 (aHVudGVyMg==) in {"data":{"other":"eA=="}}"#, &secret);
+        assert_eq!(message, "weak: [hidden] ([hidden]) in [hidden]");
+    }
+}

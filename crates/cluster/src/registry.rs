@@ -1,0 +1,98 @@
+//! Turns the name of a cluster into a connection.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ferry_graph::{Kind, Object};
+use tokio::sync::{Mutex, OnceCell};
+
+use crate::kubeconfig::{connect_untrusted, unusable};
+use crate::{Cluster, Error, KubeconfigSource};
+
+/// Where records and registered kubeconfigs are kept, unless a flag says otherwise.
+pub const DEFAULT_STATE_NAMESPACE: &str = "ferry-system";
+
+/// The clusters that requests may name. It never falls back to in-cluster credentials.
+#[derive(Clone)]
+pub struct Registry {
+    given: Arc<BTreeMap<String, (KubeconfigSource, OnceCell<Cluster>)>>,
+    home: Option<Arc<Home>>,
+}
+
+/// The cluster whose state namespace holds more kubeconfigs.
+struct Home {
+    cluster: Cluster,
+    namespace: String,
+    /// By name, each with the resourceVersion of the Secret that it was made from.
+    connections: Mutex<HashMap<String, (String, Cluster)>>,
+}
+
+impl Registry {
+    /// A registry of kubeconfigs given at start-up. Each is read when it is first used.
+    pub fn new(clusters: impl IntoIterator<Item = (String, KubeconfigSource)>) -> Self {
+        let given = clusters.into_iter().map(|(name, source)| (name, (source, OnceCell::new())));
+        Self { given: Arc::new(given.collect()), home: None }
+    }
+
+    /// Adds the kubeconfig Secrets in a namespace of the cluster that the service runs in.
+    #[must_use]
+    pub fn with_home(self, cluster: Cluster, namespace: &str) -> Self {
+        let home = Home { cluster, namespace: namespace.into(), connections: Mutex::default() };
+        Self { home: Some(Arc::new(home)), ..self }
+    }
+
+    /// The cluster that the service runs in, if it was told of one.
+    pub fn home(&self) -> Option<&Cluster> {
+        self.home.as_ref().map(|home| &home.cluster)
+    }
+
+    /// The names given at start-up.
+    pub fn given(&self) -> impl Iterator<Item = &str> {
+        self.given.keys().map(String::as_str)
+    }
+
+    /// The connection to a cluster. This sends nothing to that cluster.
+    pub async fn connect(&self, name: &str) -> Result<Cluster, Error> {
+        if let Some((source, connection)) = self.given.get(name) {
+            return connection.get_or_try_init(|| source.connect(name)).await.cloned();
+        }
+        let mut known = format!("the service was given {:?}", self.given.keys());
+        if let Some(home) = &self.home {
+            if let Some(secret) = home.secret(name).await? {
+                return home.connect(name, &secret).await;
+            }
+            known += &format!(", and the namespace {} has no Secret of that name", home.namespace);
+        }
+        Err(Error::UnknownCluster { cluster: name.into(), known })
+    }
+}
+
+impl Home {
+    /// Cluster API names its kubeconfig Secrets `<cluster>-kubeconfig`, so a copy of one works as it is.
+    async fn secret(&self, name: &str) -> Result<Option<Object>, Error> {
+        let kind = Kind::secret();
+        if !name.split('.').all(ferry_api::is_dns_label) {
+            return Ok(None);
+        }
+        match self.cluster.get(&kind, &kind.key(&self.namespace, name)).await? {
+            None => self.cluster.get(&kind, &kind.key(&self.namespace, &format!("{name}-kubeconfig"))).await,
+            found => Ok(found),
+        }
+    }
+
+    async fn connect(&self, name: &str, secret: &Object) -> Result<Cluster, Error> {
+        let version = &secret.meta().resource_version;
+        let mut connections = self.connections.lock().await;
+        if let Some((_, cluster)) = connections.get(name).filter(|(made_from, _)| made_from == version) {
+            return Ok(cluster.clone());
+        }
+        let bytes = secret.value()["data"]["value"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+        let text = text.ok_or_else(|| unusable(name, format!("{} has no UTF-8 text under `value`", secret.key())))?;
+        let cluster = connect_untrusted(name, &text).await?;
+        connections.insert(name.into(), (version.clone(), cluster.clone()));
+        Ok(cluster)
+    }
+}

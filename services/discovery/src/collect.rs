@@ -1,0 +1,190 @@
+//! Reads from a cluster all that selection needs.
+
+use std::collections::{BTreeSet, HashSet};
+
+use ferry_cluster::{Catalog, Cluster, Error, Listing, concurrently};
+use ferry_graph::{Definition, Facts, Finding, Key, Kind, Namespaces, Object, Scope};
+
+pub(crate) struct Collected {
+    pub catalog: Catalog,
+    pub facts: Vec<Facts>,
+    /// What could not be read, and options that matched nothing.
+    pub findings: Vec<Finding>,
+}
+
+/// One list, and the check that is lost if the caller may not make it. Without one, the list is essential.
+struct Read<'a> {
+    definition: &'a Definition,
+    namespace: String,
+    optional_for: Option<&'static str>,
+}
+
+pub(crate) async fn collect(cluster: &Cluster, scope: &Scope) -> Result<Collected, Error> {
+    let (mut catalog, provider_namespaces, ()) =
+        tokio::try_join!(cluster.catalog(), provider_namespaces(cluster), require_namespaces(cluster, scope))?;
+    let mut findings = widen(&mut catalog, scope);
+    if provider_namespaces.is_none() {
+        let right = format!("list {} in all namespaces", Kind::provider());
+        findings.push(Finding::unchecked("for credentials in the providers' namespaces", &right));
+    }
+
+    let reads = plan_reads(&catalog, scope, &provider_namespaces.unwrap_or_default());
+    let mut facts = Vec::new();
+    let results = concurrently(0..reads.len(), |at| list(cluster, &reads[at])).await?;
+    let mut forbidden = Vec::new();
+    for (read, result) in reads.iter().zip(results) {
+        match result {
+            Some(listed) => facts.extend(listed),
+            None => forbidden.push(read),
+        }
+    }
+    findings.extend(unchecked(&forbidden));
+    findings.extend(fetch_outsiders(cluster, &catalog, scope, &mut facts).await?);
+    Ok(Collected { catalog, facts, findings })
+}
+
+/// Makes selectable what the options include.
+fn widen(catalog: &mut Catalog, scope: &Scope) -> Vec<Finding> {
+    catalog.definitions.retain(|definition| definition.kind != Kind::provider());
+    for definition in &mut catalog.definitions {
+        let mut included = scope.include_kinds.iter().chain(&scope.include_objects);
+        definition.selectable |= included.any(|pattern| pattern.is_of(&definition.kind));
+    }
+    let unknown = scope.include_kinds.iter().filter(|pattern| !catalog.definitions.iter().any(|it| pattern.is_of(&it.kind)));
+    let finding =
+        |pattern| Finding::blocker("INCLUDE_NOT_FOUND", format!("no CRD matches {pattern}"), "correct --include-kind");
+    unknown.map(finding).collect()
+}
+
+fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTreeSet<String>) -> Vec<Read<'a>> {
+    let mut reads = Vec::new();
+    for definition in &catalog.definitions {
+        let mut read = |namespace: &str, optional_for| {
+            reads.push(Read { definition, namespace: namespace.into(), optional_for });
+        };
+        let sample = definition.kind.key("", "");
+        match (definition.kind.namespaced, definition.selectable) {
+            (true, selectable) => {
+                let optional_for = (!selectable).then_some("for dependents that would be garbage-collected");
+                scope.namespaces.to_list().iter().for_each(|namespace| read(namespace, optional_for));
+            }
+            (false, true) => read("", Some("for cluster-scoped objects, such as identities")),
+            // It cannot depend on a namespaced object, and cluster-scoped owners are never deleted.
+            (false, false) => {}
+        }
+        if sample.is_secret() {
+            let outside = provider_namespaces.iter().filter(|namespace| !scope.namespaces.contains(namespace));
+            outside.for_each(|namespace| read(namespace, Some("for credentials in the providers' namespaces")));
+        } else if sample.is_cluster() && scope.namespaces != Namespaces::All {
+            read("", Some("whether Clusters in other namespaces use these ClusterClasses"));
+        }
+    }
+    reads
+}
+
+/// `None` if the list is optional and forbidden.
+async fn list(cluster: &Cluster, read: &Read<'_>) -> Result<Option<Vec<Facts>>, Error> {
+    let Read { definition, namespace, optional_for } = read;
+    let listing = Listing { metadata_only: !has_spec_to_read(definition), ..Listing::whole(namespace) };
+    match cluster.list(&definition.kind, listing, |object| Some(Facts::of(&object, definition))).await {
+        Err(error) if error.is_forbidden() && optional_for.is_some() => Ok(None),
+        listed => listed.map(Some),
+    }
+}
+
+/// The data of Secrets and ConfigMaps is never fetched.
+fn has_spec_to_read(definition: &Definition) -> bool {
+    definition.selectable && !definition.kind.group.is_empty()
+}
+
+fn unchecked(forbidden: &[&Read<'_>]) -> Vec<Finding> {
+    let checks: BTreeSet<&str> = forbidden.iter().filter_map(|read| read.optional_for).collect();
+    let finding = |check| {
+        let place = |read: &&Read<'_>| match read.namespace.as_str() {
+            "" => format!("{} across the cluster", read.definition.kind),
+            namespace => format!("{} in {namespace}", read.definition.kind),
+        };
+        let lists: Vec<String> = forbidden.iter().filter(|read| read.optional_for == Some(check)).map(place).collect();
+        Finding::unchecked(check, &format!("list {}", lists.join(", ")))
+    };
+    checks.into_iter().map(finding).collect()
+}
+
+/// Fetches what the objects in scope name in other namespaces, and what those name in turn.
+async fn fetch_outsiders(
+    cluster: &Cluster,
+    catalog: &Catalog,
+    scope: &Scope,
+    facts: &mut Vec<Facts>,
+) -> Result<Vec<Finding>, Error> {
+    let mut known: HashSet<Key> = facts.iter().map(|object| object.key().clone()).collect();
+    let mut findings = Vec::new();
+    let mut followed = 0;
+    while followed < facts.len() {
+        let staying_cluster = |key: &Key| key.is_cluster() && !scope.namespaces.contains(&key.namespace);
+        let referrers = facts[followed..].iter().filter(|object| !staying_cluster(object.key()));
+        let named = referrers.flat_map(|object| object.needs().chain(object.mentions()));
+        let outside = named.filter(|key| !key.namespace.is_empty() && !scope.namespaces.contains(&key.namespace));
+        let wanted: Vec<(Key, &Definition)> = outside
+            .filter_map(|key| Some((key.clone(), catalog.of(key).filter(|definition| definition.kind.namespaced)?)))
+            .filter(|(key, _)| known.insert(key.clone()))
+            .collect();
+        followed = facts.len();
+
+        let fetched = concurrently(0..wanted.len(), |at| fetch(cluster, wanted[at].1, &wanted[at].0)).await?;
+        for ((key, definition), result) in wanted.iter().zip(fetched) {
+            match result {
+                Fetched::Found(object) => facts.push(Facts::of(&object, definition)),
+                Fetched::Missing => {}
+                Fetched::Forbidden => {
+                    let right = format!("get {} in {}", definition.kind, key.namespace);
+                    findings.push(Finding::unchecked("whether it must travel too", &right).about(key));
+                }
+            }
+        }
+    }
+    Ok(findings)
+}
+
+enum Fetched {
+    Found(Object),
+    Missing,
+    Forbidden,
+}
+
+async fn fetch(cluster: &Cluster, definition: &Definition, key: &Key) -> Result<Fetched, Error> {
+    let kind = &definition.kind;
+    let result =
+        if has_spec_to_read(definition) { cluster.get(kind, key).await } else { cluster.get_metadata(kind, key).await };
+    match result {
+        Ok(object) => Ok(object.map_or(Fetched::Missing, Fetched::Found)),
+        Err(error) if error.is_forbidden() => Ok(Fetched::Forbidden),
+        Err(error) => Err(error),
+    }
+}
+
+/// Where infrastructure providers keep the Secrets of cluster-scoped identities. `None` if the caller may not know.
+async fn provider_namespaces(cluster: &Cluster) -> Result<Option<BTreeSet<String>>, Error> {
+    let namespace = |provider: Object| {
+        (provider.value()["type"] == "InfrastructureProvider").then(|| provider.key().namespace.clone())
+    };
+    match cluster.list(&Kind::provider(), Listing::default(), namespace).await {
+        Ok(namespaces) => Ok(Some(namespaces.into_iter().collect())),
+        Err(error) if error.is_not_found() => Ok(Some(BTreeSet::new())),
+        Err(error) if error.is_forbidden() => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// Listing in a namespace that does not exist succeeds, so a typing error would look like an empty fleet.
+async fn require_namespaces(cluster: &Cluster, scope: &Scope) -> Result<(), Error> {
+    let Namespaces::Only(names) = &scope.namespaces else { return Ok(()) };
+    let require = |name: String| async move {
+        match cluster.get_metadata(&Kind::namespace(), &Kind::namespace().key("", &name)).await {
+            Ok(None) => Err(Error::unknown_namespace(cluster.name(), &name)),
+            Err(error) if !error.is_forbidden() => Err(error),
+            _ => Ok(()),
+        }
+    };
+    concurrently(names.clone(), require).await.map(drop)
+}

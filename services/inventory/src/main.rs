@@ -1,0 +1,25 @@
+//! The inventory service's binary.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use ferry_cluster::ClusterFlags;
+use ferry_server::ServerFlags;
+
+/// Lists and compares the providers of Cluster API management clusters. Listens on port 7402 by default.
+#[derive(Parser)]
+#[command(version)]
+struct Flags {
+    #[command(flatten)]
+    server: ServerFlags,
+    #[command(flatten)]
+    clusters: ClusterFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    ferry_server::run(async {
+        let routes = ferry_inventory::routes(flags.clusters.registry().await?);
+        Ok(flags.server.serve(ferry_inventory::SERVICE_NAME, 7402, routes, async {}).await?)
+    })
+}
