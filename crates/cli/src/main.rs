@@ -1,2 +1,46 @@
-//! The `ferry` command.
-fn main() {}
+//! The `ferry` command: a gRPC client of Ferry's services, which it embeds unless `--server` names deployed ones.
+
+mod args;
+mod commands;
+mod connection;
+mod error;
+mod exit;
+mod follow;
+mod logging;
+mod output;
+mod placement;
+mod render;
+mod report;
+mod signals;
+mod transfer;
+mod watch;
+
+use std::process::ExitCode;
+
+use crate::{args::Cli, error::Error, exit::Exit};
+
+fn main() -> ExitCode {
+    // This fails only if a provider is already installed.
+    #[allow(deprecated, reason = "ring is the only provider that the workspace builds")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let cli = Cli::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    logging::init(cli.globals.verbosity);
+    let json = cli.command.prints_json();
+    let exit = run(cli).unwrap_or_else(|error| {
+        if json {
+            // The same error goes to stderr next, so nothing is lost if stdout is what failed.
+            let _ = output::line(&render::json::line(&error.to_json()));
+        }
+        output::note(&format!("error: {error}"));
+        error.exit()
+    });
+    exit.into()
+}
+
+fn run(cli: Cli) -> Result<Exit, Error> {
+    let runtime = tokio::runtime::Runtime::new().map_err(Error::Runtime)?;
+    let result = runtime.block_on(commands::run(cli));
+    // Dropping the runtime would wait for blocking work, such as a credential plugin that hangs.
+    runtime.shutdown_background();
+    result
+}

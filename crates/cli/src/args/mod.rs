@@ -1,0 +1,268 @@
+//! The command line as typed. Rules that span several flags are in `placement` and `transfer`.
+
+mod clusters;
+mod options;
+mod transfer;
+mod values;
+
+use std::ffi::OsString;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, error::ErrorKind};
+
+pub use self::{
+    clusters::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig},
+    options::{Format, HandoverFlags, HiddenWarnings, ReportFlags, RunFlags, SelectionFlags, SettleFlags},
+    transfer::{BackupArgs, BackupCommand, MoveArgs, RestoreArgs, VerifyArgs},
+    values::given,
+};
+use crate::{exit, placement::Address};
+
+/// Moves, backs up and restores Cluster API objects between management clusters
+#[derive(Debug, Parser)]
+#[command(name = "ferry", version, after_help = exit::HELP, args_override_self = true, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub globals: Globals,
+}
+
+impl Cli {
+    /// Parses a command line, program name included.
+    pub fn read(words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let cli = Self::try_parse_from(&words)?;
+        // For a global flag, clap silently drops the values before a subcommand if there are more after it.
+        let typed = words.iter().filter_map(|word| word.to_str()?.split('=').next()).filter(|&flag| flag == "--server");
+        if typed.count() > cli.globals.servers.len() {
+            let message = "give every --server on the same side of the subcommand";
+            return Err(Self::command().error(ErrorKind::ArgumentConflict, message));
+        }
+        Ok(cli)
+    }
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Globals {
+    /// Call deployed services instead of embedded ones. NAME (discovery, inventory or mover) gives one service its own
+    /// address. Repeatable
+    #[arg(long = "server", global = true, value_name = "[NAME=]URL")]
+    pub servers: Vec<Address>,
+    /// Verbosity: 1 lists each object, 4 adds Ferry's debug logs, 6 its traces
+    #[arg(short = 'v', long = "v", global = true, value_name = "N", default_value_t = 0)]
+    pub verbosity: u32,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Move objects to another management cluster; takes the flags of `clusterctl move`
+    #[command(after_help = exit::HELP)]
+    Move(Box<MoveArgs>),
+    /// Write objects to a directory, or verify such a backup
+    #[command(after_help = exit::HELP)]
+    Backup(Box<BackupArgs>),
+    /// Create the objects of a backup, Ferry's or clusterctl's, on a management cluster
+    #[command(after_help = exit::HELP)]
+    Restore(Box<RestoreArgs>),
+    /// List, watch, cancel and resume moves, backups and restores
+    #[command(subcommand, after_help = exit::HELP)]
+    Operations(OperationsCommand),
+    /// Show the objects that a move would cover, and why
+    Graph(GraphArgs),
+    /// List and compare the providers of management clusters
+    #[command(subcommand)]
+    Providers(ProvidersCommand),
+    /// Move a generated fleet between two local, throwaway clusters
+    Demo(DemoArgs),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell to complete for
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    /// Whether stdout is JSON, so that an error must be too.
+    pub fn prints_json(&self) -> bool {
+        let format = match self {
+            Self::Move(args) => args.report.output,
+            Self::Backup(args) => match &args.command {
+                Some(BackupCommand::Verify(verify)) => verify.output,
+                None => args.report.output,
+            },
+            Self::Restore(args) => args.report.output,
+            Self::Operations(OperationsCommand::List { output, .. } | OperationsCommand::Get { output, .. })
+            | Self::Providers(ProvidersCommand::List { output, .. } | ProvidersCommand::Compare { output, .. }) => {
+                *output
+            }
+            Self::Operations(
+                OperationsCommand::Watch { report, .. }
+                | OperationsCommand::Cancel { report, .. }
+                | OperationsCommand::Resume { report, .. },
+            ) => report.output,
+            Self::Graph(args) => return args.output == GraphFormat::Json,
+            Self::Demo(_) | Self::Completions { .. } => Format::Text,
+        };
+        format == Format::Json
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub enum OperationsCommand {
+    /// List operations, newest first
+    List {
+        /// The form of the output
+        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+        output: Format,
+        #[command(flatten)]
+        records: RecordFlags,
+    },
+    /// Show one operation
+    Get {
+        /// The operation's id
+        id: String,
+        /// The form of the output
+        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+        output: Format,
+        #[command(flatten)]
+        records: RecordFlags,
+    },
+    /// Follow an operation to its end; Ctrl-C only stops watching
+    Watch {
+        /// The operation's id
+        id: String,
+        /// Start after the event with this sequence number
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        after: u64,
+        #[command(flatten)]
+        records: RecordFlags,
+        #[command(flatten)]
+        report: ReportFlags,
+    },
+    /// Undo an operation that is not yet committed, and follow that to its end
+    Cancel {
+        /// The operation's id
+        id: String,
+        #[command(flatten)]
+        records: RecordFlags,
+        #[command(flatten)]
+        report: ReportFlags,
+    },
+    /// Carry on with an operation that is held, stopped or interrupted, and follow it to its end
+    Resume {
+        /// The operation's id
+        id: String,
+        #[command(flatten)]
+        records: RecordFlags,
+        #[command(flatten)]
+        handover: HandoverFlags,
+        #[command(flatten)]
+        report: ReportFlags,
+    },
+}
+
+/// Where an embedded mover looks for operations.
+#[derive(Debug, Args)]
+pub struct RecordFlags {
+    #[command(flatten)]
+    pub source: SourceKubeconfig,
+    #[command(flatten)]
+    pub target: TargetKubeconfig,
+    #[command(flatten)]
+    pub state: StateFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct GraphArgs {
+    /// The form of the output
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: GraphFormat,
+    #[command(flatten)]
+    pub source: SourceFlags,
+    #[command(flatten)]
+    pub selection: SelectionFlags,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum GraphFormat {
+    #[default]
+    Tree,
+    Json,
+    Dot,
+    Mermaid,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum ProvidersCommand {
+    /// List a cluster's providers
+    List {
+        /// The form of the output
+        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+        output: Format,
+        #[command(flatten)]
+        source: SourceFlags,
+    },
+    /// Tell whether a target can take a source's objects; exits with 3 if it cannot
+    Compare {
+        /// The form of the output
+        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+        output: Format,
+        #[command(flatten)]
+        source: SourceFlags,
+        #[command(flatten)]
+        target: TargetFlags,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct DemoArgs {
+    /// How many workload clusters the fleet has
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    pub clusters: u16,
+    /// Leave both clusters up until Ctrl-C, and print commands to try
+    #[arg(long)]
+    pub keep: bool,
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    /// Parses words separated by spaces; `''` is an empty word.
+    pub fn parse(line: &str) -> Result<Cli, clap::Error> {
+        let words = line.split_whitespace().map(|word| if word == "''" { "" } else { word });
+        Cli::read(std::iter::once("ferry").chain(words).map(OsString::from).collect())
+    }
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn verbosity_is_read_in_every_form_that_clusterctl_takes() {
+        for line in ["move -v 5", "move -v=5", "move -v5", "move --v 5", "move --v=5", "-v 5 move", "move -v1 -v5"] {
+            assert_eq!(parse(line).unwrap().globals.verbosity, 5, "{line}");
+        }
+    }
+
+    #[test]
+    fn config_belongs_to_move_alone() {
+        assert!(parse("move --config c.yaml").is_ok());
+        assert!(parse("--config c.yaml move").is_err());
+        assert!(parse("backup --directory d --config c.yaml").is_err());
+    }
+
+    #[test]
+    fn no_server_flag_is_dropped() {
+        assert_eq!(parse("--server http://a --server=mover=http://b graph").unwrap().globals.servers.len(), 2);
+        assert!(parse("--server http://a graph --server mover=http://b").is_err());
+    }
+
+    #[test]
+    fn verify_takes_none_of_the_flags_of_a_backup() {
+        assert!(parse("backup verify --directory d -o json").unwrap().command.prints_json());
+        assert!(parse("backup -n fleet verify --directory d").is_err());
+        assert!(parse("backup").is_err());
+    }
+}

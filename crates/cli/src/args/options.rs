@@ -1,0 +1,110 @@
+//! Groups of flags that several commands share.
+
+use std::time::Duration;
+
+use clap::{ArgAction, Args, ValueEnum};
+use uuid::Uuid;
+
+use super::values::{duration, go_bool};
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Selection")]
+pub struct SelectionFlags {
+    /// The namespace to look in; repeatable [default: the context's, else "default"]
+    #[arg(short, long = "namespace", value_name = "NAMESPACE")]
+    pub namespaces: Vec<String>,
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// Treat a kind (Kind, plural, Kind.group or plural.group) as if its CRD had the clusterctl label; repeatable
+    #[arg(long = "include-kind", value_name = "KIND")]
+    pub include_kinds: Vec<String>,
+    /// Also select this object (KIND/NAME or KIND/NAMESPACE/NAME) and its dependents; repeatable
+    #[arg(long = "include", value_name = "OBJECT")]
+    pub include_objects: Vec<String>,
+    /// Leave this owner, or owners of this kind, behind; the copies lose the reference. Repeatable
+    #[arg(long = "drop-owner", value_name = "KIND|OBJECT")]
+    pub drop_owners: Vec<String>,
+    /// Go on although objects carry Flux or Argo CD markers
+    #[arg(long)]
+    pub accept_gitops: bool,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Waiting for the source")]
+pub struct SettleFlags {
+    /// How long nothing may change after the pause [default: 2s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub settle: Option<Duration>,
+    /// How long to wait for that, and for block-move annotations to go [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub settle_timeout: Option<Duration>,
+    /// How long to wait for Clusters and Machines that are still provisioning [default: not at all]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub wait_for_machines: Option<Duration>,
+}
+
+/// How an operation ends on its target.
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Handover")]
+pub struct ArrivalFlags {
+    /// Leave the target paused until `ferry operations resume`
+    #[arg(long, conflicts_with_all = ["wait", "wait_timeout"])]
+    pub keep_paused: bool,
+    /// Wait until the Clusters are ready on the target; exit with 5 if some are not
+    #[arg(long)]
+    pub wait: bool,
+    /// How long --wait waits [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "wait")]
+    pub wait_timeout: Option<Duration>,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Handover")]
+pub struct HandoverFlags {
+    #[command(flatten)]
+    pub arrival: ArrivalFlags,
+    /// If the source refuses a delete, leave the rest there, paused, and go on
+    #[arg(long)]
+    pub leave_source: bool,
+    /// Finish an interrupted move without its source. Only for a source that will never run again
+    #[arg(long)]
+    pub source_is_gone: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct RunFlags {
+    /// Check and print the plan; write nothing
+    #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, value_name = "BOOL")]
+    #[arg(default_value_t = false, default_missing_value = "true", hide_default_value = true, value_parser = go_bool)]
+    pub dry_run: bool,
+    /// The id for the operation. Repeating it returns the first operation and does no new work
+    #[arg(long, value_name = "UUID")]
+    pub request_id: Option<Uuid>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Args)]
+#[command(next_help_heading = "Output")]
+pub struct ReportFlags {
+    /// The form of the output: json is one event a line
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    /// Which API server warnings to hide: default is those about deprecations and Cluster API's finalizer names
+    #[arg(long, value_enum, default_value_t, value_name = "SET")]
+    pub hide_api_warnings: HiddenWarnings,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum HiddenWarnings {
+    #[default]
+    Default,
+    All,
+    None,
+}

@@ -1,0 +1,126 @@
+//! The flags of `move`, `backup` and `restore`.
+
+use clap::{Args, Subcommand, ValueHint};
+
+use super::{
+    Format, HandoverFlags, ReportFlags, RunFlags, SelectionFlags, SettleFlags, SourceFlags, StateFlags, TargetFlags,
+    options::ArrivalFlags,
+};
+
+#[derive(Debug, Default, Args)]
+pub struct MoveArgs {
+    /// Write the objects to this existing directory instead, as `ferry backup` does
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub to_directory: Option<String>,
+    /// Read the objects from this directory instead, as `ferry restore` does
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub from_directory: Option<String>,
+    /// With --from-directory: restore the files as they are, although they differ from the manifest
+    #[arg(long)]
+    pub accept_edits: bool,
+    /// clusterctl's configuration. A local file must exist, but nothing in it affects a move
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub config: Option<String>,
+    #[command(flatten)]
+    pub run: RunFlags,
+    #[command(flatten)]
+    pub source: SourceFlags,
+    #[command(flatten)]
+    pub target: TargetFlags,
+    #[command(flatten)]
+    pub state: StateFlags,
+    #[command(flatten)]
+    pub selection: SelectionFlags,
+    #[command(flatten)]
+    pub settle: SettleFlags,
+    #[command(flatten)]
+    pub handover: HandoverFlags,
+    #[command(flatten)]
+    pub report: ReportFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct BackupArgs {
+    #[command(subcommand)]
+    pub command: Option<BackupCommand>,
+    /// The directory to write to, which must exist
+    #[arg(long, required = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub directory: Option<String>,
+    #[command(flatten)]
+    pub run: RunFlags,
+    #[command(flatten)]
+    pub source: SourceFlags,
+    #[command(flatten)]
+    pub state: StateFlags,
+    #[command(flatten)]
+    pub selection: SelectionFlags,
+    #[command(flatten)]
+    pub settle: SettleFlags,
+    #[command(flatten)]
+    pub report: ReportFlags,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum BackupCommand {
+    /// Check a backup without any cluster; exits with 3 if it is not valid
+    Verify(VerifyArgs),
+}
+
+#[derive(Debug, Args)]
+pub struct VerifyArgs {
+    /// The directory that holds the backup
+    #[arg(long, required = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub directory: Option<String>,
+    /// The form of the output
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+}
+
+#[derive(Debug, Args)]
+#[command(mut_arg("to_kubeconfig", |flag| flag.help("The target's kubeconfig [default: $KUBECONFIG, else ~/.kube/config]")))]
+pub struct RestoreArgs {
+    /// The directory that holds the backup
+    #[arg(long, required = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub directory: Option<String>,
+    /// Restore the files as they are, although they differ from the manifest
+    #[arg(long)]
+    pub accept_edits: bool,
+    /// An owner, or a kind of owner, that the backup lacks; the restored objects lose the reference. Repeatable
+    #[arg(long = "drop-owner", value_name = "KIND|OBJECT")]
+    pub drop_owners: Vec<String>,
+    #[command(flatten)]
+    pub run: RunFlags,
+    #[command(flatten)]
+    pub target: TargetFlags,
+    #[command(flatten)]
+    pub state: StateFlags,
+    #[command(flatten)]
+    pub arrival: ArrivalFlags,
+    #[command(flatten)]
+    pub report: ReportFlags,
+}
+
+impl From<BackupArgs> for MoveArgs {
+    fn from(args: BackupArgs) -> Self {
+        let BackupArgs { command: _, directory, run, source, state, selection, settle, report } = args;
+        Self { to_directory: directory, run, source, state, selection, settle, report, ..Self::default() }
+    }
+}
+
+impl From<RestoreArgs> for MoveArgs {
+    fn from(args: RestoreArgs) -> Self {
+        let RestoreArgs { directory, accept_edits, drop_owners, run, target, state, arrival, report } = args;
+        Self {
+            from_directory: directory,
+            accept_edits,
+            run,
+            target,
+            state,
+            selection: SelectionFlags { drop_owners, ..SelectionFlags::default() },
+            handover: HandoverFlags { arrival, ..HandoverFlags::default() },
+            report,
+            ..Self::default()
+        }
+    }
+}

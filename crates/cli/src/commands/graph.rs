@@ -1,0 +1,55 @@
+//! `ferry graph`.
+
+use ferry_api::discovery::{StreamGraphRequest, StreamGraphResponse};
+use tonic::Status;
+
+use crate::{
+    args::{Globals, GraphArgs, GraphFormat, SelectionFlags, SourceFlags, StateFlags},
+    connection::Connection,
+    error::Error,
+    exit::Exit,
+    output,
+    placement::{Address, Placement, Service, Side},
+    render::{
+        graph::{self, Detail},
+        json,
+    },
+    transfer,
+};
+
+pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
+    let graph = fetch(&args.source, &args.selection, &globals.servers).await?;
+    match args.output {
+        GraphFormat::Tree => output::lines(&graph::tree(&graph, Detail::Full)),
+        GraphFormat::Json => output::line(&json::document(&graph)),
+        GraphFormat::Dot => output::lines(&graph::dot(&graph)),
+        GraphFormat::Mermaid => output::lines(&graph::mermaid(&graph)),
+    }?;
+    Ok(Exit::Done)
+}
+
+/// The whole graph, as one chunk.
+pub async fn fetch(
+    source: &SourceFlags,
+    selection: &SelectionFlags,
+    servers: &[Address],
+) -> Result<StreamGraphResponse, Error> {
+    let placement =
+        Placement::new(Service::Discovery, servers, source.into(), Side::default(), &StateFlags::default())?;
+    let (cluster, mut selection) = (placement.source()?, transfer::selection(selection)?);
+    let connection = Connection::open(Service::Discovery, &placement)?;
+    connection.fill_namespace(&mut selection).await?;
+    let request = StreamGraphRequest { cluster, selection: Some(selection) };
+    join_chunks(&connection, request).await.map_err(|status| connection.explain(status))
+}
+
+async fn join_chunks(connection: &Connection, request: StreamGraphRequest) -> Result<StreamGraphResponse, Status> {
+    let mut chunks = ferry_api::discovery_client(connection.channel()).stream_graph(request).await?.into_inner();
+    let mut graph = StreamGraphResponse::default();
+    while let Some(chunk) = chunks.message().await? {
+        graph.header = graph.header.or(chunk.header);
+        graph.nodes.extend(chunk.nodes);
+        graph.findings.extend(chunk.findings);
+    }
+    Ok(graph)
+}

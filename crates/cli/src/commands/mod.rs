@@ -1,0 +1,67 @@
+//! The commands: each makes its calls and prints the answers.
+
+mod demo;
+mod graph;
+mod operations;
+mod providers;
+mod transfer;
+mod verify;
+
+use clap::CommandFactory;
+
+pub use self::demo::DemoError;
+use crate::{
+    args::{BackupCommand, Cli, Command, Format, given},
+    error::{Error, Usage},
+    exit::Exit,
+    output,
+    render::json,
+};
+
+pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
+    let local_only = |form| match globals.servers[..] {
+        [] => Ok(()),
+        _ => Err(Usage::Inapplicable { flag: "--server", form }),
+    };
+    match command {
+        Command::Move(args) => transfer::run(&args, &globals).await,
+        Command::Backup(args) => match &args.command {
+            Some(BackupCommand::Verify(args)) => verify::run(args, &globals).await,
+            None => {
+                given(&args.directory).ok_or(Usage::NoDirectory)?;
+                transfer::run(&(*args).into(), &globals).await
+            }
+        },
+        Command::Restore(args) => {
+            given(&args.directory).ok_or(Usage::NoDirectory)?;
+            transfer::run(&(*args).into(), &globals).await
+        }
+        Command::Operations(command) => operations::run(command, &globals).await,
+        Command::Graph(args) => graph::run(&args, &globals).await,
+        Command::Providers(command) => providers::run(&command, &globals).await,
+        Command::Demo(args) => {
+            local_only("the demo")?;
+            demo::run(&args, &globals).await
+        }
+        Command::Completions { shell } => {
+            local_only("completions")?;
+            // The generator panics if its writer fails, so it gets one that cannot.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ferry", &mut script);
+            output::write(&script).map(|()| Exit::Done)
+        }
+    }
+}
+
+/// The path by which this program was run, for commands that the user is to copy.
+pub fn program() -> String {
+    std::env::args_os().next().map_or_else(|| "ferry".to_owned(), |path| path.to_string_lossy().into_owned())
+}
+
+/// Prints an answer as JSON, or as the lines that `text` makes of it.
+fn show<T: serde::Serialize>(format: Format, answer: &T, text: impl FnOnce(&T) -> Vec<String>) -> Result<(), Error> {
+    match format {
+        Format::Json => output::line(&json::document(answer)),
+        Format::Text => output::lines(&text(answer)),
+    }
+}

@@ -1,0 +1,115 @@
+//! `ferry operations`.
+
+use ferry_api::{
+    MoverClient,
+    mover::{
+        CancelOperationRequest, GetOperationRequest, ListOperationsRequest, ListOperationsResponse, Operation,
+        ResumeOperationRequest,
+    },
+};
+use tonic::Status;
+
+use super::{program, show};
+use crate::{
+    args::{Globals, OperationsCommand},
+    connection::{Connection, has_default_kubeconfig},
+    error::Error,
+    exit::Exit,
+    follow::{Ending, Follower, Role},
+    output,
+    placement::{Placement, Service, Side},
+    render::{advice::Advice, operations},
+    transfer,
+};
+
+pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, Error> {
+    let placement = place(&command, globals).await?;
+    let connection = Connection::open(Service::Mover, &placement)?;
+    let mut client = ferry_api::mover_client(connection.channel());
+    let follower = |role, report| Follower::new(&connection, &placement, role, report, globals.verbosity);
+    match command {
+        OperationsCommand::List { output, .. } => {
+            let all = list(client).await.map_err(|status| connection.explain(status))?;
+            show(output, &all, |all| operations::list(&all.operations))?;
+            Ok(Exit::Done)
+        }
+        OperationsCommand::Get { id, output, .. } => {
+            let operation = get(client, id).await.map_err(|status| connection.explain(status))?;
+            let operation = operation.ok_or(Error::Incomplete(Service::Mover))?;
+            let next_step = Advice::new(&program(), &placement).next_step(&operation);
+            show(output, &operation, |it| operations::describe(it).into_iter().chain(next_step).collect())?;
+            Ok(Exit::Done)
+        }
+        OperationsCommand::Watch { id, after, report, .. } => {
+            // Fetching it first makes a wrong address or id fail at once, where a watch would keep trying.
+            see_through(follower(Role::Observer, report)?, get(client, id), Some(after)).await.map(Exit::from)
+        }
+        OperationsCommand::Resume { id, handover, report, .. } => {
+            let request = ResumeOperationRequest { id, handover: Some(transfer::handover(&handover)) };
+            let call = async { Ok(client.resume_operation(request).await?.into_inner().operation) };
+            see_through(follower(Role::Driver, report)?, call, None).await.map(Exit::from)
+        }
+        OperationsCommand::Cancel { id, report, .. } => {
+            let call =
+                async { Ok(client.cancel_operation(CancelOperationRequest { id }).await?.into_inner().operation) };
+            Ok(match see_through(follower(Role::Driver, report)?, call, None).await? {
+                // Here a cancelled operation is what was asked for, and a finished one is not.
+                Ending::Reached(Exit::Interrupted) => Exit::Done,
+                Ending::Reached(Exit::Done | Exit::NotReady) => {
+                    output::note("error: the operation finished before it could be cancelled");
+                    Exit::Failed
+                }
+                other => other.into(),
+            })
+        }
+    }
+}
+
+async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placement, Error> {
+    use OperationsCommand::{Cancel, Get, List, Resume, Watch};
+    let (List { records, .. }
+    | Get { records, .. }
+    | Watch { records, .. }
+    | Cancel { records, .. }
+    | Resume { records, .. }) = command;
+    let (source, target) = (Side::from(&records.source), Side::from(&records.target));
+    let only_target = !source.kubeconfig.is_given() && target.kubeconfig.is_given();
+    let placement = Placement::new(Service::Mover, &globals.servers, source, target, &records.state)?;
+    // Records are on the target, so having no kubeconfig of one's own must not stand in the way of reading them.
+    let reads_only = matches!(command, List { .. } | Get { .. } | Watch { .. });
+    Ok(if reads_only && only_target && !has_default_kubeconfig().await {
+        placement.without_source()
+    } else {
+        placement
+    })
+}
+
+/// Follows the operation that a call returns, from `after` or else from where it then stands.
+async fn see_through(
+    mut follower: Follower<'_>,
+    call: impl Future<Output = Result<Option<Operation>, Status>>,
+    after: Option<u64>,
+) -> Result<Ending, Error> {
+    match follower.start(call).await? {
+        Some(operation) => follower.follow(&operation, after.unwrap_or(operation.sequence)).await,
+        None => Ok(Ending::Left),
+    }
+}
+
+async fn get(mut client: MoverClient, id: String) -> Result<Option<Operation>, Status> {
+    Ok(client.get_operation(GetOperationRequest { id }).await?.into_inner().operation)
+}
+
+/// Every page, as one.
+async fn list(mut client: MoverClient) -> Result<ListOperationsResponse, Status> {
+    let mut request = ListOperationsRequest::default();
+    let mut operations = Vec::new();
+    loop {
+        let mut page = client.list_operations(request.clone()).await?.into_inner();
+        operations.append(&mut page.operations);
+        if page.next_page_token.is_empty() {
+            return Ok(ListOperationsResponse { operations, ..page });
+        }
+        request.page_token = page.next_page_token;
+    }
+}

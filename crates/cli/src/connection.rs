@@ -1,0 +1,100 @@
+//! Opens a channel to the one service that a command calls, starting it in this process if need be.
+
+use std::error::Error as _;
+
+use ferry_api::discovery::Selection;
+use ferry_cluster::{DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
+use ferry_mover::{BackupRoot, Config, Mover};
+use ferry_server::in_memory;
+use tonic::{Status, transport::Channel};
+
+use crate::{
+    error::{Error, root_cause},
+    placement::{Kubeconfig, Placement, SOURCE, Service, TARGET},
+};
+
+pub struct Connection {
+    service: Service,
+    channel: Channel,
+    host: Host,
+}
+
+enum Host {
+    Embedded(Registry),
+    Deployed { url: String },
+}
+
+impl Connection {
+    /// Reads no kubeconfig and makes no connection yet.
+    pub fn open(service: Service, placement: &Placement) -> Result<Self, Error> {
+        let (channel, host) = match placement {
+            Placement::Deployed { url, .. } => {
+                let channel = ferry_api::channel(url).map_err(|source| Error::Address { url: url.clone(), source })?;
+                (channel, Host::Deployed { url: url.clone() })
+            }
+            Placement::Embedded { source, target, state_namespace } => {
+                let registry = registry(source.as_ref(), target.as_ref());
+                let state_namespace = state_namespace.as_deref().unwrap_or(DEFAULT_STATE_NAMESPACE);
+                (embed(service, &registry, state_namespace), Host::Embedded(registry))
+            }
+        };
+        Ok(Self { service, channel, host })
+    }
+
+    pub fn channel(&self) -> Channel {
+        self.channel.clone()
+    }
+
+    /// Gives a selection that names no namespace the one of the source's context.
+    pub async fn fill_namespace(&self, selection: &mut Selection) -> Result<(), Error> {
+        if selection.all_namespaces || !selection.namespaces.is_empty() {
+            return Ok(());
+        }
+        selection.namespaces.push(match &self.host {
+            Host::Embedded(registry) => {
+                registry.connect(SOURCE).await.map_err(Status::from)?.default_namespace().to_owned()
+            }
+            Host::Deployed { .. } => "default".to_owned(),
+        });
+        Ok(())
+    }
+
+    /// The error for a failed call. Only a status made on this side, by the transport, has a source.
+    pub fn explain(&self, status: Status) -> Error {
+        match (&self.host, status.source()) {
+            (Host::Deployed { url }, Some(source)) => {
+                Error::Unreachable { service: self.service, url: url.clone(), cause: root_cause(source) }
+            }
+            _ => status.into(),
+        }
+    }
+}
+
+/// Whether the usual search finds a kubeconfig that loads.
+pub async fn has_default_kubeconfig() -> bool {
+    registry(Some(&Kubeconfig::default()), None).connect(SOURCE).await.is_ok()
+}
+
+fn registry(source: Option<&Kubeconfig>, target: Option<&Kubeconfig>) -> Registry {
+    Registry::new([(SOURCE, source), (TARGET, target)].into_iter().filter_map(|(name, kubeconfig)| {
+        let Kubeconfig { path, context } = kubeconfig?.clone();
+        Some((name.to_owned(), KubeconfigSource { path: path.map(Into::into), context }))
+    }))
+}
+
+fn embed(service: Service, registry: &Registry, state_namespace: &str) -> Channel {
+    let discovery = || in_memory(ferry_discovery::routes(registry.clone()));
+    let inventory = || in_memory(ferry_inventory::routes(registry.clone()));
+    match service {
+        Service::Discovery => discovery(),
+        Service::Inventory => inventory(),
+        Service::Mover => {
+            let mover = Mover::new(Config {
+                state_namespace: state_namespace.to_owned(),
+                backup_root: BackupRoot::Anywhere,
+                ..Config::new(registry.clone(), discovery(), inventory())
+            });
+            in_memory(mover.routes())
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Why a command could not do its work. An operation that ran and failed is an ending, not an error.
+
+use std::io;
+
+use serde_json::{Value, json};
+use tonic::Status;
+
+use crate::{commands::DemoError, exit::Exit, placement::Service};
+
+/// Flags that do not go together.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Usage {
+    #[error("{0} cannot be used with {1}")]
+    Clash(&'static str, &'static str),
+    #[error("{flag} does not apply to {form}")]
+    Inapplicable { flag: &'static str, form: &'static str },
+    #[error("{0} cannot be used with --server, whose services have their own; --from and --to name their clusters")]
+    EmbeddedOnly(&'static str),
+    #[error("{flag} names a cluster that is registered with deployed services; add --server, or use {instead}")]
+    DeployedOnly { flag: &'static str, instead: &'static str },
+    #[error("with --server, {0} must name a registered cluster")]
+    Unnamed(&'static str),
+    #[error("name a target with --to-kubeconfig, or use --dry-run, --to-directory or --from-directory")]
+    NoMoveTarget,
+    #[error("name a target with --to-kubeconfig or --to-kubeconfig-context")]
+    NoTarget,
+    #[error("--directory must not be empty")]
+    NoDirectory,
+    #[error("this command needs the {0} service, which has no address; add --server {0}=URL")]
+    NoAddress(Service),
+    #[error("--server gives the {0} service two addresses")]
+    TwoAddresses(Service),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Usage(#[from] Usage),
+    #[error("--server {url} cannot be used: {}", root_cause(source))]
+    Address { url: String, source: tonic::transport::Error },
+    #[error("cannot read --config {path}: {source}; Ferry needs nothing from it, so the flag can be left out")]
+    Config { path: String, source: io::Error },
+    #[error("cannot resolve the directory {path}: {source}")]
+    Directory { path: String, source: io::Error },
+    #[error("cannot reach the {service} service at {url}: {cause}; check --server and that the service is running")]
+    Unreachable { service: Service, url: String, cause: String },
+    #[error("{}", if .0.message().is_empty() { .0.code().description() } else { .0.message() })]
+    Rpc(Box<Status>),
+    #[error("the {0} service sent an incomplete answer; check that it is as recent as this program")]
+    Incomplete(Service),
+    #[error("lost track of the operation: {cause}. {advice}")]
+    LostTrack { cause: Box<Error>, advice: String },
+    #[error("{}", causes(.0).collect::<Vec<_>>().join(": "))]
+    Demo(Box<DemoError>),
+    #[error("cannot write to stdout: {0}")]
+    Stdout(#[source] io::Error),
+    #[error("cannot start: {0}")]
+    Runtime(#[source] io::Error),
+}
+
+impl From<Status> for Error {
+    fn from(status: Status) -> Self {
+        Self::Rpc(Box::new(status))
+    }
+}
+
+impl From<DemoError> for Error {
+    fn from(error: DemoError) -> Self {
+        Self::Demo(Box::new(error))
+    }
+}
+
+impl Error {
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Usage(_) | Self::Address { .. } => Exit::Usage,
+            Self::Rpc(status) => Exit::of_status(status.code()),
+            // The operation may have changed anything by now.
+            Self::LostTrack { .. } => Exit::Stopped,
+            _ => Exit::Failed,
+        }
+    }
+
+    /// The error for `-o json`. It has a reason if the service gave one.
+    pub fn to_json(&self) -> Value {
+        let mut error = json!({ "message": self.to_string(), "exitCode": self.exit() as u8 });
+        if let Self::Rpc(status) = self
+            && let Some(reason) = ferry_api::status::reason(status)
+        {
+            error["reason"] = reason.into();
+        }
+        json!({ "error": error })
+    }
+}
+
+/// The innermost error. The outer layers of a transport error say only "transport error".
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    causes(error).last().unwrap_or_default()
+}
+
+fn causes<'a>(error: &'a (dyn std::error::Error + 'static)) -> impl Iterator<Item = String> + 'a {
+    std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string)
+}

@@ -1,0 +1,243 @@
+//! Decides from the flags whether a command's service is embedded or deployed, and which clusters it works on.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    args::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig, given},
+    error::Usage,
+};
+
+/// The name under which embedded services know the source.
+pub const SOURCE: &str = "source";
+/// The name under which embedded services know the target.
+pub const TARGET: &str = "target";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Discovery,
+    Inventory,
+    Mover,
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Discovery => "discovery",
+            Self::Inventory => "inventory",
+            Self::Mover => "mover",
+        })
+    }
+}
+
+/// One `--server` flag.
+#[derive(Clone, Debug)]
+pub struct Address {
+    /// `None` stands for every service that has no address of its own.
+    service: Option<Service>,
+    url: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidAddress {
+    #[error("the services are discovery, inventory and mover")]
+    Service,
+    #[error("write a URL such as http://localhost:50051")]
+    Url,
+    #[error("the services do not speak TLS; use http://, on loopback or through a tunnel")]
+    Tls,
+}
+
+impl FromStr for Address {
+    type Err = InvalidAddress;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (service, url) = match text.split_once('=').filter(|(name, _)| !name.contains("://")) {
+            Some(("discovery", url)) => (Some(Service::Discovery), url),
+            Some(("inventory", url)) => (Some(Service::Inventory), url),
+            Some(("mover", url)) => (Some(Service::Mover), url),
+            Some(_) => return Err(InvalidAddress::Service),
+            None => (None, text),
+        };
+        match url.split_once("://") {
+            Some(("http", host)) if !host.is_empty() => Ok(Self { service, url: url.to_owned() }),
+            // Built without TLS, tonic would speak plain text to such an address and not say so.
+            Some(("https", _)) => Err(InvalidAddress::Tls),
+            _ => Err(InvalidAddress::Url),
+        }
+    }
+}
+
+/// A kubeconfig and a context in it. The default is the current context of the usual search.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Kubeconfig {
+    pub path: Option<String>,
+    pub context: Option<String>,
+}
+
+impl Kubeconfig {
+    fn new(path: &Option<String>, context: &Option<String>) -> Self {
+        Self { path: given(path).map(str::to_owned), context: given(context).map(str::to_owned) }
+    }
+
+    /// Whether any flag went into it.
+    pub fn is_given(&self) -> bool {
+        self.path.is_some() || self.context.is_some()
+    }
+}
+
+/// What the flags say about one cluster.
+#[derive(Debug, Default)]
+pub struct Side {
+    pub kubeconfig: Kubeconfig,
+    pub name: Option<String>,
+}
+
+impl From<&SourceKubeconfig> for Side {
+    fn from(flags: &SourceKubeconfig) -> Self {
+        Self { kubeconfig: Kubeconfig::new(&flags.kubeconfig, &flags.kubeconfig_context), name: None }
+    }
+}
+
+impl From<&TargetKubeconfig> for Side {
+    fn from(flags: &TargetKubeconfig) -> Self {
+        Self { kubeconfig: Kubeconfig::new(&flags.to_kubeconfig, &flags.to_kubeconfig_context), name: None }
+    }
+}
+
+impl From<&SourceFlags> for Side {
+    fn from(flags: &SourceFlags) -> Self {
+        Self { name: given(&flags.from).map(str::to_owned), ..Self::from(&flags.kubeconfig) }
+    }
+}
+
+impl From<&TargetFlags> for Side {
+    fn from(flags: &TargetFlags) -> Self {
+        Self { name: given(&flags.to).map(str::to_owned), ..Self::from(&flags.kubeconfig) }
+    }
+}
+
+/// Where a command's service runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// In this process, with only these clusters registered.
+    Embedded { source: Option<Kubeconfig>, target: Option<Kubeconfig>, state_namespace: Option<String> },
+    /// At this address, where the clusters have these names.
+    Deployed { url: String, source: Option<String>, target: Option<String> },
+}
+
+impl Placement {
+    /// Places a service. An embedded one gets the source always, and the target if a flag names it.
+    pub fn new(
+        service: Service,
+        servers: &[Address],
+        source: Side,
+        target: Side,
+        state: &StateFlags,
+    ) -> Result<Self, Usage> {
+        let state_namespace = given(&state.state_namespace).map(str::to_owned);
+        if servers.is_empty() {
+            for (side, flag, instead) in [(&source, "--from", "--kubeconfig"), (&target, "--to", "--to-kubeconfig")] {
+                if side.name.is_some() {
+                    return Err(Usage::DeployedOnly { flag, instead });
+                }
+            }
+            let target = Some(target.kubeconfig).filter(Kubeconfig::is_given);
+            return Ok(Self::Embedded { source: Some(source.kubeconfig), target, state_namespace });
+        }
+        for (flag, value) in [
+            ("--kubeconfig", &source.kubeconfig.path),
+            ("--kubeconfig-context", &source.kubeconfig.context),
+            ("--to-kubeconfig", &target.kubeconfig.path),
+            ("--to-kubeconfig-context", &target.kubeconfig.context),
+            ("--state-namespace", &state_namespace),
+        ] {
+            if value.is_some() {
+                return Err(Usage::EmbeddedOnly(flag));
+            }
+        }
+        Ok(Self::Deployed { url: address(service, servers)?, source: source.name, target: target.name })
+    }
+
+    /// Drops the source from an embedded service.
+    pub fn without_source(mut self) -> Self {
+        if let Self::Embedded { source, .. } = &mut self {
+            *source = None;
+        }
+        self
+    }
+
+    /// Drops the target from an embedded service.
+    pub fn without_target(mut self) -> Self {
+        if let Self::Embedded { target, .. } = &mut self {
+            *target = None;
+        }
+        self
+    }
+
+    /// Lets an embedded service find its target by the usual search if no flag names one.
+    pub fn with_default_target(mut self) -> Self {
+        if let Self::Embedded { target, .. } = &mut self {
+            target.get_or_insert_default();
+        }
+        self
+    }
+
+    /// The source's name in a request.
+    pub fn source(&self) -> Result<String, Usage> {
+        match self {
+            Self::Embedded { .. } => Ok(SOURCE.to_owned()),
+            Self::Deployed { source, .. } => source.clone().ok_or(Usage::Unnamed("--from")),
+        }
+    }
+
+    /// The target's name in a request.
+    pub fn target(&self) -> Result<String, Usage> {
+        match self {
+            Self::Embedded { target, .. } => target.as_ref().map(|_| TARGET.to_owned()).ok_or(Usage::NoTarget),
+            Self::Deployed { target, .. } => target.clone().ok_or(Usage::Unnamed("--to")),
+        }
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        matches!(self, Self::Embedded { .. })
+    }
+}
+
+fn address(service: Service, servers: &[Address]) -> Result<String, Usage> {
+    for wanted in [Some(service), None] {
+        let mut urls = servers.iter().filter(|server| server.service == wanted).map(|server| &server.url);
+        if let Some(url) = urls.next() {
+            return if urls.all(|other| other == url) { Ok(url.clone()) } else { Err(Usage::TwoAddresses(service)) };
+        }
+    }
+    Err(Usage::NoAddress(service))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mover_at(flags: &[&str]) -> Result<String, Usage> {
+        address(Service::Mover, &flags.iter().map(|flag| flag.parse().unwrap()).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_services_own_address_wins_in_any_order() {
+        assert_eq!(mover_at(&["mover=http://m", "http://all"]).unwrap(), "http://m");
+        assert_eq!(mover_at(&["http://all", "mover=http://m"]).unwrap(), "http://m");
+        assert_eq!(mover_at(&["http://all/?a=b", "discovery=http://d"]).unwrap(), "http://all/?a=b");
+    }
+
+    #[test]
+    fn a_service_needs_exactly_one_address() {
+        assert_eq!(mover_at(&["discovery=http://d"]), Err(Usage::NoAddress(Service::Mover)));
+        assert_eq!(mover_at(&["http://a", "http://b"]), Err(Usage::TwoAddresses(Service::Mover)));
+    }
+
+    #[test]
+    fn an_address_needs_a_known_service_and_a_scheme() {
+        for text in ["", "localhost:1", "http://", "https://m", "mover=", "movr=http://m"] {
+            assert!(text.parse::<Address>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Tells the user which command to run next, with the flags that reach the same mover.
+
+use ferry_api::mover::{Operation, State};
+
+use super::text::shell_word;
+use crate::placement::{Kubeconfig, Placement};
+
+pub struct Advice {
+    program: String,
+    /// Empty, or starts with a space.
+    flags: String,
+}
+
+impl Advice {
+    pub fn new(program: &str, placement: &Placement) -> Self {
+        let flag = |name: &str, value: Option<&String>| value.map(|value| format!(" {name} {}", shell_word(value)));
+        let flags = match placement {
+            Placement::Deployed { url, .. } => vec![flag("--server", Some(url))],
+            Placement::Embedded { source, target, state_namespace } => vec![
+                flag("--kubeconfig", source.as_ref().and_then(|source| source.path.as_ref())),
+                flag("--kubeconfig-context", source.as_ref().and_then(|source| source.context.as_ref())),
+                flag("--to-kubeconfig", target.as_ref().and_then(|target| target.path.as_ref())),
+                flag("--to-kubeconfig-context", target.as_ref().and_then(|target| target.context.as_ref())),
+                // A restore finds its target by the usual search, but `operations` needs a flag to have one.
+                (*target == Some(Kubeconfig::default()))
+                    .then(|| r#" --to-kubeconfig-context "$(kubectl config current-context)""#.to_owned()),
+                flag("--state-namespace", state_namespace.as_ref()),
+            ],
+        };
+        Self { program: shell_word(program), flags: flags.into_iter().flatten().collect() }
+    }
+
+    /// What to do about an operation that has ended without finishing.
+    pub fn next_step(&self, operation: &Operation) -> Option<String> {
+        let resume = self.command("resume", &operation.id);
+        match operation.state() {
+            State::Held => Some(format!("The target is still paused. To unpause it: {resume}")),
+            State::Stopped => Some(format!("The operation is not finished. Once the cause is mended: {resume}")),
+            _ => None,
+        }
+    }
+
+    /// What to say when the command goes before the operation has ended.
+    pub fn left(&self, id: &str, runs_here: bool) -> Vec<String> {
+        if runs_here {
+            vec![
+                "The operation is not finished, and Clusters may be paused.".to_owned(),
+                format!("To resume it, run the same command again, or: {}", self.command("resume", id)),
+            ]
+        } else {
+            vec![
+                "No longer watching; this does not stop the operation.".to_owned(),
+                format!("To watch it: {}", self.command("watch", id)),
+                format!("To cancel it: {}", self.command("cancel", id)),
+            ]
+        }
+    }
+
+    /// What to say when the command goes before it knows its operation.
+    pub fn left_before_start(&self, runs_here: bool) -> String {
+        if runs_here {
+            "Interrupted while starting. Run the same command again to carry on.".to_owned()
+        } else {
+            format!(
+                "Interrupted before the mover answered. To see what runs: {} operations list{}",
+                self.program, self.flags
+            )
+        }
+    }
+
+    fn command(&self, verb: &str, id: &str) -> String {
+        format!("{} operations {verb} {}{}", self.program, shell_word(id), self.flags)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_held_operation_is_resumed_with_the_same_clusters() {
+        let placement = Placement::Embedded {
+            source: Some(Kubeconfig { path: None, context: Some("old".into()) }),
+            target: Some(Kubeconfig { path: Some("my target".into()), context: None }),
+            state_namespace: Some("fleet".into()),
+        };
+        let held = Operation { id: "id".into(), state: State::Held.into(), ..Operation::default() };
+        assert!(Advice::new("./ferry", &placement).next_step(&held).unwrap().ends_with(
+            "./ferry operations resume id --kubeconfig-context old --to-kubeconfig 'my target' --state-namespace fleet"
+        ));
+    }
+
+    #[test]
+    fn leaving_a_deployed_operation_says_how_to_watch_and_cancel() {
+        let placement = Placement::Deployed { url: "http://m".into(), source: Some("a".into()), target: None };
+        let lines = Advice::new("ferry", &placement).left("id", false);
+        assert!(lines[1].ends_with("ferry operations watch id --server http://m"));
+        assert!(lines[2].ends_with("ferry operations cancel id --server http://m"));
+    }
+}

@@ -1,0 +1,108 @@
+//! How an operation ended, and what the check of a backup found.
+
+use ferry_api::mover::{Operation, State, Summary, VerifyBackupResponse, operation::Request};
+
+use super::{
+    operations::{is_dry_run, scope},
+    text::{count, finding},
+};
+
+/// What an operation did.
+pub fn summary(operation: &Operation) -> Vec<String> {
+    let (Some(summary), Some(request)) = (&operation.summary, &operation.request) else { return Vec::new() };
+    let mut lines = vec![headline(request, summary)];
+    lines.extend(summary.leftovers.iter().map(|object| format!("left on the source: {object}")));
+    lines.extend(summary.not_ready.iter().map(|object| format!("not ready on the target: {object}")));
+    lines
+}
+
+fn headline(request: &Request, summary: &Summary) -> String {
+    let Summary { objects, clusters, created, adopted, deleted, .. } = *summary;
+    let verb = match request {
+        Request::Move(_) => "move",
+        Request::Backup(_) => "back up",
+        Request::Restore(_) => "restore",
+    };
+    let covered = format!("{} ({})", count(objects, "object"), count(clusters, "Cluster"));
+    match request {
+        _ if objects == 0 => format!("There is nothing to {verb} in {}.", scope(request)),
+        _ if is_dry_run(request) => format!("Dry run: would {verb} {covered}. Nothing was changed."),
+        Request::Move(_) => {
+            format!("Moved {covered}: {created} created, {adopted} adopted, {deleted} deleted from the source.")
+        }
+        Request::Backup(_) => format!("Backed up {covered}."),
+        Request::Restore(_) => format!("Restored {covered}: {created} created, {adopted} adopted."),
+    }
+}
+
+/// Why an operation did not succeed, and the remedy.
+pub fn failure(operation: &Operation) -> Vec<String> {
+    match (operation.state(), &operation.failure) {
+        (State::Cancelled, _) => vec!["The operation was cancelled, and its changes were undone.".to_owned()],
+        (State::Failed | State::Stopped, Some(failure)) => {
+            let remedy = (!failure.remedy.is_empty()).then(|| format!("remedy: {}", failure.remedy));
+            std::iter::once(format!("error: {}", failure.message)).chain(remedy).collect()
+        }
+        (State::Failed, None) => vec!["error: the operation failed".to_owned()],
+        _ => Vec::new(),
+    }
+}
+
+pub fn verification(response: &VerifyBackupResponse) -> Vec<String> {
+    let objects = count(response.object_count, "object");
+    let verdict = match (response.valid, response.has_manifest) {
+        (true, true) => format!("The backup is valid: {objects}, matching the manifest."),
+        (true, false) => {
+            format!("The backup is valid: {objects}. Without a manifest, losses and edits cannot be seen.")
+        }
+        (false, _) => "The backup is not valid.".to_owned(),
+    };
+    response.findings.iter().map(finding).chain([verdict]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_api::{
+        discovery::Selection,
+        mover::{Failure, MoveRequest},
+        types::ObjectRef,
+    };
+
+    use super::*;
+
+    fn moved(validate_only: bool, done: Summary) -> Vec<String> {
+        let selection = Some(Selection { namespaces: vec!["fleet".into()], ..Selection::default() });
+        let request = Some(Request::Move(MoveRequest { selection, validate_only, ..MoveRequest::default() }));
+        summary(&Operation { request, summary: Some(done), ..Operation::default() })
+    }
+
+    #[test]
+    fn an_empty_namespace_says_so() {
+        assert_eq!(moved(false, Summary::default()), ["There is nothing to move in namespace fleet."]);
+    }
+
+    #[test]
+    fn a_dry_run_does_not_claim_to_have_moved() {
+        let plan = Summary { objects: 9, clusters: 1, ..Summary::default() };
+        assert_eq!(moved(true, plan), ["Dry run: would move 9 objects (1 Cluster). Nothing was changed."]);
+    }
+
+    #[test]
+    fn leftovers_and_unready_clusters_are_listed() {
+        let cluster =
+            ObjectRef { kind: "Cluster".into(), namespace: "fleet".into(), name: "a".into(), group: "g".into() };
+        let done =
+            Summary { objects: 1, leftovers: vec![cluster.clone()], not_ready: vec![cluster], ..Summary::default() };
+        assert_eq!(
+            moved(false, done)[1..],
+            ["left on the source: Cluster fleet/a", "not ready on the target: Cluster fleet/a"]
+        );
+    }
+
+    #[test]
+    fn a_failure_shows_its_remedy() {
+        let cause = Failure { reason: "DENIED".into(), message: "over budget".into(), remedy: "pay".into() };
+        let operation = Operation { state: State::Stopped.into(), failure: Some(cause), ..Operation::default() };
+        assert_eq!(failure(&operation), ["error: over budget", "remedy: pay"]);
+    }
+}

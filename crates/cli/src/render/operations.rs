@@ -1,0 +1,129 @@
+//! Operations as a table, and one in full.
+
+use ferry_api::{
+    discovery::Selection,
+    mover::{BackupLocation, Operation, State, backup_location::Place, operation::Request},
+};
+
+use super::{
+    ending,
+    text::{finding, table, words},
+};
+
+pub fn list(operations: &[Operation]) -> Vec<String> {
+    if operations.is_empty() {
+        return vec!["There are no operations.".to_owned()];
+    }
+    let rows = operations.iter().map(|operation| {
+        let phase = if is_finished(operation) { "-".to_owned() } else { phase(operation) };
+        [operation.id.clone(), state(operation), phase, time(operation.create_time), purpose(operation)]
+    });
+    table(["ID", "STATE", "PHASE", "CREATED", "REQUEST"], rows)
+}
+
+pub fn describe(operation: &Operation) -> Vec<String> {
+    let fields = [
+        ("Id:", operation.id.clone()),
+        ("Request:", purpose(operation)),
+        ("State:", state(operation)),
+        ("Phase:", phase(operation)),
+        ("Committed:", if operation.committed { "yes" } else { "no" }.to_owned()),
+        ("Sequence:", operation.sequence.to_string()),
+        ("Created:", time(operation.create_time)),
+        ("Updated:", time(operation.update_time)),
+    ];
+    let mut lines: Vec<_> = fields.iter().map(|(name, value)| format!("{name:<11}{value}")).collect();
+    lines.extend(operation.findings.iter().map(finding));
+    lines.extend(ending::summary(operation));
+    lines.extend(ending::failure(operation));
+    lines
+}
+
+/// What an operation was asked to do, such as "move namespace fleet from old to new".
+pub fn purpose(operation: &Operation) -> String {
+    let Some(request) = &operation.request else { return "unknown".to_owned() };
+    let to = |target: &str| if target.is_empty() { String::new() } else { format!(" to {target}") };
+    let scope = scope(request);
+    let purpose = match request {
+        Request::Move(request) => format!("move {scope} from {}{}", request.source, to(&request.target)),
+        Request::Backup(request) => format!("back up {scope} from {} to {}", request.source, place(&request.location)),
+        Request::Restore(request) => format!("restore {scope}{}", to(&request.target)),
+    };
+    if is_dry_run(request) { purpose + " (dry run)" } else { purpose }
+}
+
+/// Where a request takes its objects from: namespaces or a directory.
+pub fn scope(request: &Request) -> String {
+    match request {
+        Request::Move(request) => namespaces(&request.selection),
+        Request::Backup(request) => namespaces(&request.selection),
+        Request::Restore(request) => place(&request.location).to_owned(),
+    }
+}
+
+pub fn is_dry_run(request: &Request) -> bool {
+    match request {
+        Request::Move(request) => request.validate_only,
+        Request::Backup(request) => request.validate_only,
+        Request::Restore(request) => request.validate_only,
+    }
+}
+
+fn namespaces(selection: &Option<Selection>) -> String {
+    match selection.as_ref().map_or(&[][..], |selection| &selection.namespaces) {
+        [] => "all namespaces".to_owned(),
+        [one] => format!("namespace {one}"),
+        several => format!("namespaces {}", several.join(", ")),
+    }
+}
+
+fn place(location: &Option<BackupLocation>) -> &str {
+    match location.as_ref().and_then(|location| location.place.as_ref()) {
+        Some(Place::Directory(directory)) => directory,
+        None => "a backup",
+    }
+}
+
+fn is_finished(operation: &Operation) -> bool {
+    matches!(operation.state(), State::Succeeded | State::Failed | State::Cancelled)
+}
+
+fn state(operation: &Operation) -> String {
+    words(operation.state().as_str_name())
+}
+
+fn phase(operation: &Operation) -> String {
+    let progress = operation.progress.unwrap_or_default();
+    let name = words(progress.phase().as_str_name());
+    if progress.total == 0 { name } else { format!("{name} {}/{}", progress.done, progress.total) }
+}
+
+fn time(time: Option<pbjson_types::Timestamp>) -> String {
+    let time = time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok());
+    time.map_or_else(|| "-".to_owned(), |time| time.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_api::mover::{MoveRequest, Phase, Progress};
+
+    use super::*;
+
+    #[test]
+    fn the_list_shows_how_far_an_unfinished_operation_is() {
+        let selection = Some(Selection { namespaces: vec!["a".into(), "b".into()], ..Selection::default() });
+        let request = MoveRequest { source: "old".into(), target: "new".into(), selection, ..MoveRequest::default() };
+        let operation = Operation {
+            id: "id".into(),
+            request: Some(Request::Move(request)),
+            state: State::Stopped.into(),
+            progress: Some(Progress { phase: Phase::Delete.into(), done: 3, total: 9 }),
+            create_time: Some(pbjson_types::Timestamp { seconds: 60, nanos: 5 }),
+            ..Operation::default()
+        };
+        assert_eq!(
+            list(&[operation])[1],
+            "id   stopped   delete 3/9   1970-01-01T00:01:00Z   move namespaces a, b from old to new"
+        );
+    }
+}

@@ -1,0 +1,135 @@
+//! Turns the flags of a move, a backup or a restore into a request, and refuses those that do not belong to it.
+
+mod messages;
+#[cfg(test)]
+mod tests;
+
+use ferry_api::mover::{BackupRequest, MoveRequest, RestoreRequest, operation::Request};
+
+pub use self::messages::{handover, location, selection};
+use crate::{
+    args::{MoveArgs, given},
+    error::Usage,
+    placement::{Address, Placement, Service, Side},
+};
+
+/// An operation that is ready to be asked for, but for its default namespace and the absolute path of its directory.
+#[derive(Debug)]
+pub struct Transfer {
+    pub placement: Placement,
+    pub request: Request,
+    /// Flags that were given, and that clusterctl too ignores in this form.
+    pub ignored: Vec<&'static str>,
+}
+
+impl Transfer {
+    pub fn new(args: &MoveArgs, servers: &[Address]) -> Result<Self, Usage> {
+        let placement =
+            Placement::new(Service::Mover, servers, Side::from(&args.source), Side::from(&args.target), &args.state)?;
+        match (given(&args.from_directory), given(&args.to_directory)) {
+            (Some(_), Some(_)) => Err(Usage::Clash("--from-directory", "--to-directory")),
+            (Some(directory), None) => restore(args, placement, directory),
+            (None, Some(directory)) => backup(args, placement, directory),
+            (None, None) => between_clusters(args, placement),
+        }
+    }
+}
+
+fn between_clusters(args: &MoveArgs, mut placement: Placement) -> Result<Transfer, Usage> {
+    refuse("a move between clusters", &[("--accept-edits", args.accept_edits)])?;
+    let mut ignored = Vec::new();
+    // As in clusterctl, a context alone does not name the target of a move.
+    if placement.is_embedded() && given(&args.target.kubeconfig.to_kubeconfig).is_none() {
+        if !args.run.dry_run {
+            return Err(Usage::NoMoveTarget);
+        }
+        ignored.extend(given(&args.target.kubeconfig.to_kubeconfig_context).map(|_| "--to-kubeconfig-context"));
+        placement = placement.without_target();
+    }
+    let request = Request::Move(MoveRequest {
+        source: placement.source()?,
+        target: target(args, &placement)?,
+        selection: Some(selection(&args.selection)?),
+        settling: Some(messages::settling(&args.settle)),
+        handover: Some(handover(&args.handover)),
+        validate_only: args.run.dry_run,
+        request_id: request_id(args),
+    });
+    Ok(Transfer { placement, request, ignored })
+}
+
+fn backup(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Transfer, Usage> {
+    if given(&args.target.kubeconfig.to_kubeconfig).is_some() {
+        return Err(Usage::Clash("--to-directory", "--to-kubeconfig"));
+    }
+    refuse(
+        "a backup",
+        &[
+            ("--to", given(&args.target.to).is_some()),
+            ("--accept-edits", args.accept_edits),
+            ("--keep-paused", args.handover.arrival.keep_paused),
+            ("--wait", args.handover.arrival.wait),
+            ("--leave-source", args.handover.leave_source),
+            ("--source-is-gone", args.handover.source_is_gone),
+        ],
+    )?;
+    let ignored = given(&args.target.kubeconfig.to_kubeconfig_context).map(|_| "--to-kubeconfig-context");
+    let request = Request::Backup(BackupRequest {
+        source: placement.source()?,
+        location: Some(location(directory)),
+        selection: Some(selection(&args.selection)?),
+        settling: Some(messages::settling(&args.settle)),
+        validate_only: args.run.dry_run,
+        request_id: request_id(args),
+    });
+    Ok(Transfer { placement: placement.without_target(), request, ignored: ignored.into_iter().collect() })
+}
+
+fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Transfer, Usage> {
+    if given(&args.source.kubeconfig.kubeconfig).is_some() {
+        return Err(Usage::Clash("--from-directory", "--kubeconfig"));
+    }
+    refuse(
+        "a restore",
+        &[
+            ("--from", given(&args.source.from).is_some()),
+            ("--all-namespaces", args.selection.all_namespaces),
+            ("--include-kind", !args.selection.include_kinds.is_empty()),
+            ("--include", !args.selection.include_objects.is_empty()),
+            ("--accept-gitops", args.selection.accept_gitops),
+            ("--settle", args.settle.settle.is_some()),
+            ("--settle-timeout", args.settle.settle_timeout.is_some()),
+            ("--wait-for-machines", args.settle.wait_for_machines.is_some()),
+            ("--leave-source", args.handover.leave_source),
+            ("--source-is-gone", args.handover.source_is_gone),
+        ],
+    )?;
+    let ignored = [
+        given(&args.source.kubeconfig.kubeconfig_context).map(|_| "--kubeconfig-context"),
+        args.selection.namespaces.iter().find(|name| !name.is_empty()).map(|_| "--namespace"),
+    ];
+    let placement = placement.without_source().with_default_target();
+    let request = Request::Restore(RestoreRequest {
+        location: Some(location(directory)),
+        target: target(args, &placement)?,
+        accept_edits: args.accept_edits,
+        drop_owners: args.selection.drop_owners.clone(),
+        handover: Some(handover(&args.handover)),
+        validate_only: args.run.dry_run,
+        request_id: request_id(args),
+    });
+    Ok(Transfer { placement, request, ignored: ignored.into_iter().flatten().collect() })
+}
+
+/// A dry run may go without a target.
+fn target(args: &MoveArgs, placement: &Placement) -> Result<String, Usage> {
+    if args.run.dry_run { Ok(placement.target().unwrap_or_default()) } else { placement.target() }
+}
+
+fn request_id(args: &MoveArgs) -> String {
+    args.run.request_id.map(|id| id.to_string()).unwrap_or_default()
+}
+
+fn refuse(form: &'static str, flags: &[(&'static str, bool)]) -> Result<(), Usage> {
+    flags.iter().find(|(_, given)| *given).map_or(Ok(()), |&(flag, _)| Err(Usage::Inapplicable { flag, form }))
+}
