@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Fence;
 
-/// Long enough for an API server or a webhook's pod to restart.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long transient errors are retried: long enough for an API server or a webhook to restart.
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// For a first contact, where a wrong address is likelier than an outage.
 const BRIEF_PATIENCE: Duration = Duration::from_secs(6);
 
@@ -35,6 +35,11 @@ impl Cluster {
     /// The name under which it is registered.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The host and port of its API server.
+    pub fn server(&self) -> &str {
+        &self.server
     }
 
     /// The namespace of the kubeconfig's context, or `default`.

@@ -10,10 +10,7 @@ pub const CONCURRENCY: usize = 64;
 ///
 /// After an error nothing more is started, but what has started is awaited: a write that was abandoned could land
 /// after the caller has cleaned up.
-pub async fn concurrently<I, T, E, F>(
-    inputs: impl IntoIterator<Item = I>,
-    work: impl Fn(I) -> F,
-) -> Result<Vec<T>, E>
+pub async fn concurrently<I, T, E, F>(inputs: impl IntoIterator<Item = I>, work: impl Fn(I) -> F) -> Result<Vec<T>, E>
 where
     F: Future<Output = Result<T, E>>,
 {

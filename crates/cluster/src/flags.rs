@@ -35,7 +35,8 @@ impl ClusterFlags {
             }
         }
         for (name, context) in &self.context {
-            let source = sources.get_mut(name).ok_or_else(|| unusable(name, "it has --context but no --kubeconfig".into()));
+            let source =
+                sources.get_mut(name).ok_or_else(|| unusable(name, "it has --context but no --kubeconfig".into()));
             source?.context = Some(context.clone());
         }
         let registry = Registry::new(sources);

@@ -51,7 +51,8 @@ impl KubeconfigSource {
 pub(crate) async fn connect_untrusted(name: &str, text: &str) -> Result<Cluster, Error> {
     let kubeconfig = Kubeconfig::from_yaml(text).map_err(|error| unusable(name, describe(&error)))?;
     if let Some(field) = reaches_outside(&kubeconfig) {
-        let problem = format!("it sets {field}, but a stored kubeconfig may not run programs or read files; inline them");
+        let problem =
+            format!("it sets {field}, but a stored kubeconfig may not run programs or read files; inline them");
         return Err(unusable(name, problem));
     }
     connect(name, kubeconfig, None).await
@@ -101,7 +102,8 @@ async fn build(name: &str, mut config: kube::Config) -> Result<Cluster, Error> {
     };
     let server = url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
     // Building a client runs exec plugins, and blocks on them.
-    let client = tokio::task::spawn_blocking(|| kube::Client::try_from(config)).await.map_err(|_| Error::Interrupted)?;
+    let client =
+        tokio::task::spawn_blocking(|| kube::Client::try_from(config)).await.map_err(|_| Error::Interrupted)?;
     match client {
         Ok(client) => Ok(Cluster::new(name, &server, client)),
         Err(kube::Error::Auth(error)) => Err(login(name, &error)),
@@ -112,7 +114,9 @@ async fn build(name: &str, mut config: kube::Config) -> Result<Cluster, Error> {
 /// A plugin's output may hold a token, so it is left out.
 pub(crate) fn login(name: &str, error: &AuthError) -> Error {
     let problem = match error {
-        AuthError::AuthExecRun { out, .. } => format!("its exec plugin failed ({}); run it by hand to see why", out.status),
+        AuthError::AuthExecRun { out, .. } => {
+            format!("its exec plugin failed ({}); run it by hand to see why", out.status)
+        }
         AuthError::AuthExecParse(_) | AuthError::AuthExec(_) => "its exec plugin gave no usable credential".into(),
         AuthError::InvalidBearerToken(_) => "its token holds a line break or another control character".into(),
         error => error.to_string(),

@@ -22,7 +22,7 @@ const DECISION: &str = "ferry.dev/decision";
 pub struct Terms {
     /// The operation's id.
     pub operation: String,
-    /// The identity of the cluster that holds the operation's record.
+    /// The cluster that holds the operation's record, in words for an operator.
     pub record_cluster: String,
     /// The namespace of that record.
     pub record_namespace: String,
@@ -95,7 +95,8 @@ impl Lease {
 
     /// Shows that the holder is alive.
     pub async fn renew(&self, cluster: &Cluster, terms: &Terms) -> Result<Self, Error> {
-        self.change(cluster, terms, |lease| lease.is_held_by(terms).then(|| json!({"spec": {"renewTime": now()}}))).await
+        self.change(cluster, terms, |lease| lease.is_held_by(terms).then(|| json!({"spec": {"renewTime": now()}})))
+            .await
     }
 
     /// Records a decision unless a final one stands. The result holds the one that counts.
@@ -128,7 +129,7 @@ impl Lease {
         self.0.annotation(OPERATION).unwrap_or_default()
     }
 
-    /// The identity of the cluster, and the namespace, that hold the operation's record.
+    /// The cluster and the namespace that hold the operation's record.
     pub fn record(&self) -> (&str, &str) {
         (self.0.annotation(RECORD_CLUSTER).unwrap_or_default(), self.0.annotation(RECORD_NAMESPACE).unwrap_or_default())
     }

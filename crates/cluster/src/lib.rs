@@ -18,7 +18,7 @@ mod registry;
 mod retry;
 
 pub use catalog::Catalog;
-pub use cluster::Cluster;
+pub use cluster::{Cluster, PATIENCE};
 pub use edit::Guard;
 pub use error::{Error, Refusal};
 pub use fan_out::{CONCURRENCY, concurrently};

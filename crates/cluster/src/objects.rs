@@ -130,7 +130,8 @@ impl Cluster {
     ///
     /// A conflict may be this call's own first attempt.
     pub async fn create(&self, kind: &Arc<Kind>, key: &Key, body: &Value, manager: &str) -> Result<Object, Error> {
-        self.write(kind, Method::POST, collection_path(kind, &key.namespace), format!("create {key}"), body, manager).await
+        self.write(kind, Method::POST, collection_path(kind, &key.namespace), format!("create {key}"), body, manager)
+            .await
     }
 
     /// Sends one JSON merge patch. See [`Cluster::edit`] for one that survives conflicts.
@@ -232,7 +233,8 @@ fn without_secrets(message: &str, secret: &Value) -> String {
     for value in values.filter_map(|(_, value)| value.as_str()) {
         let decoded = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
         // Hiding a shorter value would garble the message, and show the value by its gaps.
-        for text in [Some(value), decoded.as_deref().map(str::trim)].into_iter().flatten().filter(|text| text.len() > 3) {
+        for text in [Some(value), decoded.as_deref().map(str::trim)].into_iter().flatten().filter(|text| text.len() > 3)
+        {
             message = message.replace(text, "[hidden]");
         }
     }

@@ -215,7 +215,8 @@ impl Records {
     pub async fn expire(&self, age: Duration) -> Result<(), Error> {
         let is_old = |head: &Head| {
             let finished = head.heartbeat().parse::<jiff::Timestamp>();
-            finished.is_ok_and(|finished| finished.duration_until(jiff::Timestamp::now()).as_secs_f64() > age.as_secs_f64())
+            finished
+                .is_ok_and(|finished| finished.duration_until(jiff::Timestamp::now()).as_secs_f64() > age.as_secs_f64())
         };
         for head in self.select(&format!("{SORT}={},{FINISHED}", self.sort)).await?.into_iter().filter(is_old) {
             self.cluster.delete(&head.object, Deletion::Regardless).await?;
@@ -236,7 +237,13 @@ impl Records {
         self.cluster.list(&Kind::config_map(), listing, |object| Some(Head::new(object))).await
     }
 
-    async fn change(&self, head: &Head, holder: &str, patch: Value, may: impl Fn(&Head) -> bool) -> Result<Head, Error> {
+    async fn change(
+        &self,
+        head: &Head,
+        holder: &str,
+        patch: Value,
+        may: impl Fn(&Head) -> bool,
+    ) -> Result<Head, Error> {
         let change = |object: &Object| may(&Head::new(object.clone())).then(|| patch.clone());
         let edited = self.cluster.edit(&head.object, Guard::Strict, change).await?;
         edited.map(Head::new).filter(|head| head.holder() == holder).ok_or(Error::LockLost)
@@ -261,7 +268,8 @@ impl Records {
                 "labels": {PART_OF: head.object.uid()},
                 "ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": owner, "uid": head.object.uid()}],
             });
-            self.put(&name, json!({"metadata": metadata, "binaryData": {"body": BASE64_STANDARD.encode(bytes)}})).await?;
+            self.put(&name, json!({"metadata": metadata, "binaryData": {"body": BASE64_STANDARD.encode(bytes)}}))
+                .await?;
             names.push(name);
         }
         Ok(names.join(" "))

@@ -92,7 +92,9 @@ impl Cluster {
         let limit = self.patience.min(LONGEST_ATTEMPT);
         let (code, headers, body) = match timeout(limit, self.exchange(call)).await {
             Ok(Ok(reply)) => reply,
-            Ok(Err(kube::Error::Auth(error))) => return Attempt::Final(Err(crate::kubeconfig::login(&self.name, &error))),
+            Ok(Err(kube::Error::Auth(error))) => {
+                return Attempt::Final(Err(crate::kubeconfig::login(&self.name, &error)));
+            }
             Ok(Err(error)) => {
                 let cause = innermost(&error);
                 // No retry mends a certificate.

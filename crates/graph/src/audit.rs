@@ -37,7 +37,9 @@ impl Audit<'_> {
         let facts = self.links.facts;
         let patterns = self.scope.include_objects.iter();
         patterns.filter(|pattern| !facts.iter().any(|object| pattern.covers(&object.key, &object.kind.plural))).map(
-            |pattern| Finding::blocker("INCLUDE_NOT_FOUND", format!("no object matches {pattern}"), "correct --include"),
+            |pattern| {
+                Finding::blocker("INCLUDE_NOT_FOUND", format!("no object matches {pattern}"), "correct --include")
+            },
         )
     }
 
@@ -70,7 +72,10 @@ impl Audit<'_> {
         findings.extend(holders.filter(|&holder| self.is_selected(holder)).map(|holder| {
             Finding::warning(
                 "UID_IN_SPEC",
-                format!("its spec holds the UID of {}, which gets a new one on the target", self.links.facts[holder].key),
+                format!(
+                    "its spec holds the UID of {}, which gets a new one on the target",
+                    self.links.facts[holder].key
+                ),
                 "check whether its provider relies on that UID; the summary maps old UIDs to new",
             )
         }));

@@ -51,6 +51,11 @@ impl Facts {
         }
     }
 
+    /// Reduces an object whose CRD is not at hand. It counts as selectable.
+    pub fn alone(object: &Object) -> Self {
+        Self::of(object, &Definition::built_in(object.kind().clone(), true))
+    }
+
     /// The object's name.
     pub fn key(&self) -> &Key {
         &self.key

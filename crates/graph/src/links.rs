@@ -46,7 +46,10 @@ impl<'a> Links<'a> {
     /// What a node cannot work without: its references, and a Cluster's class.
     pub fn needs(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
         let is_class = |edge: &Edge| edge.kind == EdgeKind::SoftOwner && self.facts[edge.to].key.is_class();
-        self.edges[node].iter().filter(move |edge| edge.kind == EdgeKind::Reference || is_class(edge)).map(|edge| edge.to)
+        self.edges[node]
+            .iter()
+            .filter(move |edge| edge.kind == EdgeKind::Reference || is_class(edge))
+            .map(|edge| edge.to)
     }
 
     /// The hard and soft dependents of a node.

@@ -18,7 +18,10 @@ pub fn unprovisioned(object: &Object) -> Option<&'static str> {
     let status = &cluster["status"];
     let (infrastructure, control_plane) = match Contract::of_version(&object.kind().version) {
         Some(Contract::V1Beta1) => (&status["infrastructureReady"], &status["controlPlaneReady"]),
-        _ => (&status["initialization"]["infrastructureProvisioned"], &status["initialization"]["controlPlaneInitialized"]),
+        _ => (
+            &status["initialization"]["infrastructureProvisioned"],
+            &status["initialization"]["controlPlaneInitialized"],
+        ),
     };
     if infrastructure != true {
         Some("its infrastructure is not provisioned yet")

@@ -100,7 +100,8 @@ fn tenants(links: &Links<'_>, reasons: &[Reason]) -> Vec<Vec<usize>> {
 fn shown(links: &Links<'_>, fates: &[Fate], scope: &Scope) -> impl Iterator<Item = usize> {
     let selected = |node: usize| fates[node] != Fate::LeftBehind;
     let in_scope = |object: &Facts| object.selectable && scope.namespaces.contains(&object.key.namespace);
-    let mut shown: Vec<bool> = links.facts.iter().enumerate().map(|(at, object)| selected(at) || in_scope(object)).collect();
+    let mut shown: Vec<bool> =
+        links.facts.iter().enumerate().map(|(at, object)| selected(at) || in_scope(object)).collect();
     for (node, edges) in links.edges.iter().enumerate() {
         for edge in edges.iter().filter(|edge| selected(node) || selected(edge.to)) {
             shown[node] = true;

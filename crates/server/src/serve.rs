@@ -68,8 +68,10 @@ impl ServerFlags {
                 .with_service_name(name)
                 .with_service_name("grpc.health.v1.Health")
         };
-        let routes =
-            routes.add_service(health_service).add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+        let routes = routes
+            .add_service(health_service)
+            .add_service(reflection().build_v1()?)
+            .add_service(reflection().build_v1alpha()?);
 
         let wanted = self.listen.unwrap_or((Ipv4Addr::LOCALHOST, default_port).into());
         let listener = TcpListener::bind(wanted).await.map_err(|error| ServeError::Listen(wanted, error))?;

@@ -50,7 +50,8 @@ fn widen(catalog: &mut Catalog, scope: &Scope) -> Vec<Finding> {
         let mut included = scope.include_kinds.iter().chain(&scope.include_objects);
         definition.selectable |= included.any(|pattern| pattern.is_of(&definition.kind));
     }
-    let unknown = scope.include_kinds.iter().filter(|pattern| !catalog.definitions.iter().any(|it| pattern.is_of(&it.kind)));
+    let unknown =
+        scope.include_kinds.iter().filter(|pattern| !catalog.definitions.iter().any(|it| pattern.is_of(&it.kind)));
     let finding =
         |pattern| Finding::blocker("INCLUDE_NOT_FOUND", format!("no CRD matches {pattern}"), "correct --include-kind");
     unknown.map(finding).collect()

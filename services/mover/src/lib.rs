@@ -1,1 +1,58 @@
-//! Moves, backs up and restores Cluster API objects
+//! The mover service: it moves, backs up and restores Cluster API objects, as operations that any mover can finish.
+//!
+//! `object`, `plan` and `survey` hold the rules, and do no I/O. `run` takes one operation through its phases.
+//! `operations` starts, finds and takes over runs, and `service` answers the RPCs.
+
+mod admission;
+mod archive;
+mod config;
+mod failure;
+mod job;
+mod journal;
+mod object;
+mod operations;
+mod peers;
+mod plan;
+mod reading;
+mod record;
+mod run;
+mod service;
+mod side;
+mod survey;
+mod tracker;
+
+use std::sync::Arc;
+
+use ferry_api::mover::mover_service_server::MoverServiceServer;
+pub use ferry_api::mover::mover_service_server::SERVICE_NAME;
+use tonic::service::Routes;
+
+pub use crate::config::Config;
+pub use crate::job::BackupRoot;
+use crate::operations::Operations;
+
+/// A mover. Its operations run on the Tokio runtime, and outlive the calls that start them.
+#[derive(Clone)]
+pub struct Mover(Arc<Operations>);
+
+impl Mover {
+    /// A mover with no operations yet.
+    pub fn new(config: Config) -> Self {
+        Self(Arc::new(Operations::new(config)))
+    }
+
+    /// The gRPC service.
+    pub fn routes(&self) -> Routes {
+        Routes::new(MoverServiceServer::new(self.clone()))
+    }
+
+    /// From now on, finishes the operations of movers that died, and removes expired records.
+    pub fn take_over_orphans(&self) {
+        self.0.take_over_orphans();
+    }
+
+    /// Stops every operation at its next request, and releases it for another mover to take over at once.
+    pub async fn shut_down(&self) {
+        self.0.shut_down().await;
+    }
+}

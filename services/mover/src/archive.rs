@@ -1,0 +1,151 @@
+//! A backup, read as the source of a restore.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ferry_api::inventory::{Inventory, Provider};
+use ferry_api::status::error;
+use ferry_backup::{Backup, ObjectId, Problem, StoredObject};
+use ferry_graph::{Facts, Fate, Finding, Graph, Key, Kind, Object, Scope};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tonic::{Code, Status};
+
+use crate::object::{marks, merge};
+use crate::survey::Survey;
+
+pub(crate) struct Archive {
+    /// With guessed plurals, until a target has named the real ones.
+    objects: Vec<Object>,
+    problems: Vec<Finding>,
+    /// `None` for a backup without a manifest.
+    pub inventory: Option<Inventory>,
+}
+
+/// The RPC error for a directory that cannot be used at all.
+pub(crate) fn unusable(cause: impl ToString) -> Status {
+    error(Code::FailedPrecondition, "BACKUP_UNUSABLE", cause.to_string(), &[])
+}
+
+impl Archive {
+    pub async fn open(directory: PathBuf, accept_edits: bool) -> Result<Self, Status> {
+        let reading = tokio::task::spawn_blocking(move || ferry_backup::read(&directory, accept_edits).map(Self::new));
+        reading.await.map_err(unusable)?.map_err(unusable)
+    }
+
+    fn new(Backup { origin, objects: stored, problems }: Backup) -> Self {
+        let mut problems: Vec<Finding> = problems.into_iter().map(finding).collect();
+        let mut objects = Vec::new();
+        let mut uids = BTreeSet::new();
+        for stored in stored {
+            let problem =
+                |message| Finding::blocker("OBJECT_INVALID", message, "repair its file").about(&key(&stored.id));
+            match restorable(&stored) {
+                Some(object) if uids.insert(object.uid().to_owned()) => objects.push(object),
+                Some(_) => problems.push(problem("another object in the backup has the same uid")),
+                None => problems.push(problem("its metadata is not valid: labels, annotations and names are strings")),
+            }
+        }
+        let provider = |it: ferry_backup::Provider| Provider {
+            name: it.name,
+            r#type: it.kind,
+            version: it.version,
+            namespace: it.namespace,
+        };
+        let inventory = origin
+            .map(|it| Inventory { contract: it.contract, providers: it.providers.into_iter().map(provider).collect() });
+        Self { objects, problems, inventory }
+    }
+
+    /// Tells this backup from others, wherever it lies and however it is formatted.
+    pub fn fingerprint(&self) -> String {
+        let names: BTreeSet<String> = self.objects.iter().map(|it| format!("{} {}\n", it.key(), it.uid())).collect();
+        hex::encode(names.into_iter().fold(Sha256::new(), Digest::chain_update).finalize())
+    }
+
+    pub fn kinds(&self) -> BTreeSet<Arc<Kind>> {
+        self.objects.iter().map(|object| object.kind().clone()).collect()
+    }
+
+    /// The backup's graph, with each kind as the target knows it.
+    pub fn survey(&self, target_kinds: &[Arc<Kind>], scope: &Scope) -> Survey {
+        let mut findings = self.problems.clone();
+        let mut objects = HashMap::new();
+        for object in &self.objects {
+            let guessed = object.kind();
+            let known = target_kinds.iter().find(|kind| kind.has(object.key()) && kind.version == guessed.version);
+            let object = match known {
+                Some(kind) if kind.namespaced != guessed.namespaced => {
+                    let message = "its namespace does not fit the scope of its kind on the target";
+                    findings.push(Finding::blocker("OBJECT_INVALID", message, "repair its file").about(object.key()));
+                    object.clone()
+                }
+                Some(kind) => Object::from_value(kind.clone(), &object.value()).expect("it has been parsed before"),
+                None => object.clone(),
+            };
+            objects.insert(object.key().clone(), object);
+        }
+        let facts = objects.values().map(Facts::alone);
+        let mut graph = Graph::select(facts.collect(), scope);
+        // No source is left for a GitOps tool to write to, and what is terminating is left out below.
+        graph.findings.retain(|finding| !["GITOPS_MANAGED", "TERMINATING"].contains(&finding.reason.as_str()));
+        findings.append(&mut graph.findings);
+        findings.extend(leave_out_terminating(&mut graph, &mut objects));
+        graph.findings = findings;
+        let kinds: BTreeSet<Arc<Kind>> = objects.values().map(|object| object.kind().clone()).collect();
+        Survey { graph, kinds: kinds.into_iter().collect(), objects, ..Survey::default() }
+    }
+}
+
+/// A create would bring them back to life. Their dependents would have gone with them.
+fn leave_out_terminating(graph: &mut Graph, objects: &mut HashMap<Key, Object>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for step in graph.order() {
+        let orphaned = !step.after.is_empty() && step.after.iter().all(|&owner| !graph.nodes[owner].is_selected());
+        let node = &mut graph.nodes[step.node];
+        if (orphaned && !node.key.is_cluster()) || objects[&node.key].meta().deletion_timestamp.is_some() {
+            node.fate = Fate::LeftBehind;
+            objects.remove(&node.key);
+            let message = "it or its owner was being deleted when the backup was made, so it is not restored";
+            findings.push(
+                Finding::warning("TERMINATING", message, "check that what it stood for is gone").about(&node.key),
+            );
+        }
+    }
+    findings
+}
+
+/// The object as it was before the backup paused it.
+fn restorable(stored: &StoredObject) -> Option<Object> {
+    let ObjectId { group, kind: name, namespace, .. } = stored.id.clone();
+    let mut value: Value = serde_json::from_str(stored.json.get()).ok()?;
+    let version = value["apiVersion"].as_str()?.rsplit('/').next()?.to_owned();
+    let kind =
+        Arc::new(Kind { group, version, plural: name.to_lowercase() + "s", name, namespaced: !namespace.is_empty() });
+    if value["metadata"]["uid"].as_str().is_none_or(str::is_empty) {
+        merge::apply(&mut value, &json!({"metadata": {"uid": format!("{kind}/{namespace}/{}", stored.id.name)}}));
+    }
+    let object = Object::from_value(kind.clone(), &value).ok()?;
+    let key = object.key();
+    if stored.paused_before && marks::is_pausable(key) {
+        merge::apply(&mut value, &marks::paused(key, None));
+    } else if is_paused_in_backups(key) {
+        merge::apply(&mut value, &marks::unpaused(&object));
+    }
+    Object::from_value(kind, &value).ok()
+}
+
+/// clusterctl's restore relies on finding these paused, and lifts no other pause.
+pub(crate) fn is_paused_in_backups(key: &Key) -> bool {
+    key.is_cluster() || key.is_class()
+}
+
+fn key(id: &ObjectId) -> Key {
+    Key::new(&id.group, &id.kind, &id.namespace, &id.name)
+}
+
+fn finding(Problem { blocks, reason, object, message, remedy }: Problem) -> Finding {
+    let finding = Finding { object: object.as_ref().map(key), ..Finding::blocker(reason, message, remedy) };
+    if blocks { finding } else { finding.lenient() }
+}

@@ -1,0 +1,52 @@
+//! How a mover is set up.
+
+use std::time::Duration;
+
+use ferry_cluster::{DEFAULT_STATE_NAMESPACE, Registry};
+use tonic::transport::Channel;
+
+use crate::BackupRoot;
+
+/// How a mover is set up. Start from [`Config::new`].
+#[derive(Clone)]
+pub struct Config {
+    /// The clusters that requests may name. Records go to its home cluster if it has one, else to the target, or to
+    /// the source for a backup.
+    pub registry: Registry,
+    /// The discovery service. It must know the clusters by the same names.
+    pub discovery: Channel,
+    /// The inventory service. It must know the clusters by the same names.
+    pub inventory: Channel,
+    /// The namespace for records.
+    pub state_namespace: String,
+    /// Which directories requests may name.
+    pub backup_root: BackupRoot,
+    /// How long a mover must be silent before it counts as dead. All movers that share a cluster must agree on it.
+    pub lease: Duration,
+    /// How long transient errors are retried.
+    pub patience: Duration,
+}
+
+impl Config {
+    /// The defaults: no backups, a lease of 15 seconds, and a minute of patience.
+    pub fn new(registry: Registry, discovery: Channel, inventory: Channel) -> Self {
+        Self {
+            registry,
+            discovery,
+            inventory,
+            state_namespace: DEFAULT_STATE_NAMESPACE.into(),
+            backup_root: BackupRoot::Nowhere,
+            lease: Duration::from_secs(15),
+            patience: ferry_cluster::PATIENCE,
+        }
+    }
+
+    pub(crate) fn renewal_interval(&self) -> Duration {
+        self.lease / 8
+    }
+
+    /// How long after a renewal writing may go on. The rest of the lease is for writes in flight to land.
+    pub(crate) fn validity(&self) -> Duration {
+        self.lease * 2 / 3
+    }
+}

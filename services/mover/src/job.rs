@@ -1,0 +1,218 @@
+//! A request, checked and parsed.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use ferry_api::discovery::Selection;
+use ferry_api::mover::backup_location::Place;
+use ferry_api::mover::operation::Request;
+use ferry_api::mover::{BackupLocation, Handover, Settling};
+use ferry_api::status::{error, invalid};
+use ferry_api::{parse_patterns, parse_selection};
+use ferry_graph::Scope;
+use tonic::{Code, Status};
+use uuid::Uuid;
+
+const QUIET_PERIOD: Duration = Duration::from_secs(2);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
+const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
+
+/// Which directories requests may name.
+#[derive(Clone, Debug)]
+pub enum BackupRoot {
+    /// None: the default for a deployed mover, whose callers are not its machine's users.
+    Nowhere,
+    /// This directory and those under it.
+    Under(PathBuf),
+    /// Any, for a mover embedded in the user's own process.
+    Anywhere,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Task {
+    Move,
+    Backup,
+    Restore,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    pub task: Task,
+    pub source: Option<String>,
+    pub target: Option<String>,
+    pub selection: Selection,
+    pub scope: Scope,
+    pub location: Option<BackupLocation>,
+    pub accept_edits: bool,
+    pub quiet_period: Duration,
+    pub settle_timeout: Duration,
+    pub provisioning_timeout: Duration,
+    pub handover: Handover,
+    pub ready_timeout: Option<Duration>,
+    pub dry_run: bool,
+    pub request_id: Option<String>,
+}
+
+impl Job {
+    pub fn parse(request: &Request) -> Result<Self, Status> {
+        let mut job = match request {
+            Request::Move(it) => Self {
+                source: Some(required("source", &it.source)?),
+                target: target(&it.target, it.validate_only)?,
+                selection: it.selection.clone().unwrap_or_default(),
+                scope: parse_selection(it.selection.as_ref())?,
+                ..Self::new(Task::Move, it.settling, it.handover, it.validate_only, &it.request_id)?
+            },
+            Request::Backup(it) => Self {
+                source: Some(required("source", &it.source)?),
+                selection: it.selection.clone().unwrap_or_default(),
+                scope: parse_selection(it.selection.as_ref())?,
+                location: it.location.clone(),
+                ..Self::new(Task::Backup, it.settling, None, it.validate_only, &it.request_id)?
+            },
+            Request::Restore(it) => Self {
+                target: target(&it.target, it.validate_only)?,
+                scope: Scope { drop_owners: parse_patterns("drop_owners", &it.drop_owners)?, ..Scope::default() },
+                location: it.location.clone(),
+                accept_edits: it.accept_edits,
+                ..Self::new(Task::Restore, None, it.handover, it.validate_only, &it.request_id)?
+            },
+        };
+        job.scope.everything = job.task == Task::Restore;
+        if job.task != Task::Move && (job.handover.leave_source || job.handover.source_is_gone) {
+            return Err(invalid("handover", "leave_source and source_is_gone apply to a move alone"));
+        }
+        if job.handover.keep_paused && job.ready_timeout.is_some() {
+            return Err(invalid("handover.ready_timeout", "Clusters that are kept paused never become ready"));
+        }
+        Ok(job)
+    }
+
+    fn new(
+        task: Task,
+        settling: Option<Settling>,
+        handover: Option<Handover>,
+        dry_run: bool,
+        request_id: &str,
+    ) -> Result<Self, Status> {
+        let (settling, handover) = (settling.unwrap_or_default(), handover.unwrap_or_default());
+        let quiet_period = duration("settling.quiet_period", settling.quiet_period)?.unwrap_or(QUIET_PERIOD);
+        let settle_timeout = duration("settling.timeout", settling.timeout)?;
+        let settle_timeout = settle_timeout.unwrap_or(SETTLE_TIMEOUT + quiet_period.saturating_sub(QUIET_PERIOD));
+        if settle_timeout < quiet_period {
+            return Err(invalid("settling.timeout", "it is shorter than the quiet period"));
+        }
+        Ok(Self {
+            task,
+            source: None,
+            target: None,
+            selection: Selection::default(),
+            scope: Scope::default(),
+            location: None,
+            accept_edits: false,
+            quiet_period,
+            settle_timeout,
+            provisioning_timeout: duration("settling.provisioning_timeout", settling.provisioning_timeout)?
+                .unwrap_or_default(),
+            ready_timeout: duration("handover.ready_timeout", handover.ready_timeout)?,
+            handover,
+            dry_run,
+            // A dry run must not use up the id of the real request that follows it.
+            request_id: (!request_id.is_empty())
+                .then(|| parse_id("request_id", request_id))
+                .transpose()?
+                .filter(|_| !dry_run),
+        })
+    }
+}
+
+/// An id in the one spelling that records use.
+pub(crate) fn parse_id(field: &str, text: &str) -> Result<String, Status> {
+    Uuid::parse_str(text.trim()).map(|id| id.to_string()).map_err(|_| invalid(field, "it is not a UUID"))
+}
+
+fn required(field: &str, name: &str) -> Result<String, Status> {
+    if name.is_empty() { Err(invalid(field, "name a registered cluster")) } else { Ok(name.into()) }
+}
+
+fn target(name: &str, dry_run: bool) -> Result<Option<String>, Status> {
+    if name.is_empty() && dry_run { Ok(None) } else { required("target", name).map(Some) }
+}
+
+fn duration(field: &str, value: Option<pbjson_types::Duration>) -> Result<Option<Duration>, Status> {
+    let parse = |value: pbjson_types::Duration| {
+        let seconds = Duration::from_secs(value.seconds.try_into().ok()?);
+        Some(seconds + Duration::from_nanos(value.nanos.try_into().ok()?)).filter(|total| *total <= LONGEST_WAIT)
+    };
+    value.map(|value| parse(value).ok_or_else(|| invalid(field, "give between 0 seconds and 24 hours"))).transpose()
+}
+
+impl BackupRoot {
+    /// The directory of a location, if requests may use it.
+    pub(crate) fn resolve(&self, location: Option<&BackupLocation>) -> Result<PathBuf, Status> {
+        let place = location.and_then(|location| location.place.as_ref());
+        let Some(Place::Directory(directory)) = place.filter(|Place::Directory(directory)| !directory.is_empty())
+        else {
+            return Err(invalid("location.directory", "name the backup's directory"));
+        };
+        let refused = |message: String| error(Code::PermissionDenied, "LOCATION_NOT_ALLOWED", message, &[]);
+        let root = match self {
+            Self::Anywhere => return Ok(directory.into()),
+            Self::Nowhere => return Err(refused("this mover has no place for backups; give it --backup-root".into())),
+            Self::Under(root) => root,
+        };
+        let path = root.join(directory);
+        let is_inside = |path: &Path, root: &Path| {
+            path.starts_with(root) && !path.components().any(|it| it == Component::ParentDir)
+        };
+        // A link must not lead outside either. A path that does not resolve is reported by whoever opens it.
+        let resolved = path.canonicalize().ok().zip(root.canonicalize().ok());
+        if is_inside(&path, root) && resolved.is_none_or(|(path, root)| is_inside(&path, &root)) {
+            Ok(path)
+        } else {
+            Err(refused(format!("{directory} is not under the mover's backup root, {}", root.display())))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_api::mover::MoveRequest;
+
+    use super::*;
+
+    #[test]
+    fn a_location_cannot_leave_the_backup_root() {
+        let (root, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(outside.path(), root.path().join("link")).unwrap();
+        let resolve = |directory: &str| {
+            let location = BackupLocation { place: Some(Place::Directory(directory.into())) };
+            BackupRoot::Under(root.path().into()).resolve(Some(&location)).map_err(|status| status.code())
+        };
+        assert_eq!(resolve("nightly"), Ok(root.path().join("nightly")));
+        for directory in ["../x", "a/../../x", "link", outside.path().to_str().unwrap()] {
+            assert_eq!(resolve(directory), Err(Code::PermissionDenied), "{directory}");
+        }
+    }
+
+    #[test]
+    fn a_bad_request_names_its_field() {
+        let selection = Some(Selection { all_namespaces: true, ..Default::default() });
+        let good = MoveRequest { source: "a".into(), target: "b".into(), selection, ..Default::default() };
+        assert!(Job::parse(&Request::Move(good.clone())).is_ok());
+        let waiting = |seconds| {
+            Some(Settling { timeout: Some(pbjson_types::Duration { seconds, nanos: 0 }), ..Default::default() })
+        };
+        for (request, field) in [
+            (MoveRequest { source: String::new(), ..good.clone() }, "source"),
+            (MoveRequest { target: String::new(), ..good.clone() }, "target"),
+            (MoveRequest { request_id: "../x".into(), ..good.clone() }, "request_id"),
+            (MoveRequest { settling: waiting(-1), ..good.clone() }, "settling.timeout"),
+            (MoveRequest { settling: waiting(1), ..good.clone() }, "settling.timeout"),
+            (MoveRequest { settling: waiting(i64::MAX), ..good.clone() }, "settling.timeout"),
+        ] {
+            let error = Job::parse(&Request::Move(request)).unwrap_err();
+            assert!(error.message().starts_with(field), "{field}: {error}");
+        }
+    }
+}

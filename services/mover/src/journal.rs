@@ -1,0 +1,102 @@
+//! What an operation records of itself, so that any mover can finish it. This is format 1: add fields with defaults,
+//! and never change or remove one.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ferry_graph::{Key, Kind, Namespaces};
+use serde::{Deserialize, Serialize};
+
+use crate::failure::Failure;
+use crate::plan::Plan;
+
+/// All that a run needs besides the request and the two clusters.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Journal {
+    pub command: Command,
+    pub point: Point,
+    /// The namespaces to lock on each side. Each is recorded before its Lease is taken, and the first never changes.
+    pub source_locks: Vec<String>,
+    pub target_locks: Vec<String>,
+    /// The kinds that can be selected, and those of dependents that cannot.
+    pub kinds: Vec<Arc<Kind>>,
+    pub other_kinds: Vec<Arc<Kind>>,
+    /// Objects that may bear a probe's mark.
+    pub probes: Vec<(Arc<Kind>, Key)>,
+    pub plan: Plan,
+    /// The UIDs of the source's objects that were seen and not selected.
+    pub bystanders: BTreeSet<String>,
+    /// Objects that a spec began to name after the commit.
+    pub newly_needed: BTreeSet<Key>,
+    /// Why the operation is undone.
+    pub abort_cause: Option<Failure>,
+}
+
+/// What makes two requests the same command, whatever names and options they use.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Command {
+    /// The identities of the clusters. A restore has no source, and a backup no target.
+    pub source: Option<String>,
+    pub target: Option<String>,
+    pub namespaces: Namespaces,
+    /// For a restore: a digest of the names and UIDs in the backup, which may lie at another path next time.
+    pub backup: Option<String>,
+}
+
+/// How far an operation has come. Each point is recorded before the work that follows it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Point {
+    /// Nothing is locked or written.
+    #[default]
+    Checking,
+    /// The source may be paused, and the target may hold copies.
+    Preparing,
+    /// The copy is verified. Only the deciding Lease knows whether it was committed.
+    Prepared,
+    /// Objects may be gone from the source.
+    Committed,
+    /// The source is done with, and the target may be unpaused.
+    HandingOver,
+    /// Only Leases are left.
+    Done,
+    /// It was aborted.
+    Undoing,
+    /// It was aborted, and only Leases are left.
+    Undone,
+}
+
+impl Point {
+    pub fn is_committed(self) -> bool {
+        matches!(self, Self::Committed | Self::HandingOver | Self::Done)
+    }
+
+    pub fn is_aborted(self) -> bool {
+        matches!(self, Self::Undoing | Self::Undone)
+    }
+}
+
+impl Command {
+    pub fn is_backup(&self) -> bool {
+        self.target.is_none()
+    }
+}
+
+impl Journal {
+    /// What is worth keeping of a finished operation. The digests of Secrets are not.
+    pub fn closed(self) -> Self {
+        Self { command: self.command, point: self.point, ..Self::default() }
+    }
+
+    /// Adds namespaces to lock, and tells whether any is new.
+    pub fn add_locks(&mut self, source: BTreeSet<String>, target: BTreeSet<String>) -> bool {
+        let before = self.source_locks.len() + self.target_locks.len();
+        for (locks, mut wanted) in [(&mut self.source_locks, source), (&mut self.target_locks, target)] {
+            locks.iter().for_each(|namespace| _ = wanted.remove(namespace));
+            locks.extend(wanted);
+        }
+        self.source_locks.len() + self.target_locks.len() > before
+    }
+}

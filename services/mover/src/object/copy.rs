@@ -1,0 +1,193 @@
+//! The copy of an object on the target: how it is made, and how it follows the source.
+
+use std::collections::BTreeMap;
+
+use ferry_graph::Object;
+use serde_json::{Value, json};
+
+use super::content::{content, finalizers};
+use super::{managers, marks, merge};
+
+/// An object's owners on the target, by their UIDs on the source.
+pub(crate) type Owners = BTreeMap<String, Owner>;
+
+/// An owner on the target. Its type comes from the real object, because a reference's may be out of date.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Owner {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+}
+
+/// What the copy was last made from.
+#[derive(Clone, Copy)]
+pub(crate) enum Base<'a> {
+    Known(&'a Object),
+    /// The mover that made it is gone, but the source's content is still the recorded one.
+    SameContent,
+    /// The mover that made it is gone, and the source has changed since.
+    Unknown,
+}
+
+/// The body of a create. A pausable object arrives paused: by `operation`, or on purpose if that is `None`.
+pub(crate) fn creation(source: &Object, owners: &Owners, operation: Option<&str>) -> Value {
+    let key = source.key();
+    let mut body = content(source);
+    if !managers::has_status_subresource(source) {
+        merge::apply(&mut body, &json!({"status": source.value()["status"]}));
+    }
+    let metadata = json!({
+        "name": key.name,
+        "namespace": key.namespace,
+        "finalizers": finalizers(source).collect::<Vec<_>>(),
+        "ownerReferences": references(source, owners),
+    });
+    merge::apply(&mut body["metadata"], &metadata);
+    if marks::is_pausable(key) {
+        merge::apply(&mut body, &marks::paused(key, operation));
+    }
+    body
+}
+
+/// The patch that carries the source's changes to a copy, and keeps what was changed on the copy meanwhile.
+///
+/// Once an object is marked for deletion, Ferry itself strips its finalizers and owners, so those only grow.
+pub(crate) fn update(source: &Object, base: Base<'_>, copy: &Object, owners: &Owners) -> Option<Value> {
+    let present = content(copy);
+    let wanted = match base {
+        Base::Known(base) => {
+            let mut merged = present.clone();
+            merge::diff(&content(base), &content(source)).inspect(|change| merge::apply(&mut merged, change));
+            merged
+        }
+        Base::SameContent => present.clone(),
+        Base::Unknown => content(source),
+    };
+    let mut patch = merge::diff(&present, &wanted).unwrap_or_else(|| json!({}));
+    let shrinking_from = match base {
+        Base::Known(base) if !marks::is_marked_for_delete(source) => Some(base),
+        _ => None,
+    };
+    if let Some(finalizers) = merged_finalizers(source, shrinking_from, copy) {
+        patch["metadata"]["finalizers"] = finalizers.into();
+    }
+    if let Some(references) = merged_references(source, shrinking_from, copy, owners) {
+        patch["metadata"]["ownerReferences"] = references.into();
+    }
+    (patch != json!({})).then_some(patch)
+}
+
+/// The patch that pauses a copy again, or changes whose pause it is.
+pub(crate) fn hold(copy: &Object, operation: Option<&str>) -> Option<Value> {
+    let key = copy.key();
+    // A ClusterClass is unpaused early, and stays so.
+    let released = key.is_class() && operation.is_some() && !marks::is_paused(copy);
+    let held = || marks::is_paused(copy) && copy.annotation(marks::PAUSED_BY) == operation;
+    (marks::is_pausable(key) && !released && !held()).then(|| marks::paused(key, operation))
+}
+
+/// The patch that takes the given owners off an object.
+pub(crate) fn cut_owners(object: &Object, is_cut: impl Fn(&str) -> bool) -> Option<Value> {
+    let mut kept = raw_references(object);
+    kept.retain(|reference| !is_cut(reference["uid"].as_str().unwrap_or_default()));
+    (kept.len() < object.meta().owner_references.len()).then(|| json!({"metadata": {"ownerReferences": kept}}))
+}
+
+fn raw_references(object: &Object) -> Vec<Value> {
+    let mut value = object.value();
+    if let Value::Array(references) = value["metadata"]["ownerReferences"].take() { references } else { Vec::new() }
+}
+
+/// The source's references, rewritten. One whose owner is not on the target is left out.
+fn references(source: &Object, owners: &Owners) -> Vec<Value> {
+    let rewrite = |mut reference: Value| {
+        let Owner { api_version, kind, name, uid } = owners.get(reference["uid"].as_str()?)?;
+        merge::apply(&mut reference, &json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": uid}));
+        Some(reference)
+    };
+    raw_references(source).into_iter().filter_map(rewrite).collect()
+}
+
+fn merged_finalizers(source: &Object, base: Option<&Object>, copy: &Object) -> Option<Vec<String>> {
+    let has = |object: &Object, name: &String| object.meta().finalizers.contains(name);
+    let removed = |name: &String| base.is_some_and(|base| has(base, name)) && !has(source, name);
+    let added = |name: &String| base.is_none_or(|base| !has(base, name)) && !has(copy, name);
+    let kept = copy.meta().finalizers.iter().filter(|name| !removed(name));
+    let merged: Vec<String> = kept.chain(finalizers(source).filter(|name| added(name))).cloned().collect();
+    (merged != copy.meta().finalizers).then_some(merged)
+}
+
+fn merged_references(source: &Object, base: Option<&Object>, copy: &Object, owners: &Owners) -> Option<Vec<Value>> {
+    let same_owner = |a: &Value, b: &Value| a["kind"] == b["kind"] && a["name"] == b["name"];
+    let (present, wanted) = (raw_references(copy), references(source, owners));
+    let earlier = base.map(raw_references).unwrap_or_default();
+    // What the source never had was added on the target.
+    let added_there = present.iter().filter(|it| !wanted.iter().chain(&earlier).any(|ours| same_owner(ours, it)));
+    let merged: Vec<Value> = wanted.iter().chain(added_there).cloned().collect();
+    let ties = |references: &[Value]| {
+        let tie = |it: &Value| (it["uid"].to_string(), it["controller"] == true, it["blockOwnerDeletion"] == true);
+        references.iter().map(tie).collect::<std::collections::BTreeSet<_>>()
+    };
+    (ties(&merged) != ties(&present)).then_some(merged)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::sample;
+
+    fn machine(patch: Value) -> Object {
+        let metadata = json!({"name": "m", "namespace": "n", "finalizers": ["capi"], "annotations": {"keep": "1"}});
+        let mut value = json!({"kind": "Machine", "metadata": metadata, "spec": {"a": 1, "b": 1}});
+        merge::apply(&mut value, &patch);
+        sample(value)
+    }
+
+    fn owned_by(uid: &str) -> Value {
+        let reference = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "name": "c", "uid": uid});
+        json!({"metadata": {"ownerReferences": [reference]}})
+    }
+
+    fn owners() -> Owners {
+        let (api_version, kind, name) = ("cluster.x-k8s.io/v1beta2".into(), "Cluster".into(), "c".into());
+        Owners::from([("old".into(), Owner { api_version, kind, name, uid: "new".into() })])
+    }
+
+    #[test]
+    fn a_creation_has_new_owners_and_nothing_that_the_server_set() {
+        let stale = json!({"apiVersion": "v1", "kind": "Wrong", "name": "c", "uid": "old", "controller": true});
+        let metadata = json!({"uid": "u", "resourceVersion": "5", "ownerReferences": [stale, {"uid": "dropped"}]});
+        let body = creation(&machine(json!({"metadata": metadata, "provider": {"field": 1}})), &owners(), Some("op"));
+        let mut reference = owned_by("new")["metadata"]["ownerReferences"][0].take();
+        reference["controller"] = true.into();
+        assert_eq!(body["metadata"]["ownerReferences"], json!([reference]));
+        assert_eq!((&body["metadata"]["uid"], &body["metadata"]["resourceVersion"]), (&Value::Null, &Value::Null));
+        assert_eq!(body["provider"]["field"], 1);
+    }
+
+    #[test]
+    fn an_update_carries_the_sources_change_and_keeps_the_targets() {
+        let source = machine(json!({"spec": {"a": 2}, "metadata": {"annotations": null, "finalizers": ["new"]}}));
+        let copy = machine(json!({"spec": {"b": 3}, "metadata": {"finalizers": ["capi", "theirs"]}}));
+        let patch = update(&source, Base::Known(&machine(json!({}))), &copy, &Owners::new());
+        let metadata = json!({"annotations": {"keep": null}, "finalizers": ["theirs", "new"]});
+        assert_eq!(patch, Some(json!({"spec": {"a": 2}, "metadata": metadata})));
+    }
+
+    #[test]
+    fn what_ferry_strips_before_a_delete_is_never_carried() {
+        let stripped = machine(json!({"metadata": {"finalizers": null, "annotations": {marks::DELETE_FOR_MOVE: ""}}}));
+        let (base, copy) = (machine(owned_by("old")), machine(owned_by("new")));
+        for base in [Base::Known(&base), Base::SameContent, Base::Unknown] {
+            assert_eq!(update(&stripped, base, &copy, &owners()), None);
+        }
+    }
+
+    #[test]
+    fn an_owner_that_was_created_again_gets_its_new_uid() {
+        let source = machine(owned_by("old"));
+        let patch = update(&source, Base::Known(&source), &machine(owned_by("dead")), &owners());
+        assert_eq!(patch, Some(owned_by("new")));
+    }
+}

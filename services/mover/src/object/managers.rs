@@ -1,0 +1,110 @@
+//! Field managers. Cluster API's controllers rely on their names, and a create does not keep them.
+
+use ferry_cluster::MANAGER;
+use ferry_graph::Object;
+use serde_json::{Value, json};
+
+use super::copy::Owners;
+use super::merge;
+
+fn entries(object: &Object) -> Vec<Value> {
+    let mut value = object.value();
+    if let Value::Array(entries) = value["metadata"]["managedFields"].take() { entries } else { Vec::new() }
+}
+
+fn is_ferrys(entry: &Value) -> bool {
+    entry["manager"] == MANAGER
+}
+
+fn is_for_subresource(entry: &Value) -> bool {
+    entry["subresource"].as_str().is_some_and(|name| !name.is_empty())
+}
+
+fn is_for_status(entry: &Value) -> bool {
+    entry["subresource"] == "status"
+}
+
+/// Whether Ferry has written to the object and not yet handed the fields back.
+pub(crate) fn bears_trace(object: &Object) -> bool {
+    entries(object).iter().any(is_ferrys)
+}
+
+/// Whether status is written apart from the rest, so that a create would drop it anyway.
+pub(crate) fn has_status_subresource(object: &Object) -> bool {
+    entries(object).iter().any(is_for_status)
+}
+
+/// The name to create a copy under. Where one manager wrote everything, that name saves the repair.
+pub(crate) fn creator(source: &Object) -> String {
+    let mut entries = entries(source);
+    entries.retain(|entry| !is_for_subresource(entry) && !is_ferrys(entry));
+    let sole = entries.first().filter(|entry| entries.len() == 1 && entry["operation"] == "Update");
+    sole.and_then(|entry| entry["manager"].as_str()).unwrap_or(MANAGER).to_owned()
+}
+
+/// The patch that gives a copy the source's managers, or `None` if it has them.
+pub(crate) fn repair(source: &Object, copy: &Object, owners: &Owners) -> Option<Value> {
+    let mut wanted = entries(source);
+    wanted.retain(|entry| !is_for_status(entry) && !is_ferrys(entry));
+    for entry in &mut wanted {
+        if let Some(Value::Object(fields)) = entry.pointer_mut("/fieldsV1/f:metadata/f:ownerReferences") {
+            let field = |uid: &str| format!("k:{}", json!({"uid": uid}));
+            for (old, owner) in owners {
+                fields.remove(&field(old)).map(|owned| fields.insert(field(&owner.uid), owned));
+            }
+        }
+    }
+    let (status, present): (Vec<Value>, Vec<Value>) = entries(copy).into_iter().partition(is_for_status);
+    let timeless = |entries: &[Value]| {
+        let mut entries = entries.to_vec();
+        entries.iter_mut().for_each(|entry| merge::remove(entry, "time"));
+        entries
+    };
+    (timeless(&wanted) != timeless(&present)).then(|| replacement([wanted, status].concat()))
+}
+
+/// The patch that removes Ferry as a manager, or `None` if it is not one.
+pub(crate) fn erase_trace(object: &Object) -> Option<Value> {
+    let (ours, others): (Vec<Value>, Vec<Value>) = entries(object).into_iter().partition(is_ferrys);
+    (!ours.is_empty()).then(|| replacement(others))
+}
+
+/// A patch that only removes fields, extended to remove Ferry as a manager too.
+pub(crate) fn leaving_no_trace(object: &Object, mut patch: Value) -> Value {
+    if let Some(erasure) = erase_trace(object) {
+        merge::join(&mut patch, erasure);
+    }
+    patch
+}
+
+/// An empty list would mean "no change"; a list of one empty entry clears them.
+fn replacement(entries: Vec<Value>) -> Value {
+    json!({"metadata": {"managedFields": if entries.is_empty() { json!([{}]) } else { entries.into() }}})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::copy::Owner;
+    use crate::object::sample;
+
+    fn managed(entries: Value) -> Object {
+        sample(json!({"metadata": {"name": "a", "managedFields": entries}}))
+    }
+
+    fn owning(manager: &str, uid: &str, time: &str) -> Value {
+        let fields = json!({"f:metadata": {"f:ownerReferences": {format!(r#"k:{{"uid":"{uid}"}}"#): {}}}});
+        json!({"manager": manager, "operation": "Update", "time": time, "fieldsV1": fields})
+    }
+
+    #[test]
+    fn a_repair_rewrites_owner_uids_and_is_skipped_when_only_times_differ() {
+        let owners = Owners::from([("old".into(), Owner { uid: "new".into(), ..Owner::default() })]);
+        let status = json!({"manager": "controller", "subresource": "status"});
+        let source = managed(json!([owning("capi", "old", "t1"), status, {"manager": MANAGER}]));
+        assert_eq!(creator(&source), "capi");
+        assert_eq!(repair(&source, &managed(json!([owning("capi", "new", "t2")])), &owners), None);
+        let patch = repair(&source, &managed(json!([owning(MANAGER, "new", "t2")])), &owners).unwrap();
+        assert_eq!(patch["metadata"]["managedFields"], json!([owning("capi", "new", "t1")]));
+    }
+}

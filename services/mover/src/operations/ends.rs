@@ -1,0 +1,81 @@
+//! Opens what a job names: its clusters and its backup.
+
+use ferry_api::status::error;
+use ferry_cluster::Error;
+use ferry_graph::Namespaces;
+use tonic::{Code, Status};
+
+use super::Operations;
+use crate::archive::{Archive, unusable};
+use crate::job::{Job, Task};
+use crate::journal::Command;
+use crate::run::Ends;
+use crate::side::Side;
+
+impl Operations {
+    /// Makes first contact with the clusters. With `source_is_gone`, a source that does not answer is left out.
+    pub(super) async fn connect(&self, job: &Job) -> Result<Ends, Status> {
+        let source = async {
+            match self.side(job.source.as_deref()).await {
+                Err(_) if job.handover.source_is_gone => Ok(None),
+                source => source,
+            }
+        };
+        let (source, target) = tokio::try_join!(source, self.side(job.target.as_deref()))?;
+        Ok(Ends { source, target, ..Ends::default() })
+    }
+
+    async fn side(&self, name: Option<&str>) -> Result<Option<Side>, Error> {
+        let Some(name) = name else { return Ok(None) };
+        let cluster = self.config.registry.connect(name).await?.with_patience(self.config.patience);
+        let identity = cluster.briefly().identity().await?;
+        Ok(Some(Side::new(cluster, identity)))
+    }
+
+    /// Reads the backup of a restore, or checks the directory of a backup.
+    pub(super) async fn open_backup(&self, job: &Job, ends: &mut Ends) -> Result<(), Status> {
+        if job.task == Task::Move {
+            return Ok(());
+        }
+        let directory = self.config.backup_root.resolve(job.location.as_ref())?;
+        if job.task == Task::Restore {
+            ends.archive = Some(Archive::open(directory, job.accept_edits).await?);
+        } else {
+            ends.directory = Some(directory.clone());
+            let check = tokio::task::spawn_blocking(move || ferry_backup::check_destination(&directory));
+            check.await.map_err(unusable)?.map_err(unusable)?;
+        }
+        Ok(())
+    }
+}
+
+impl Ends {
+    pub(super) fn command(&self, namespaces: &Namespaces) -> Command {
+        let identity = |side: &Option<Side>| side.as_ref().map(|side| side.identity.clone());
+        let backup = self.archive.as_ref().map(Archive::fingerprint);
+        Command {
+            source: identity(&self.source),
+            target: identity(&self.target),
+            namespaces: namespaces.clone(),
+            backup,
+        }
+    }
+
+    /// Whether these are the ends of a recorded command. A source that is gone, or was built anew, may be dropped.
+    pub(super) fn fit(&self, job: &Job, recorded: &Command) -> bool {
+        let ours = self.command(&job.scope.namespaces);
+        let source = ours.source == recorded.source || (job.handover.source_is_gone && recorded.source.is_some());
+        let backup = ours.backup.is_none() || ours.backup == recorded.backup;
+        source && backup && ours.target == recorded.target && ours.namespaces == recorded.namespaces
+    }
+
+    /// These ends, for a recorded command.
+    pub(super) fn bind(mut self, job: &Job, recorded: &Command) -> Result<Self, Status> {
+        if !self.fit(job, recorded) {
+            let message = "these are not the clusters or the backup that the operation began with; give it those";
+            return Err(error(Code::FailedPrecondition, "OTHER_CLUSTERS", message, &[]));
+        }
+        self.source = self.source.filter(|source| Some(&source.identity) == recorded.source.as_ref());
+        Ok(self)
+    }
+}

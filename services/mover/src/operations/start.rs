@@ -1,0 +1,135 @@
+//! Answers a request with an operation: a new one, or the one that it repeats.
+
+use std::sync::Arc;
+
+use ferry_api::mover::Operation;
+use ferry_api::mover::operation::Request;
+use ferry_api::status::error;
+use ferry_cluster::Records;
+use tonic::{Code, Status};
+
+use super::claim::{Claim, Intent, is_doomed};
+use super::{Operations, Stored, busy};
+use crate::job::{Job, Task};
+use crate::journal::Journal;
+use crate::record::{Brief, Record, Recorder, operations_in};
+use crate::run::{Ends, Run};
+use crate::side::Side;
+use crate::tracker::now;
+
+impl Operations {
+    pub async fn start(&self, request: Request) -> Result<Operation, Status> {
+        let job = Job::parse(&request)?;
+        if self.shutdown.is_cancelled() {
+            return Err(error(Code::Unavailable, "SHUTTING_DOWN", "this mover is shutting down; try again", &[]));
+        }
+        if let Some(id) = &job.request_id {
+            let local = self.local().iter().find(|it| it.id == *id).map(|it| it.tracker.operation());
+            if let Some(first) = local.filter(|it| crate::record::is_finished(it.state()) || self.running(id).is_some())
+            {
+                return Ok(first);
+            }
+        }
+        let mut ends = self.connect(&job).await?;
+        let records = self.records_for(&job, &ends);
+        let first = match (&job.request_id, &records) {
+            (Some(id), Some(records)) => load(records, id).await?,
+            _ => None,
+        };
+        if let Some(first) = first {
+            return match self.claim(first, Intent::Repeat(request.into())).await? {
+                Claim::Taken(run) => Ok(self.launch(run, None)),
+                Claim::Alive(operation) | Claim::Finished(operation) => Ok(operation),
+            };
+        }
+        self.open_backup(&job, &mut ends).await?;
+
+        let mut predecessors = Vec::new();
+        for (stored, is_same) in self.unfinished_in_the_way(&job, &ends).await? {
+            let id = stored.record.operation.id.clone();
+            let goes_on = is_same && !is_doomed(&stored, &ends).await?;
+            let intent = match is_same {
+                true => Intent::Repeat(request.clone().into()),
+                false => Intent::Clear(job.source.clone().unwrap_or_default()),
+            };
+            match self.claim(stored, intent).await? {
+                Claim::Taken(run) if goes_on => return Ok(self.launch(run, predecessors)),
+                Claim::Taken(run) => predecessors.push(run),
+                Claim::Alive(_) => return Err(busy(&id)),
+                Claim::Finished(_) => {}
+            }
+        }
+        self.begin(request, job, ends, records, predecessors).await
+    }
+
+    async fn begin(
+        &self,
+        request: Request,
+        job: Job,
+        ends: Ends,
+        records: Option<Records>,
+        predecessors: Vec<Arc<Run>>,
+    ) -> Result<Operation, Status> {
+        if job.task == Task::Move && ends.source.is_none() {
+            let message = "the source cannot be reached, and no interrupted move of these namespaces is recorded";
+            return Err(error(Code::FailedPrecondition, "NOTHING_TO_FINISH", message, &[]));
+        }
+        let id = job.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+        let operation = Operation { id, request: Some(request), create_time: Some(now()), ..Default::default() };
+        let journal = Journal { command: ends.command(&job.scope.namespaces), ..Journal::default() };
+        // Without a home cluster the record would be a write to the target, so it waits until the checks have passed.
+        let records_now = self.config.registry.home().is_some() && !job.dry_run;
+        let record = Record { operation, journal };
+        let run = Run::new(&self.config, job, ends, record, records.map(Recorder::new), &self.shutdown);
+        if records_now && let Err(failure) = run.save().await {
+            // Another replica has just been given the same request_id.
+            return if failure.is_lock_lost() { self.get(&run.id).await } else { Err(failure.into()) };
+        }
+        Ok(self.launch(run, predecessors))
+    }
+
+    fn records_for(&self, job: &Job, ends: &Ends) -> Option<Records> {
+        let side = if job.task == Task::Backup { ends.source.as_ref() } else { ends.target.as_ref() };
+        let cluster = self.config.registry.home().or(side.map(|side| &side.cluster))?;
+        Some(operations_in(cluster.with_patience(self.config.patience), &self.config.state_namespace))
+    }
+
+    /// Backups that hold some of the job's namespaces, then runs of the same command, which are marked `true`.
+    async fn unfinished_in_the_way(&self, job: &Job, ends: &Ends) -> Result<Vec<(Stored, bool)>, Status> {
+        if job.dry_run {
+            return Ok(Vec::new());
+        }
+        let clusters: Vec<_> = match self.config.registry.home() {
+            Some(home) => vec![home.clone()],
+            None => ends.source.iter().chain(&ends.target).map(|side: &Side| side.cluster.clone()).collect(),
+        };
+        let source = ends.source.as_ref().map(|side| &side.identity);
+        let mut found: Vec<(Stored, bool)> = Vec::new();
+        for cluster in clusters {
+            let records = operations_in(cluster, &self.config.state_namespace);
+            let heads = match records.list_unfinished().await {
+                // The check of rights names what is missing.
+                Err(error) if error.is_forbidden() => Vec::new(),
+                heads => heads?,
+            };
+            for Brief { command, operation } in heads.iter().filter_map(|head| Brief::of(head).ok()) {
+                let is_backup_here = command.is_backup() && command.source.as_ref() == source;
+                let is_same = !command.is_backup() && ends.fit(job, &command);
+                let is_new = found.iter().all(|(other, _)| other.record.operation.id != operation.id);
+                if is_new && (is_same || (is_backup_here && command.namespaces.overlaps(&job.scope.namespaces))) {
+                    found.extend(load(&records, &operation.id).await?.map(|stored| (stored, is_same)));
+                }
+            }
+        }
+        // Of two runs of one command, the one that got the locks has come further.
+        found.sort_by_key(|(stored, is_same)| (*is_same, std::cmp::Reverse(stored.record.operation.sequence)));
+        Ok(found)
+    }
+}
+
+async fn load(records: &Records, id: &str) -> Result<Option<Stored>, Status> {
+    match Record::load(records, id).await {
+        Err(error) if error.is_forbidden() => Ok(None),
+        loaded => Ok(loaded?.map(|(head, record)| Stored { records: records.clone(), head, record })),
+    }
+}

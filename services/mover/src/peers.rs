@@ -1,0 +1,75 @@
+//! Calls to the discovery and inventory services.
+
+use std::time::Duration;
+
+use ferry_api::discovery::{GraphHeader, Selection, StreamGraphRequest};
+use ferry_api::inventory::{CompareClustersRequest, CompareClustersResponse, ListProvidersRequest, Provider};
+use ferry_api::{DiscoveryClient, InventoryClient, assemble_graph, status};
+use ferry_graph::Graph;
+use tokio::time::{Instant, sleep};
+use tonic::{Code, Status};
+
+use crate::failure::Failure;
+
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+pub(crate) struct Peers {
+    pub discovery: DiscoveryClient,
+    pub inventory: InventoryClient,
+    /// How long to wait for a service that restarts, or for a cluster that it gave up on at first contact.
+    pub patience: Duration,
+}
+
+impl Peers {
+    pub async fn graph(&self, cluster: &str, selection: &Selection) -> Result<(GraphHeader, Graph), Failure> {
+        let request = StreamGraphRequest { cluster: cluster.into(), selection: Some(selection.clone()) };
+        let read = || async {
+            let mut stream = self.discovery.clone().stream_graph(request.clone()).await?.into_inner();
+            let mut chunks = Vec::new();
+            while let Some(chunk) = stream.message().await? {
+                chunks.push(chunk);
+            }
+            Ok(chunks)
+        };
+        let assembled = assemble_graph(self.patiently(read).await?);
+        assembled
+            .map_err(|error| Failure::new("GRAPH_BROKEN", error.to_string(), "run the same release of all services"))
+    }
+
+    pub async fn compare(&self, request: CompareClustersRequest) -> Result<CompareClustersResponse, Failure> {
+        let call = || async { self.inventory.clone().compare_clusters(request.clone()).await };
+        Ok(self.patiently(call).await?.into_inner())
+    }
+
+    pub async fn providers(&self, cluster: &str) -> Result<Vec<Provider>, Failure> {
+        let mut request = ListProvidersRequest { cluster: cluster.into(), ..Default::default() };
+        let mut providers = Vec::new();
+        loop {
+            let call = || async { self.inventory.clone().list_providers(request.clone()).await };
+            let page = self.patiently(call).await?.into_inner();
+            providers.extend(page.providers);
+            if page.next_page_token.is_empty() {
+                return Ok(providers);
+            }
+            request.page_token = page.next_page_token;
+        }
+    }
+
+    /// One deadline covers the service's own retries and these, so the two do not multiply.
+    async fn patiently<T, F: Future<Output = Result<T, Status>>>(&self, call: impl Fn() -> F) -> Result<T, Status> {
+        let deadline = Instant::now() + self.patience;
+        loop {
+            match call().await {
+                Err(error) if is_transient(&error) && Instant::now() < deadline => sleep(RETRY_INTERVAL).await,
+                result => return result,
+            }
+        }
+    }
+}
+
+/// A broken connection shows under several codes, and without Ferry's details.
+fn is_transient(error: &Status) -> bool {
+    let broken = matches!(error.code(), Code::Unknown | Code::Internal | Code::Cancelled);
+    error.code() == Code::Unavailable || (broken && status::reason(error).is_none())
+}

@@ -1,0 +1,144 @@
+//! An operation as it is stored in Kubernetes.
+
+use std::sync::{Mutex, MutexGuard};
+
+use ferry_api::mover::{Operation, State};
+use ferry_cluster::{Cluster, Error, Head, Records, Revision, Standing};
+use serde::{Deserialize, Serialize};
+
+use crate::journal::{Command, Journal};
+
+const FORMAT: u32 = 1;
+
+/// The part that lists and heartbeats handle.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Brief {
+    pub command: Command,
+    /// Without findings, and without the lists in its summary.
+    pub operation: Operation,
+}
+
+/// The whole record.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub operation: Operation,
+    pub journal: Journal,
+}
+
+/// The operation records in a cluster's state namespace.
+pub(crate) fn operations_in(cluster: Cluster, namespace: &str) -> Records {
+    Records::new(cluster, namespace, "operation")
+}
+
+pub(crate) fn abridged(mut operation: Operation) -> Operation {
+    operation.findings = Vec::new();
+    if let Some(summary) = &mut operation.summary {
+        (summary.uids, summary.leftovers, summary.not_ready) = Default::default();
+    }
+    operation
+}
+
+impl Brief {
+    pub fn of(head: &Head) -> Result<Self, Error> {
+        match head.format() {
+            Some(FORMAT) => serde_json::from_str(head.summary()).map_err(|error| head.unreadable(error)),
+            _ => Err(head.unreadable(format!("it is not in format {FORMAT}; use the release of Ferry that wrote it"))),
+        }
+    }
+}
+
+impl Record {
+    /// Reads a record, and the head that goes with it. `None` if there is none.
+    pub async fn load(records: &Records, id: &str) -> Result<Option<(Head, Self)>, Error> {
+        let mut previous: Option<Head> = None;
+        while let Some(head) = records.get(id).await? {
+            let latest = Brief::of(&head)?.operation;
+            if let Some(body) = records.body(&head).await? {
+                let mut record: Self = serde_json::from_slice(&body).map_err(|error| head.unreadable(error))?;
+                // Heartbeats keep the progress in the head alone.
+                let Operation { findings, summary, .. } = record.operation;
+                record.operation = Operation { findings, summary, ..latest };
+                return Ok(Some((head, record)));
+            }
+            if previous.is_some_and(|previous| previous.heartbeat() == head.heartbeat()) {
+                return Err(head.unreadable("one of its parts is missing"));
+            }
+            previous = Some(head);
+        }
+        Ok(None)
+    }
+}
+
+/// One run's hold on its operation's record.
+pub(crate) struct Recorder {
+    pub records: Records,
+    /// Names this run in the record and in the Leases.
+    pub holder: String,
+    /// `None` until the record exists.
+    head: Mutex<Option<Head>>,
+}
+
+impl Recorder {
+    pub fn new(records: Records) -> Self {
+        Self { records, holder: uuid::Uuid::new_v4().to_string(), head: Mutex::default() }
+    }
+
+    /// Takes a record whose holder is dead or has released it.
+    pub async fn take(&self, head: &Head) -> Result<(), Error> {
+        let taken = self.records.take(head, &self.holder).await?;
+        *self.head() = Some(taken);
+        Ok(())
+    }
+
+    pub fn exists(&self) -> bool {
+        self.head().is_some()
+    }
+
+    pub fn cancel_requested(&self) -> bool {
+        self.head().as_ref().is_some_and(Head::cancel_requested)
+    }
+
+    /// Writes the whole record, and creates it if need be.
+    pub async fn save(&self, through: Cluster, record: &Record, standing: Standing) -> Result<(), Error> {
+        let body = serde_json::to_vec(record).expect("a record has only text keys");
+        self.write(through, &record.journal.command, record.operation.clone(), Some(&body), standing).await
+    }
+
+    /// Shows that the holder is alive, publishes its progress, and learns of a request to cancel.
+    pub async fn beat(&self, through: Cluster, command: &Command, operation: Operation) -> Result<(), Error> {
+        self.write(through, command, operation, None, Standing::Held).await
+    }
+
+    async fn write(
+        &self,
+        through: Cluster,
+        command: &Command,
+        operation: Operation,
+        body: Option<&[u8]>,
+        standing: Standing,
+    ) -> Result<(), Error> {
+        let (records, id) = (self.records.through(through), operation.id.clone());
+        let brief = Brief { command: command.clone(), operation: abridged(operation) };
+        let summary = serde_json::to_string(&brief).expect("a record has only text keys");
+        let revision = Revision { format: FORMAT, summary: &summary, body, standing };
+        let head = self.head().clone();
+        let written = match head {
+            Some(head) => records.update(&head, &self.holder, revision).await?,
+            None => records.create(&id, &self.holder, revision).await?,
+        };
+        if written.holder() != self.holder {
+            return Err(Error::LockLost);
+        }
+        *self.head() = Some(written);
+        Ok(())
+    }
+
+    fn head(&self) -> MutexGuard<'_, Option<Head>> {
+        self.head.lock().expect("no code panics while it holds the head")
+    }
+}
+
+/// Whether an operation in this state will never change again.
+pub(crate) fn is_finished(state: State) -> bool {
+    matches!(state, State::Succeeded | State::Failed | State::Cancelled)
+}

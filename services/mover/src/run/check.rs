@@ -1,0 +1,169 @@
+//! Check: everything that would stop the operation, found before any write and reported together.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferry_api::inventory::CompareClustersRequest;
+use ferry_api::inventory::compare_clusters_request::Origin;
+use ferry_api::mover::{Outcome, Phase};
+use ferry_cluster::concurrently;
+use ferry_graph::{Fate, Finding, Kind};
+use tokio::time::Instant;
+
+use super::Run;
+use crate::failure::Failure;
+use crate::job::Task;
+use crate::plan::Plan;
+use crate::reading::read;
+use crate::survey::Survey;
+
+const PROVISIONING_POLL: Duration = Duration::from_secs(2);
+
+impl Run {
+    pub(super) async fn check(&self) -> Result<Survey, Failure> {
+        self.tracker.phase(Phase::Check, 0);
+        let survey = self.survey_once_provisioned().await?;
+        let mut findings = self.source_findings(&survey);
+        if let (Some(source), Some(target)) = (&self.ends.source, &self.ends.target)
+            && source.identity == target.identity
+        {
+            let message = "the source and the target are the same cluster";
+            findings.push(Finding::blocker("SAME_CLUSTER", message, "check both kubeconfigs and their contexts"));
+            return self.report(findings).map(|()| survey);
+        }
+        if survey.objects.is_empty() {
+            return self.report(findings).map(|()| survey);
+        }
+
+        self.plan_locks(&survey);
+        self.note_kinds(&survey);
+        let (fit, rights, busy, probed, (plan, on_target)) = tokio::try_join!(
+            self.fit(&survey),
+            self.missing_rights(&survey),
+            self.busy_namespaces(),
+            self.probe_deletes(&survey),
+            self.inspect_target(&survey),
+        )?;
+        // What another operation has half done would only confuse the report.
+        findings = if busy.is_empty() { [findings, fit, rights, probed, on_target].concat() } else { busy };
+        findings.extend(self.caveats());
+
+        if self.job.dry_run {
+            self.print_plan(&plan);
+        }
+        if self.job.dry_run || self.job.task == Task::Backup {
+            self.journal().plan = plan;
+        }
+        self.report(findings).map(|()| survey)
+    }
+
+    async fn survey_once_provisioned(&self) -> Result<Survey, Failure> {
+        let deadline = Instant::now() + self.job.provisioning_timeout;
+        let mut survey = self.survey(None).await?;
+        while Instant::now() < deadline && !self.job.dry_run {
+            let waiting = survey.unprovisioned();
+            let Some(first) = waiting.first().and_then(|finding| finding.object.as_ref()) else { break };
+            self.tracker.waiting(format!("{} Clusters and Machines to be provisioned, such as {first}", waiting.len()));
+            self.sleep(PROVISIONING_POLL.min(deadline - Instant::now())).await?;
+            survey = self.survey(Some(&survey)).await?;
+        }
+        Ok(survey)
+    }
+
+    /// What the source alone shows.
+    pub(super) fn source_findings(&self, survey: &Survey) -> Vec<Finding> {
+        let mut findings = survey.graph.findings.clone();
+        if self.job.task != Task::Restore {
+            findings.extend(survey.unprovisioned());
+        }
+        if self.job.task != Task::Backup {
+            findings.extend(survey.staying_paused(&self.id));
+            return findings;
+        }
+        // A backup deletes nothing, and an imperfect one is better than none.
+        findings.retain(|finding| !["GITOPS_MANAGED", "UID_IN_SPEC"].contains(&finding.reason.as_str()));
+        findings.into_iter().map(|it| if it.reason == "INCLUDE_NOT_FOUND" { it } else { it.lenient() }).collect()
+    }
+
+    /// Whether the target's providers and kinds fit a move. A restore has asked that already, to learn the kinds.
+    pub(super) async fn fit(&self, survey: &Survey) -> Result<Vec<Finding>, Failure> {
+        let Some(source) = self.job.source.clone() else { return Ok(Vec::new()) };
+        Ok(self.compare(Origin::Source(source), survey.selected_kinds().into_iter().collect()).await?.0)
+    }
+
+    /// The inventory's findings, and the kinds as the target knows them.
+    pub(super) async fn compare(
+        &self,
+        origin: Origin,
+        kinds: Vec<Arc<Kind>>,
+    ) -> Result<(Vec<Finding>, Vec<Arc<Kind>>), Failure> {
+        let Some(target) = self.job.target.clone() else { return Ok(Default::default()) };
+        let kinds = kinds.iter().map(|kind| (&**kind).into()).collect();
+        let request = CompareClustersRequest { origin: Some(origin), target, kinds };
+        let verdicts = self.interruptible(self.peers().compare(request)).await?;
+        let kinds = verdicts.kinds.into_iter().filter_map(|verdict| Some(Arc::new(verdict.kind?.into())));
+        Ok((verdicts.findings.into_iter().map(Into::into).collect(), kinds.collect()))
+    }
+
+    /// The plan as it would be now, and what on the target stands in its way.
+    async fn inspect_target(&self, survey: &Survey) -> Result<(Plan, Vec<Finding>), Failure> {
+        if self.ends.target.is_none() {
+            return Ok(survey.plan(Plan::default(), &Default::default(), &self.id));
+        }
+        let target = self.target();
+        let wanted = survey.selected().map(|(object, _)| (object.kind().clone(), object.key().clone())).collect();
+        let found = match read(&target, wanted).await {
+            // The check of rights names every right that is missing, and blocks.
+            Err(error) if error.is_forbidden() => Default::default(),
+            found => found?,
+        };
+        let (plan, mut findings) = survey.plan(Plan::default(), &found, &self.id);
+        findings.extend(
+            concurrently(survey.namespaces(), |name| self.namespace_finding(name)).await?.into_iter().flatten(),
+        );
+        Ok((plan, findings))
+    }
+
+    async fn namespace_finding(&self, name: String) -> Result<Option<Finding>, Failure> {
+        let key = Kind::namespace().key("", &name);
+        match self.target().get_metadata(&Kind::namespace(), &key).await {
+            Ok(namespace) => Ok(namespace.filter(|it| it.meta().deletion_timestamp.is_some()).map(|_| {
+                Finding::blocker("TARGET_TERMINATING", "the target is deleting it", "wait until it is gone").about(&key)
+            })),
+            Err(error) if error.is_forbidden() => Ok(Some(
+                Finding::unchecked("that it exists on the target and is not terminating", "get namespaces").about(&key),
+            )),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn caveats(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if self.job.task == Task::Restore {
+            let message = "a restore cannot know whether the backup's source still manages these Clusters";
+            findings.push(Finding::warning(
+                "SOURCE_UNKNOWN",
+                message,
+                "make sure that it does not, or pass --keep-paused",
+            ));
+        }
+        if self.job.task != Task::Backup && self.ends.target.is_none() {
+            findings.push(Finding::warning("CHECK_SKIPPED", "no target was given, so none was checked", ""));
+        }
+        findings
+    }
+
+    fn print_plan(&self, plan: &Plan) {
+        let total = plan.items().count();
+        self.tracker.reserve(total);
+        self.tracker.phase(Phase::Check, total);
+        for item in plan.items() {
+            let outcome = match (self.job.task, item.fate) {
+                _ if item.is_adopted() => Outcome::WouldAdopt,
+                (Task::Move, Fate::Moved) => Outcome::WouldMove,
+                _ => Outcome::WouldCopy,
+            };
+            self.tracker.done(&item.key, outcome);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Delete: empties the source in waves, dependents first, carrying every late write to the target.
+
+use std::collections::{HashMap, HashSet};
+
+use ferry_api::mover::{Outcome, Phase};
+use ferry_cluster::{Guard, concurrently};
+use ferry_graph::{Facts, Fate, Finding, Key, Object};
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::Run;
+use super::settle::unsettled;
+use crate::admission::Admission;
+use crate::failure::Failure;
+use crate::job::Task;
+use crate::object::{copy, marks, merge};
+use crate::plan::{Item, Placement, next_wave};
+use crate::reading::{list_all, read};
+use crate::survey::objection;
+
+impl Run {
+    /// Everything between the commit and the unpausing.
+    pub(super) async fn leave_source(&self) -> Result<(), Failure> {
+        let resumed = self.journal().plan.items().any(|item| item.source.is_none());
+        if resumed {
+            self.tracker.phase(Phase::Verify, 0);
+            self.reread_source().await?;
+            self.mend_target().await?;
+        } else {
+            // Adopted objects get their owners only now, when no undo can delete those.
+            let adopted = self.journal().plan.filter(Item::is_adopted);
+            concurrently(adopted, |item| self.sync(item.key)).await?;
+        }
+        if self.ends.source.is_none() {
+            return Ok(());
+        }
+        match self.empty_source().await {
+            Err(failure) if self.job.handover.leave_source && !failure.is_interruption() && !failure.is_lock_lost() => {
+                let remedy = "the rest stays on the source, paused; the summary lists it";
+                self.tracker.finding(Finding::warning("SOURCE_LEFT", failure.message, remedy));
+            }
+            Err(failure) if failure.remedy.is_empty() => {
+                return Err(Failure { remedy: "mend that, or pass --leave-source".into(), ..failure });
+            }
+            emptied => emptied?,
+        }
+        // A controller with a stale cache may have deleted a copy meanwhile, as the binding controller does.
+        self.mend_target_if_incomplete().await
+    }
+
+    async fn reread_source(&self) -> Result<(), Failure> {
+        let wanted = self.journal().plan.items().map(Item::wanted).collect();
+        let found = match (&self.ends.source, &self.ends.archive) {
+            (Some(_), _) => read(&self.source(), wanted).await?,
+            (None, Some(_)) => self.survey(None).await?.objects,
+            (None, None) => HashMap::new(),
+        };
+        for item in self.journal().plan.items_mut().filter(|item| item.fate != Fate::LeftBehind) {
+            item.source = found.get(&item.key).filter(|object| object.uid() == item.source_uid).cloned();
+            item.gone = self.ends.source.is_some() && item.source.is_none();
+            // What stays on the source keeps its later changes there.
+            item.base = item.source.clone().filter(|_| item.fate == Fate::Copied);
+        }
+        Ok(())
+    }
+
+    async fn mend_target_if_incomplete(&self) -> Result<(), Failure> {
+        let (kinds, namespaces) = {
+            let journal = self.journal();
+            let kinds: HashSet<_> = journal.plan.items().map(|item| item.kind.clone()).collect();
+            (Vec::from_iter(kinds), journal.target_locks.clone())
+        };
+        let listed = list_all(&self.target(), &kinds, &namespaces, |_| false).await?;
+        let present: HashSet<&str> = listed.iter().map(Object::uid).collect();
+        let complete = self.journal().plan.items().filter_map(Item::target_uid).all(|uid| present.contains(uid));
+        if complete { Ok(()) } else { self.mend_target().await }
+    }
+
+    /// Reads the target again, and makes up for whatever it lacks.
+    async fn mend_target(&self) -> Result<(), Failure> {
+        let wanted = self.journal().plan.items().map(Item::wanted).collect();
+        let found = read(&self.target(), wanted).await?;
+        let mut findings = Vec::new();
+        {
+            let plan = &mut self.journal().plan;
+            plan.recognize(&found, &self.id);
+            for item in plan.items_mut().filter(|it| it.placement == Placement::Lacking && it.fate != Fate::LeftBehind)
+            {
+                findings.extend(account_for(item));
+            }
+        }
+        self.report(findings)?;
+        self.sync_all(false).await
+    }
+
+    async fn empty_source(&self) -> Result<(), Failure> {
+        let leaving = self.journal().plan.items().filter(|item| item.is_leaving()).count();
+        self.tracker.phase(Phase::Delete, leaving);
+        let (source, admission) = (&self.source(), &Admission::read(&self.source()).await?);
+        let delete = |item: Item| async move {
+            if let Some(object) = item.source {
+                self.remove(source, object, admission.watches_deletes(&item.kind), |it| self.carry_over(it)).await?;
+            }
+            self.journal().plan.get_mut(&item.key).into_iter().for_each(|item| item.gone = true);
+            self.tracker.done(&item.key, Outcome::Deleted);
+            Ok::<_, Failure>(())
+        };
+
+        let (mut fewest, mut last_progress) = (usize::MAX, Instant::now());
+        loop {
+            // The last sweep, which leaves no wave, is the proof that all are gone.
+            let listed = self.sweep().await?;
+            let remaining = self.journal().plan.filter(Item::is_leaving);
+            let wave = next_wave(&remaining);
+            let Some(first) = wave.first() else { return Ok(()) };
+            if remaining.len() < fewest {
+                (fewest, last_progress) = (remaining.len(), Instant::now());
+            } else if last_progress.elapsed() > self.job.settle_timeout {
+                return Err(unsettled(&format!("objects such as {} keep appearing on the source", first.key)));
+            }
+            self.detach_from(&wave, listed).await?;
+            concurrently(wave, delete).await?;
+        }
+    }
+
+    /// Takes a later version of a source object, and carries what has changed in it.
+    pub(super) async fn carry_over(&self, latest: Object) -> Result<(), Failure> {
+        let key = latest.key().clone();
+        if latest.meta().deletion_timestamp.is_some() && !marks::is_marked_for_delete(&latest) {
+            let message = "someone deleted it on the source after the commit, and that is not carried over";
+            self.warn(&key, "DELETED_ON_SOURCE", message, "delete it on the target too");
+        }
+        self.journal().plan.get_mut(&key).into_iter().for_each(|item| item.source = Some(latest.clone()));
+        if let Some(outcome) = self.sync(key.clone()).await? {
+            self.tracker.aside(&key, outcome);
+            let facts = Facts::alone(&latest);
+            let journal = &mut *self.journal();
+            journal.newly_needed.extend(facts.needs().filter(|key| journal.plan.get(key).is_none()).cloned());
+        }
+        Ok(())
+    }
+
+    /// Takes a wave's objects off the owners of all that outlive them, or the garbage collector would delete those.
+    async fn detach_from(&self, wave: &[Item], listed: Vec<Object>) -> Result<(), Failure> {
+        let going: &HashSet<&str> = &wave.iter().map(|item| item.source_uid.as_str()).collect();
+        let is_dependent =
+            |object: &Object| object.meta().owner_references.iter().any(|it| going.contains(it.uid.as_str()));
+        let source = &self.source();
+        let detach = |object: Object| async move {
+            let leaving = self.journal().plan.with_source_uid(object.uid()).is_some_and(Item::is_leaving);
+            let Some(object) = source.reread(&object).await? else { return Ok(()) };
+            if leaving {
+                self.carry_over(object.clone()).await?;
+            }
+            let cut = |it: &Object| {
+                let mut patch = copy::cut_owners(it, |uid| going.contains(uid))?;
+                // The mark tells a later run that the missing owner is Ferry's own edit.
+                if leaving {
+                    merge::join(&mut patch, json!({"metadata": {"annotations": {marks::DELETE_FOR_MOVE: ""}}}));
+                }
+                Some(patch)
+            };
+            match source.edit(&object, Guard::Yielding, cut).await? {
+                Some(detached) if leaving => self.carry_over(detached).await,
+                _ => Ok(()),
+            }
+        };
+        let dependents: Vec<Object> = listed.into_iter().filter(is_dependent).collect();
+        concurrently(dependents, detach).await.map(drop)
+    }
+
+    pub(super) fn leftovers(&self) -> Vec<Key> {
+        let counts = self.job.task == Task::Move && !self.job.dry_run && self.ends.source.is_some();
+        self.journal().plan.items().filter(|item| counts && item.is_leaving()).map(|item| item.key.clone()).collect()
+    }
+}
+
+/// Settles an item whose copy is not on the target, or returns why it cannot be.
+fn account_for(item: &mut Item) -> Option<Finding> {
+    match (&item.source, &item.target) {
+        (Some(_), None) => None,
+        (source, Some(found)) => {
+            let objection = source.as_ref().and_then(|source| objection(source, found, !item.kind.namespaced));
+            if !objection.as_ref().is_some_and(Finding::blocks) {
+                (item.placement, item.base) = (Placement::Adopted(found.uid().into()), source.clone());
+            }
+            objection
+        }
+        (None, None) => {
+            // It is reported once; resuming again says that the operator has seen it.
+            item.fate = Fate::LeftBehind;
+            let message = "someone deleted its copy on the target, and the source no longer has it";
+            Some(
+                Finding::blocker("COPY_LOST", message, "create it again, or resume to go on without it")
+                    .about(&item.key),
+            )
+        }
+    }
+}

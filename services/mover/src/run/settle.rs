@@ -1,0 +1,155 @@
+//! Pause and Settle: stop the source's controllers, and read the source once they have answered.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferry_api::inventory::compare_clusters_request::Origin;
+use ferry_api::mover::{Outcome, Phase};
+use ferry_cluster::{Guard, concurrently};
+use ferry_graph::{Key, Kind, Node, Object};
+use tokio::time::Instant;
+
+use super::Run;
+use crate::failure::Failure;
+use crate::job::Task;
+use crate::object::marks;
+use crate::reading::read;
+use crate::survey::Survey;
+
+/// How often objects may be replaced between the graph and the read of their bodies.
+const SURVEY_ATTEMPTS: usize = 10;
+const SHORTEST_POLL: Duration = Duration::from_millis(100);
+const BLOCKED_POLL: Duration = Duration::from_secs(1);
+
+impl Run {
+    /// Reads the source, fetching only the bodies that have changed since an earlier survey.
+    pub(super) async fn survey(&self, earlier: Option<&Survey>) -> Result<Survey, Failure> {
+        let Some(source) = &self.job.source else { return self.survey_archive(earlier).await };
+        for _ in 0..SURVEY_ATTEMPTS {
+            let (header, graph) = self.interruptible(self.peers().graph(source, &self.job.selection)).await?;
+            let [kinds, other_kinds]: [Vec<Arc<Kind>>; 2] = [header.kinds, header.other_kinds]
+                .map(|kinds| kinds.into_iter().map(|it| Arc::new(it.into())).collect());
+
+            let (mut objects, mut wanted) = (HashMap::new(), Vec::new());
+            for node in graph.nodes.iter().filter(|node| node.is_selected()) {
+                match earlier.and_then(|earlier| earlier.objects.get(&node.key)) {
+                    Some(known)
+                        if known.uid() == node.uid && known.meta().resource_version == node.resource_version =>
+                    {
+                        objects.insert(node.key.clone(), known.clone());
+                    }
+                    _ => wanted
+                        .extend(kinds.iter().find(|it| it.has(&node.key)).map(|it| (it.clone(), node.key.clone()))),
+                }
+            }
+            objects.extend(read(&self.source(), wanted).await?);
+            let is_read = |node: &Node| objects.get(&node.key).is_some_and(|object: &Object| object.uid() == node.uid);
+            if graph.nodes.iter().all(|node| !node.is_selected() || is_read(node)) {
+                return Ok(Survey { graph, contract: header.contract, kinds, other_kinds, objects });
+            }
+        }
+        Err(unsettled("objects keep being deleted while they are read"))
+    }
+
+    async fn survey_archive(&self, earlier: Option<&Survey>) -> Result<Survey, Failure> {
+        if let Some(earlier) = earlier {
+            return Ok(earlier.clone());
+        }
+        // A run that is only to undo a restore does not open the backup.
+        let archive = self.ends.archive.as_ref().ok_or_else(Failure::interrupted)?;
+        let origin = Origin::SourceInventory(archive.inventory.clone().unwrap_or_default());
+        let (findings, kinds) = self.compare(origin, archive.kinds().into_iter().collect()).await?;
+        let mut survey = archive.survey(&kinds, &self.job.scope);
+        survey.graph.findings.extend(findings);
+        Ok(survey)
+    }
+
+    /// Pauses the source, waits until it is quiet, and checks what is there then.
+    pub(super) async fn settle(&self, mut survey: Survey) -> Result<Survey, Failure> {
+        let checked_kinds = self.first.then(|| survey.selected_kinds());
+        if self.job.task != Task::Restore {
+            self.tracker.phase(Phase::Pause, survey.unpaused().count());
+            self.pause(&mut survey, true).await?;
+            self.tracker.phase(Phase::Settle, 0);
+            survey = self.wait_for_quiet(survey).await?;
+        }
+        let mut findings = self.source_findings(&survey);
+        if checked_kinds != Some(survey.selected_kinds()) {
+            findings.extend(self.fit(&survey).await?);
+        }
+        self.report(findings).map(|()| survey)
+    }
+
+    async fn wait_for_quiet(&self, mut survey: Survey) -> Result<Survey, Failure> {
+        let deadline = Instant::now() + self.job.settle_timeout;
+        loop {
+            // The lifting of a block is a change, so a whole quiet period follows it.
+            let wait = if survey.blocking().is_some() { BLOCKED_POLL } else { self.job.quiet_period };
+            self.sleep(wait.max(SHORTEST_POLL)).await?;
+            let mut latest = self.survey(Some(&survey)).await?;
+            let awaited = if let Some(key) = latest.blocking() {
+                format!("{key} to lose its block-move annotation")
+            } else if let Some(object) = latest.unpaused().next() {
+                format!("{} to stay paused", object.key())
+            } else if let Some(key) = latest.changed_since(&survey) {
+                format!("{key} to stop changing")
+            } else {
+                return Ok(latest);
+            };
+            if Instant::now() >= deadline {
+                return Err(unsettled(&format!("it waited {:?} for {awaited}", self.job.settle_timeout)));
+            }
+            self.tracker.waiting(awaited);
+            self.pause(&mut latest, false).await?;
+            survey = latest;
+        }
+    }
+
+    /// Pauses the Clusters, then the rest, and puts the paused versions into the survey.
+    async fn pause(&self, survey: &mut Survey, counted: bool) -> Result<(), Failure> {
+        self.cover(survey).await?;
+        let source = &self.source();
+        let pause = |object: Object| async move {
+            let paused = source.edit(&object, Guard::Yielding, |it| marks::pause(it, &self.id)).await?;
+            if counted {
+                self.tracker.done(object.key(), Outcome::Paused)
+            } else {
+                self.tracker.aside(object.key(), Outcome::Paused)
+            }
+            Ok::<_, Failure>(paused)
+        };
+        let (clusters, others): (Vec<Object>, _) = survey.unpaused().cloned().partition(|it| it.key().is_cluster());
+        for objects in [clusters, others] {
+            let paused = concurrently(objects, pause).await?.into_iter().flatten();
+            survey.objects.extend(paused.map(|object| -> (Key, Object) { (object.key().clone(), object) }));
+        }
+        Ok(())
+    }
+
+    /// Records and locks whatever a survey touches that earlier ones did not, so that an undo will look there.
+    pub(super) async fn cover(&self, survey: &Survey) -> Result<(), Failure> {
+        if self.plan_locks(survey) | self.note_kinds(survey) {
+            self.save().await?;
+            self.lock().await?;
+        }
+        Ok(())
+    }
+
+    /// Notes a survey's kinds in the journal, and tells whether any is new.
+    pub(super) fn note_kinds(&self, survey: &Survey) -> bool {
+        let journal = &mut *self.journal();
+        let mut any_new = false;
+        for (known, seen) in [(&mut journal.kinds, &survey.kinds), (&mut journal.other_kinds, &survey.other_kinds)] {
+            let new: Vec<Arc<Kind>> = seen.iter().filter(|kind| !known.contains(kind)).cloned().collect();
+            any_new |= !new.is_empty();
+            known.extend(new);
+        }
+        any_new
+    }
+}
+
+pub(super) fn unsettled(cause: &str) -> Failure {
+    let remedy = "stop what writes to the objects, or raise --settle-timeout";
+    Failure::new("NOT_SETTLED", format!("the objects did not come to rest: {cause}"), remedy)
+}

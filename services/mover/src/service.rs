@@ -1,0 +1,79 @@
+//! The mover's RPCs.
+
+use ferry_api::mover::mover_service_server::MoverService;
+use ferry_api::mover::operation::Request as Asked;
+use ferry_api::mover::*;
+use ferry_graph::{Finding, Scope};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response, Status};
+
+use crate::Mover;
+use crate::archive::Archive;
+use crate::job::parse_id;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[tonic::async_trait]
+impl MoverService for Mover {
+    type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
+
+    async fn r#move(&self, request: Request<MoveRequest>) -> Reply<MoveResponse> {
+        let operation = self.0.start(Asked::Move(request.into_inner())).await?;
+        Ok(Response::new(MoveResponse { operation: Some(operation) }))
+    }
+
+    async fn backup(&self, request: Request<BackupRequest>) -> Reply<BackupResponse> {
+        let operation = self.0.start(Asked::Backup(request.into_inner())).await?;
+        Ok(Response::new(BackupResponse { operation: Some(operation) }))
+    }
+
+    async fn restore(&self, request: Request<RestoreRequest>) -> Reply<RestoreResponse> {
+        let operation = self.0.start(Asked::Restore(request.into_inner())).await?;
+        Ok(Response::new(RestoreResponse { operation: Some(operation) }))
+    }
+
+    async fn verify_backup(&self, request: Request<VerifyBackupRequest>) -> Reply<VerifyBackupResponse> {
+        let directory = self.0.config.backup_root.resolve(request.get_ref().location.as_ref())?;
+        let archive = Archive::open(directory, false).await?;
+        let survey = archive.survey(&[], &Scope { everything: true, ..Scope::default() });
+        Ok(Response::new(VerifyBackupResponse {
+            valid: !survey.graph.findings.iter().any(Finding::blocks),
+            has_manifest: archive.inventory.is_some(),
+            object_count: survey.objects.len() as u32,
+            findings: survey.graph.findings.into_iter().map(Into::into).collect(),
+        }))
+    }
+
+    async fn get_operation(&self, request: Request<GetOperationRequest>) -> Reply<GetOperationResponse> {
+        let operation = self.0.get(&parse_id("id", &request.get_ref().id)?).await?;
+        Ok(Response::new(GetOperationResponse { operation: Some(operation) }))
+    }
+
+    async fn list_operations(&self, request: Request<ListOperationsRequest>) -> Reply<ListOperationsResponse> {
+        let ListOperationsRequest { page_size, page_token } = request.into_inner();
+        let (operations, next_page_token) =
+            ferry_api::page(self.0.list().await?, newest_first, "", page_size, &page_token)?;
+        Ok(Response::new(ListOperationsResponse { operations, next_page_token }))
+    }
+
+    async fn watch_operation(&self, request: Request<WatchOperationRequest>) -> Reply<Self::WatchOperationStream> {
+        let WatchOperationRequest { id, after_sequence } = request.into_inner();
+        self.0.watch(parse_id("id", &id)?, after_sequence).await.map(Response::new)
+    }
+
+    async fn cancel_operation(&self, request: Request<CancelOperationRequest>) -> Reply<CancelOperationResponse> {
+        let operation = self.0.cancel(&parse_id("id", &request.get_ref().id)?).await?;
+        Ok(Response::new(CancelOperationResponse { operation: Some(operation) }))
+    }
+
+    async fn resume_operation(&self, request: Request<ResumeOperationRequest>) -> Reply<ResumeOperationResponse> {
+        let ResumeOperationRequest { id, handover } = request.into_inner();
+        let operation = self.0.resume(&parse_id("id", &id)?, handover).await?;
+        Ok(Response::new(ResumeOperationResponse { operation: Some(operation) }))
+    }
+}
+
+fn newest_first(operation: &Operation) -> String {
+    let created = operation.create_time.unwrap_or_default();
+    format!("{:020} {:010} {}", i64::MAX - created.seconds.max(0), i32::MAX - created.nanos.max(0), operation.id)
+}

@@ -1,0 +1,147 @@
+//! One reading of the source, and the plan that follows from it. No I/O.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use ferry_graph::{Fate, Finding, Graph, Key, Kind, Object, readiness};
+
+use crate::object::content::{differences, is_unchanged};
+use crate::object::marks;
+use crate::plan::{Item, Placement, Plan};
+
+const FIELDS_NAMED: usize = 3;
+
+/// The graph of the source, with the body of every selected object.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Survey {
+    pub graph: Graph,
+    pub contract: String,
+    /// The kinds that can be selected.
+    pub kinds: Vec<Arc<Kind>>,
+    /// The kinds of dependents that cannot.
+    pub other_kinds: Vec<Arc<Kind>>,
+    pub objects: HashMap<Key, Object>,
+}
+
+impl Survey {
+    /// The selected objects, by name.
+    pub fn selected(&self) -> impl Iterator<Item = (&Object, Fate)> {
+        let nodes = self.graph.nodes.iter().filter(|node| node.is_selected());
+        nodes.filter_map(|node| Some((self.objects.get(&node.key)?, node.fate)))
+    }
+
+    pub fn selected_kinds(&self) -> BTreeSet<Arc<Kind>> {
+        self.selected().map(|(object, _)| object.kind().clone()).collect()
+    }
+
+    pub fn unpaused(&self) -> impl Iterator<Item = &Object> {
+        self.selected().map(|(object, _)| object).filter(|it| marks::is_pausable(it.key()) && !marks::is_paused(it))
+    }
+
+    /// An object whose provider is still saving state.
+    pub fn blocking(&self) -> Option<&Key> {
+        self.selected().find(|(object, _)| object.annotation(marks::BLOCK_MOVE).is_some()).map(|(it, _)| it.key())
+    }
+
+    /// An object that has come, gone or changed since an earlier survey.
+    pub fn changed_since<'a>(&'a self, earlier: &'a Self) -> Option<&'a Key> {
+        let changed =
+            |(key, now): &(&Key, &Object)| earlier.objects.get(*key).is_none_or(|then| !is_unchanged(then, now));
+        let gone = || earlier.objects.keys().find(|key| !self.objects.contains_key(*key));
+        self.objects.iter().find(changed).map(|(key, _)| key).or_else(gone)
+    }
+
+    pub fn unprovisioned(&self) -> Vec<Finding> {
+        let finding = |(object, _): (&Object, Fate)| {
+            let remedy = "wait for it, or pass --wait-for-machines";
+            Some(Finding::blocker("NOT_PROVISIONED", readiness::unprovisioned(object)?, remedy).about(object.key()))
+        };
+        self.selected().filter_map(finding).collect()
+    }
+
+    /// Warns of Clusters that will not run on the target.
+    pub fn staying_paused(&self, operation: &str) -> Vec<Finding> {
+        let clusters = self.selected().map(|(object, _)| object).filter(|object| object.key().is_cluster());
+        let finding = |cluster: &Object| {
+            let message = match cluster.annotation(marks::PAUSED_BY) {
+                Some(other) => format!("the operation {other} paused it, so it may run elsewhere; it stays paused"),
+                None => "it was paused before Ferry came, and stays paused".into(),
+            };
+            Finding::warning("STAYS_PAUSED", message, "").about(cluster.key())
+        };
+        clusters.filter(|cluster| marks::is_paused_on_purpose(cluster, operation)).map(finding).collect()
+    }
+
+    /// The namespaces in which the source is written to.
+    pub fn written_namespaces(&self, deleting: bool) -> BTreeSet<String> {
+        let written = |(it, fate): &(&Object, Fate)| marks::is_pausable(it.key()) || (deleting && *fate == Fate::Moved);
+        let namespaces = self.selected().filter(written).map(|(object, _)| object.key().namespace.clone());
+        namespaces.filter(|namespace| !namespace.is_empty()).collect()
+    }
+
+    pub fn namespaces(&self) -> BTreeSet<String> {
+        self.objects.keys().map(|key| key.namespace.clone()).filter(|namespace| !namespace.is_empty()).collect()
+    }
+
+    /// The plan for this survey, given what the target holds, and what an earlier plan has put there.
+    pub fn plan(&self, mut earlier: Plan, on_target: &HashMap<Key, Object>, operation: &str) -> (Plan, Vec<Finding>) {
+        earlier.recognize(on_target, operation);
+        let (mut plan, mut findings) = (Plan::default(), Vec::new());
+        let mut shared = HashSet::new();
+        for step in self.graph.order() {
+            let node = &self.graph.nodes[step.node];
+            let source = &self.objects[&node.key];
+            if node.fate == Fate::Copied
+                && (node.key.namespace.is_empty() || step.after.iter().any(|it| shared.contains(it)))
+            {
+                shared.insert(step.node);
+            }
+            let after = step.after.iter().map(|&owner| self.graph.nodes[owner].uid.clone()).collect();
+            let mut item = Item::new(source, node.fate, step.stage, after, operation);
+            item.target = on_target.get(&node.key).cloned();
+            match (earlier.get(&node.key), &item.target) {
+                (Some(known @ Item { placement: Placement::Created(_), .. }), _) => {
+                    (item.placement, item.digest) = (known.placement.clone(), known.digest.clone());
+                    item.base = known.base.clone();
+                }
+                (_, Some(found)) => {
+                    findings.extend(objection(source, found, shared.contains(&step.node)));
+                    item.placement = Placement::Adopted(found.uid().into());
+                    item.base = Some(source.clone());
+                }
+                (_, None) => {}
+            }
+            plan.put(item);
+        }
+        let copied = |item: &&Item| matches!(item.placement, Placement::Created(_));
+        for stray in earlier.items().filter(copied).filter(|item| !self.objects.contains_key(&item.key)) {
+            plan.put(Item { fate: Fate::LeftBehind, source: None, ..stray.clone() });
+        }
+        (plan, findings)
+    }
+}
+
+/// What speaks against adopting the target's object. `shared`: it is cluster-scoped, or under such an owner.
+pub(crate) fn objection(source: &Object, found: &Object, shared: bool) -> Option<Finding> {
+    let mut fields = differences(source, found);
+    if fields.len() > FIELDS_NAMED {
+        fields.splice(FIELDS_NAMED.., ["and more".into()]);
+    }
+    let differs = format!("the target has a different object of this name (see {})", fields.join(", "));
+    let finding = if found.meta().deletion_timestamp.is_some() {
+        Finding::blocker("TARGET_TERMINATING", "the target is deleting an object of this name", "wait until it is gone")
+    } else if !fields.is_empty() && shared {
+        Finding::warning("TARGET_DIFFERS", format!("{differs}, which is kept"), "check that it serves these Clusters")
+    } else if !fields.is_empty() {
+        Finding::blocker("TARGET_DIFFERS", differs, "make the two equal, or remove the target's")
+    } else if found.key().is_cluster() && !marks::is_paused(found) {
+        running_on_target()
+    } else {
+        return None;
+    };
+    Some(finding.about(source.key()))
+}
+
+pub(crate) fn running_on_target() -> Finding {
+    Finding::blocker("RUNNING_ON_TARGET", "the target is already running it", "decide which side manages it")
+}

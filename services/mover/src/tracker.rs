@@ -1,0 +1,212 @@
+//! An operation's state and recent events, for any number of watchers. Writing never waits for a reader.
+
+use std::collections::{HashSet, VecDeque};
+use std::time::SystemTime;
+
+use ferry_api::mover::watch_operation_response::Event;
+use ferry_api::mover::{ObjectOutcome, Operation, Outcome, Phase, Progress, State, WatchOperationResponse};
+use ferry_api::types::{self, Severity};
+use ferry_graph::{Finding, Key};
+use pbjson_types::Timestamp;
+use tokio::sync::watch;
+
+/// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
+const EVENTS_KEPT: usize = 16_384;
+const EVENTS_PER_READ: usize = 256;
+const FINDINGS_KEPT: usize = 1000;
+/// The record lags behind the events, so a run that takes over starts well above any number already sent.
+const SEQUENCES_PER_RUN: u64 = 1_000_000_000;
+
+pub(crate) struct Tracker(watch::Sender<Log>);
+
+struct Log {
+    operation: Operation,
+    events: VecDeque<WatchOperationResponse>,
+    capacity: usize,
+    /// The sequence number of the latest event that was dropped.
+    forgotten: u64,
+    reported: HashSet<types::Finding>,
+    /// How many warnings and blockers there have been.
+    counts: [usize; 2],
+    abandoned: bool,
+}
+
+pub(crate) fn now() -> Timestamp {
+    let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Timestamp { seconds: since.as_secs() as i64, nanos: since.subsec_nanos() as i32 }
+}
+
+/// The event that stands for an operation as a whole.
+pub(crate) fn snapshot(operation: Operation) -> WatchOperationResponse {
+    let (sequence, time, progress) = (operation.sequence, operation.update_time, operation.progress);
+    let event = if operation.state() == State::Running { Event::Snapshot(operation) } else { Event::Ended(operation) };
+    WatchOperationResponse { sequence, time, progress, event: Some(event) }
+}
+
+impl Tracker {
+    /// Tracks a new operation, or one that is taken up again.
+    pub fn new(mut operation: Operation) -> Self {
+        let mut events = VecDeque::new();
+        operation.set_state(State::Running);
+        (operation.failure, operation.summary, operation.update_time) = (None, None, Some(now()));
+        if operation.sequence > 0 {
+            operation.sequence = (operation.sequence / SEQUENCES_PER_RUN + 1) * SEQUENCES_PER_RUN;
+            events.push_back(snapshot(operation.clone()));
+        }
+        let reported = operation.findings.iter().cloned().collect();
+        let counts = [operation.findings.len(), 0];
+        let log = Log { operation, events, capacity: EVENTS_KEPT, forgotten: 0, reported, counts, abandoned: false };
+        Self(watch::Sender::new(log))
+    }
+
+    pub fn operation(&self) -> Operation {
+        self.0.borrow().operation.clone()
+    }
+
+    pub fn is_running(&self) -> bool {
+        let log = self.0.borrow();
+        log.operation.state() == State::Running && !log.abandoned
+    }
+
+    /// Whether another mover has taken the operation over, so that only its record is to be believed.
+    pub fn is_abandoned(&self) -> bool {
+        self.0.borrow().abandoned
+    }
+
+    /// Begins a phase, or starts its count again.
+    pub fn phase(&self, phase: Phase, total: usize) {
+        self.0.send_modify(|log| {
+            let progress = Progress { phase: phase.into(), done: 0, total: total as u32 };
+            if log.operation.progress.replace(progress).is_none_or(|before| before.phase() != phase) {
+                tracing::info!(operation = log.operation.id, phase = phase.as_str_name(), "a phase began");
+                log.push(Event::Phase(phase.into()));
+            }
+        });
+    }
+
+    /// Makes room for the events of a dry run's plan, which come all at once.
+    pub fn reserve(&self, events: usize) {
+        self.0.send_modify(|log| log.capacity += events);
+    }
+
+    /// Reports what was done with one of the objects that the phase counts.
+    pub fn done(&self, key: &Key, outcome: Outcome) {
+        self.0.send_modify(|log| {
+            let progress = log.operation.progress.get_or_insert_default();
+            progress.done += 1;
+            progress.total = progress.total.max(progress.done);
+        });
+        self.aside(key, outcome);
+    }
+
+    /// Reports what was done with an object that the phase does not count.
+    pub fn aside(&self, key: &Key, outcome: Outcome) {
+        let event = Event::Object(ObjectOutcome { object: Some(key.into()), outcome: outcome.into() });
+        self.0.send_modify(|log| log.push(event));
+    }
+
+    /// Reports a finding, once.
+    pub fn finding(&self, finding: Finding) {
+        let finding = types::Finding::from(finding);
+        self.0.send_if_modified(|log| {
+            let is_new = log.reported.insert(finding.clone());
+            if is_new {
+                let count = &mut log.counts[usize::from(finding.severity() == Severity::Blocker)];
+                *count += 1;
+                if *count <= FINDINGS_KEPT {
+                    log.operation.findings.push(finding.clone());
+                }
+                log.push(Event::Finding(finding));
+            }
+            is_new
+        });
+    }
+
+    pub fn waiting(&self, what: String) {
+        let event = Event::Waiting(what);
+        self.0.send_modify(|log| {
+            if log.events.back().and_then(|last| last.event.as_ref()) != Some(&event) {
+                log.push(event);
+            }
+        });
+    }
+
+    pub fn commit(&self) {
+        self.0.send_modify(|log| log.operation.committed = true);
+    }
+
+    /// Publishes the end: the operation as [`Tracker::operation`] gave it, with its state and next number set.
+    pub fn end(&self, operation: Operation) {
+        self.0.send_modify(|log| {
+            log.operation = Operation { sequence: operation.sequence.max(log.operation.sequence + 1), ..operation };
+            log.events.push_back(snapshot(log.operation.clone()));
+        });
+    }
+
+    pub fn abandon(&self) {
+        self.0.send_modify(|log| log.abandoned = true);
+    }
+
+    /// Waits for the events after a sequence number. There are none only if the operation was abandoned.
+    pub async fn events_after(&self, after: u64) -> Vec<WatchOperationResponse> {
+        let is_over = |log: &Log| log.abandoned || log.operation.state() != State::Running;
+        let mut changes = self.0.subscribe();
+        let log = changes.wait_for(|log| log.operation.sequence != after || is_over(log)).await;
+        let log = log.expect("the sender lives in `self`");
+        let start = log.events.partition_point(|event| event.sequence <= after);
+        if start < log.events.len() && after >= log.forgotten {
+            log.events.range(start..).take(EVENTS_PER_READ).cloned().collect()
+        } else if log.abandoned {
+            Vec::new()
+        } else {
+            vec![snapshot(log.operation.clone())]
+        }
+    }
+}
+
+impl Log {
+    fn push(&mut self, event: Event) {
+        let operation = &mut self.operation;
+        operation.sequence += 1;
+        operation.update_time = Some(now());
+        let (sequence, time, progress) = (operation.sequence, operation.update_time, operation.progress);
+        self.events.push_back(WatchOperationResponse { sequence, time, progress, event: Some(event) });
+        if self.events.len() > self.capacity {
+            self.forgotten = self.events.pop_front().map_or(self.forgotten, |dropped| dropped.sequence);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn busy(events: usize) -> Tracker {
+        let tracker = Tracker::new(Operation::default());
+        (0..events).for_each(|_| tracker.done(&Key::new("", "Secret", "a", "b"), Outcome::Created));
+        tracker
+    }
+
+    #[tokio::test]
+    async fn a_watcher_carries_on_from_its_number() {
+        let numbers: Vec<u64> = busy(5).events_after(3).await.iter().map(|event| event.sequence).collect();
+        assert_eq!(numbers, [4, 5]);
+    }
+
+    #[tokio::test]
+    async fn a_watcher_that_fell_behind_gets_a_snapshot_and_the_log_stays_bounded() {
+        let tracker = busy(EVENTS_KEPT + 10);
+        let events = tracker.events_after(9).await;
+        assert!(matches!(events[..], [WatchOperationResponse { event: Some(Event::Snapshot(_)), .. }]));
+        assert_eq!(events[0].sequence as usize, EVENTS_KEPT + 10);
+        assert_eq!(tracker.events_after(10).await[0].sequence, 11);
+        assert_eq!(tracker.0.borrow().events.len(), EVENTS_KEPT);
+    }
+
+    #[tokio::test]
+    async fn numbers_keep_rising_across_a_takeover_from_a_stale_record() {
+        let successor = Tracker::new(busy(5).operation());
+        let events = successor.events_after(900).await;
+        assert!(events[0].sequence > 900 && matches!(events[0].event, Some(Event::Snapshot(_))));
+    }
+}
