@@ -1,0 +1,24 @@
+//! What the tests stand on: two shared clusters, a namespace for each test, and movers that can be killed.
+
+mod case;
+mod mover;
+mod process;
+
+use std::time::Duration;
+
+pub use case::{Case, Planes, owner_ref};
+pub use mover::{Setup, TestMover, blockers, reasons};
+pub use process::{Finished, ferry};
+
+/// Polls until `probe` gives a value. The limit only keeps a broken test from hanging.
+pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let polling = async {
+        loop {
+            if let Some(value) = probe().await {
+                return value;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(120), polling).await.unwrap_or_else(|_| panic!("never saw {what}"))
+}

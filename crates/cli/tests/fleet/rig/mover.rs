@@ -1,0 +1,114 @@
+//! The three services in this process, on a runtime of their own, so that dropping them is a kill.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ferry_api::mover::watch_operation_response::Event;
+use ferry_api::mover::{MoveRequest, Operation, WatchOperationRequest, WatchOperationResponse};
+use ferry_api::types::{Finding, Severity};
+use ferry_api::{DiscoveryClient, MoverClient};
+use ferry_cluster::{KubeconfigSource, Registry};
+use ferry_mover::{BackupRoot, Config, Mover};
+use ferry_server::in_memory;
+use tokio::runtime::{Builder, Runtime};
+
+/// How to start a mover. Its clusters are named `source` and `target`.
+#[derive(Clone)]
+pub struct Setup {
+    pub source: PathBuf,
+    pub target: PathBuf,
+    pub state_namespace: String,
+    pub lease: Duration,
+    pub patience: Duration,
+}
+
+impl Setup {
+    pub fn new(source: &Path, target: &Path, state_namespace: &str) -> Self {
+        let (lease, patience) = (Duration::from_secs(4), Duration::from_secs(60));
+        Self { source: source.into(), target: target.into(), state_namespace: state_namespace.into(), lease, patience }
+    }
+
+    pub fn start(self) -> TestMover {
+        let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
+        let _entered = runtime.enter();
+        let clusters = [("source", self.source), ("target", self.target)];
+        let registry =
+            Registry::new(clusters.map(|(name, path)| (name.into(), KubeconfigSource { path: Some(path), context: None })));
+        let discovery = in_memory(ferry_discovery::routes(registry.clone()));
+        let inventory = in_memory(ferry_inventory::routes(registry.clone()));
+        let mover = Mover::new(Config {
+            state_namespace: self.state_namespace,
+            backup_root: BackupRoot::Anywhere,
+            lease: self.lease,
+            patience: self.patience,
+            ..Config::new(registry, discovery.clone(), inventory)
+        });
+        let client = ferry_api::mover_client(in_memory(mover.routes()));
+        TestMover { client, discovery: ferry_api::discovery_client(discovery), mover, runtime: Some(runtime) }
+    }
+}
+
+pub struct TestMover {
+    client: MoverClient,
+    discovery: DiscoveryClient,
+    pub mover: Mover,
+    runtime: Option<Runtime>,
+}
+
+impl TestMover {
+    pub fn client(&self) -> MoverClient {
+        self.client.clone()
+    }
+
+    pub fn discovery(&self) -> DiscoveryClient {
+        self.discovery.clone()
+    }
+
+    /// Starts a move, and returns its id.
+    pub async fn start_move(&self, request: MoveRequest) -> String {
+        self.client().r#move(request).await.unwrap().into_inner().operation.unwrap().id
+    }
+
+    /// Runs a move to its end.
+    pub async fn run_move(&self, request: MoveRequest) -> Operation {
+        self.ended(&self.start_move(request).await).await
+    }
+
+    /// The events after a sequence number, up to the end.
+    pub async fn events(&self, id: &str, after_sequence: u64) -> Vec<WatchOperationResponse> {
+        let request = WatchOperationRequest { id: id.into(), after_sequence };
+        let mut stream = self.client().watch_operation(request).await.unwrap().into_inner();
+        let mut events = Vec::new();
+        while let Some(event) = stream.message().await.unwrap() {
+            events.push(event);
+        }
+        events
+    }
+
+    pub async fn ended(&self, id: &str) -> Operation {
+        match self.events(id, 0).await.pop().and_then(|last| last.event) {
+            Some(Event::Ended(operation)) => operation,
+            other => panic!("the stream ended with {other:?}"),
+        }
+    }
+}
+
+impl Drop for TestMover {
+    fn drop(&mut self) {
+        self.runtime.take().unwrap().shutdown_background();
+    }
+}
+
+/// The reasons of an operation's findings.
+pub fn reasons(operation: &Operation) -> Vec<&str> {
+    operation.findings.iter().map(|finding| finding.reason.as_str()).collect()
+}
+
+/// An operation's blockers as "REASON name", sorted.
+pub fn blockers(operation: &Operation) -> Vec<String> {
+    let name = |finding: &Finding| finding.object.clone().unwrap_or_default().name;
+    let blocking = operation.findings.iter().filter(|finding| finding.severity() == Severity::Blocker);
+    let mut lines: Vec<String> = blocking.map(|it| format!("{} {}", it.reason, name(it)).trim_end().into()).collect();
+    lines.sort();
+    lines
+}
