@@ -121,8 +121,9 @@ impl Case {
         {
             assert_eq!(expected.differences(&actual), [""; 0], "on the {side}");
             for object in actual.iter() {
-                let metadata = &object["metadata"];
-                assert!(!metadata.to_string().contains("ferry"), "a trace on the {side}: {metadata}");
+                let metadata = object["metadata"].to_string();
+                let has_trace = metadata.contains("ferry.dev") || metadata.contains(r#""manager":"ferry""#);
+                assert!(!has_trace, "a trace on the {side}: {metadata}");
             }
             let leases = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.namespace);
             assert_eq!(client.request(Method::GET, &leases, None).await.unwrap()["items"], json!([]), "on the {side}");

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use case::{Case, Planes, owner_ref};
 pub use mover::{Setup, TestMover, blockers, reasons};
-pub use process::{Finished, ferry};
+pub use process::{Finished, ferry, signal};
 
 /// Polls until `probe` gives a value. The limit only keeps a broken test from hanging.
 pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {

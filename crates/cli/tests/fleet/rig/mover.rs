@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_api::mover::{MoveRequest, Operation, WatchOperationRequest, WatchOperationResponse};
+use ferry_api::mover::{GetOperationRequest, MoveRequest, Operation, WatchOperationRequest, WatchOperationResponse};
 use ferry_api::types::{Finding, Severity};
 use ferry_api::{DiscoveryClient, MoverClient};
 use ferry_cluster::{KubeconfigSource, Registry};
@@ -83,6 +83,11 @@ impl TestMover {
             events.push(event);
         }
         events
+    }
+
+    /// The operation, if this mover can find it.
+    pub async fn get(&self, id: &str) -> Option<Operation> {
+        self.client().get_operation(GetOperationRequest { id: id.into() }).await.ok()?.into_inner().operation
     }
 
     pub async fn ended(&self, id: &str) -> Operation {

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 
 /// The command, with no kubeconfig but those that its arguments name. It is killed when its child is dropped.
@@ -11,6 +12,10 @@ pub fn ferry(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command 
     command.args(arguments).env_clear().env("HOME", "/nonexistent").kill_on_drop(true);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
+}
+
+pub fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_raw(child.id().unwrap() as i32).unwrap(), signal).unwrap();
 }
 
 #[derive(Debug)]
