@@ -142,3 +142,30 @@ impl Recorder {
 pub(crate) fn is_finished(state: State) -> bool {
     matches!(state, State::Succeeded | State::Failed | State::Cancelled)
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::Engine;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::journal::Point;
+    use crate::object::merge::unmet;
+
+    /// A move that was cut off while it deleted. Never write this file again.
+    const FORMAT_1: &str = include_str!("../tests/fixtures/record-format-1.json");
+
+    #[test]
+    fn a_record_in_format_1_opens_whole() {
+        let config_map: Value = serde_json::from_str(FORMAT_1).unwrap();
+        let compressed = base64::prelude::BASE64_STANDARD.decode(config_map["binaryData"]["body"].as_str().unwrap());
+        let body: Value = serde_json::from_reader(flate2::read::GzDecoder::new(&compressed.unwrap()[..])).unwrap();
+        let summary: Value = serde_json::from_str(config_map["data"]["summary"].as_str().unwrap()).unwrap();
+
+        let record: Record = serde_json::from_value(body.clone()).unwrap();
+        let brief: Brief = serde_json::from_value(summary.clone()).unwrap();
+        assert_eq!((record.journal.point, record.journal.plan.items().count()), (Point::Committed, 15));
+        assert_eq!(unmet(&body, &serde_json::to_value(record).unwrap()), [""; 0]);
+        assert_eq!(unmet(&summary, &serde_json::to_value(brief).unwrap()), [""; 0]);
+    }
+}

@@ -2,4 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a test that cannot go on has failed")]
 
+mod crash_sweep;
+mod cut;
+mod faults;
+mod menagerie;
+mod operations;
 mod rig;
+mod rivals;

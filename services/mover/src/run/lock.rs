@@ -160,19 +160,23 @@ impl Run {
             return self.decide_without_source(commit).await;
         }
         let mut commit = commit && self.is_open();
-        if commit {
-            self.tracker.phase(Phase::Commit, 0);
-            if let Some(target) = &self.ends.target
-                && let Err(failure) = self.mark(target, Decision::Prepared).await
-            {
-                self.journal().abort_cause = Some(failure);
-                commit = false;
-            }
+        if commit && let Err(failure) = self.mark_prepared().await {
+            self.journal().abort_cause = Some(failure);
+            commit = false;
         }
         self.reclaim(self.decider()).await?;
         let standing = self.mark(self.decider(), if commit { Decision::Committed } else { Decision::Aborted }).await?;
         // Without the Lease nothing was committed that counts: deleting waits until the record says so too.
         Ok(standing.unwrap_or(Decision::Aborted))
+    }
+
+    /// This is the last moment at which a cancel is heard.
+    async fn mark_prepared(&self) -> Result<(), Failure> {
+        self.tracker.phase(Phase::Commit, 0);
+        if let Some(target) = &self.ends.target {
+            self.mark(target, Decision::Prepared).await?;
+        }
+        self.unless_cancelled()
     }
 
     /// Only the user's word can stand in for the source's Lease, and only for a copy that was verified.

@@ -32,8 +32,9 @@ impl Setup {
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let _entered = runtime.enter();
         let clusters = [("source", self.source), ("target", self.target)];
-        let registry =
-            Registry::new(clusters.map(|(name, path)| (name.into(), KubeconfigSource { path: Some(path), context: None })));
+        let registry = Registry::new(
+            clusters.map(|(name, path)| (name.into(), KubeconfigSource { path: Some(path), context: None })),
+        );
         let discovery = in_memory(ferry_discovery::routes(registry.clone()));
         let inventory = in_memory(ferry_inventory::routes(registry.clone()));
         let mover = Mover::new(Config {

@@ -1,0 +1,265 @@
+//! Operations that outlive their callers and their movers.
+
+use std::time::Duration;
+
+use ferry_api::mover::watch_operation_response::Event;
+use ferry_api::mover::{
+    CancelOperationRequest, Handover, ListOperationsRequest, MoveRequest, Phase, ResumeOperationRequest, State,
+};
+use ferry_cluster::{KubeconfigSource, Records, Registry, Revision, Standing};
+use ferry_sandbox::{Fault, Relay};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tonic::Code;
+
+use crate::cut::{Gate, Wire, creates_a_machine, decides, deletes_a_machine};
+use crate::rig::{Case, Finished, Setup, eventually, ferry, signal};
+
+const FORMAT_1: &str = include_str!("../../../../services/mover/tests/fixtures/record-format-1.json");
+
+async fn is_paused(snapshot: impl Future<Output = ferry_sandbox::Snapshot>) -> Option<bool> {
+    snapshot.await.get("Cluster", "wc0000").map(|cluster| cluster["spec"]["paused"] == true)
+}
+
+#[tokio::test]
+async fn a_repeated_request_id_returns_the_first_operation_from_any_mover() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let request = MoveRequest { request_id: uuid::Uuid::new_v4().to_string(), ..case.move_request() };
+    let first = case.setup().start();
+    let (id, repeated) = tokio::join!(first.start_move(request.clone()), first.start_move(request.clone()));
+    assert_eq!([&id, &repeated], [&request.request_id; 2]);
+    let ended = first.ended(&id).await;
+    case.assert_moved(&before).await;
+
+    let wire = Wire::cut_before(&case, |_| true).await;
+    assert_eq!(wire.setup(&case).start().run_move(request).await, ended);
+    assert!(wire.writes().is_empty());
+}
+
+#[tokio::test]
+async fn another_mover_takes_over_from_a_dead_one_and_watchers_carry_on() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let wire = Wire::cut_before(&case, creates_a_machine).await;
+    let first = wire.setup(&case).start();
+    let id = first.start_move(case.move_request()).await;
+    wire.until_cut().await;
+    let seen = first.get(&id).await.unwrap().sequence;
+    drop(first);
+
+    let second = case.setup().start();
+    second.mover.take_over_orphans();
+    let events = second.events(&id, seen).await;
+    assert!(events[0].sequence > seen && matches!(events[0].event, Some(Event::Snapshot(_))), "{:?}", events[0]);
+    assert!(events.is_sorted_by(|earlier, later| earlier.sequence < later.sequence));
+    assert!(events.iter().any(|event| event.event == Some(Event::Phase(Phase::Delete.into()))));
+    assert_eq!(second.ended(&id).await.state(), State::Succeeded);
+    case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn a_mover_that_shuts_down_hands_its_operation_on_without_a_wait() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let gate = Gate::new(&case, deletes_a_machine).await;
+    let first = gate.wire.setup(&case).start();
+    let id = first.start_move(case.move_request()).await;
+    gate.until_reached().await;
+    tokio::join!(first.mover.shut_down(), async { gate.open() });
+
+    let second = Setup { lease: Duration::from_secs(3600), ..case.setup() }.start();
+    assert_eq!(second.get(&id).await.unwrap().state(), State::Running);
+    second.mover.take_over_orphans();
+    eventually("the end", async || second.get(&id).await.filter(|it| it.state() == State::Succeeded)).await;
+    case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn a_cancel_through_another_mover_reaches_the_one_at_work() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let mut request = case.move_request();
+    request.settling.as_mut().unwrap().quiet_period = Some(pbjson_types::Duration { seconds: 3600, nanos: 0 });
+    let (first, second) = (case.setup().start(), Setup { lease: Duration::from_secs(8), ..case.setup() }.start());
+    let id = first.start_move(request).await;
+    eventually("the pause", async || is_paused(case.on_source()).await.filter(|paused| *paused)).await;
+
+    second.client().cancel_operation(CancelOperationRequest { id: id.clone() }).await.unwrap();
+    assert_eq!(second.ended(&id).await.state(), State::Cancelled);
+    case.assert_not_moved(&before).await;
+}
+
+#[tokio::test]
+async fn a_held_move_cannot_be_cancelled_and_is_resumed_from_the_command_line() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let arguments = case.move_arguments();
+    Finished::run(ferry(arguments.iter().map(String::as_str).chain(["--keep-paused"])))
+        .await
+        .assert(0, "operations resume");
+    assert_eq!((is_paused(case.on_source()).await, is_paused(case.on_target()).await), (None, Some(true)));
+
+    let mover = case.setup().start();
+    let id = mover
+        .client()
+        .list_operations(ListOperationsRequest::default())
+        .await
+        .unwrap()
+        .into_inner()
+        .operations
+        .remove(0)
+        .id;
+    let refusal = mover.client().cancel_operation(CancelOperationRequest { id: id.clone() }).await.unwrap_err();
+    assert_eq!(refusal.code(), Code::FailedPrecondition);
+
+    let clusters = arguments[1..5].iter().map(String::as_str).chain(["--state-namespace", &case.state_namespace]);
+    let operations = async |words: &[&str]| {
+        Finished::run(ferry(["operations"].iter().chain(words).copied().chain(clusters.clone()))).await
+    };
+    operations(&["list"]).await.assert(0, &id);
+    operations(&["get", &id]).await.assert(0, "held");
+    operations(&["resume", &id]).await.assert(0, "Moved");
+    operations(&["watch", &id]).await.assert(0, "Moved");
+    case.assert_moved(&before).await;
+}
+
+/// Kills a move at a write, and gives the next mover a source that never answers.
+async fn lose_the_source(
+    case: &Case,
+    at: impl Fn(&ferry_sandbox::RelayedRequest) -> bool + Send + Sync + 'static,
+) -> (Setup, Relay) {
+    let wire = Wire::cut_before(case, at).await;
+    let first = wire.setup(case).start();
+    first.start_move(case.move_request()).await;
+    wire.until_cut().await;
+    let dead = Relay::start(&case.planes.source, async |_| Fault::Reset).await.unwrap();
+    (Setup { source: dead.kubeconfig().into(), patience: Duration::from_secs(2), ..case.setup() }, dead)
+}
+
+fn without_source(case: &Case) -> MoveRequest {
+    MoveRequest { handover: Some(Handover { source_is_gone: true, ..Default::default() }), ..case.move_request() }
+}
+
+#[tokio::test]
+async fn a_prepared_target_waits_for_its_source_until_a_user_says_that_it_is_gone() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let (setup, _dead) = lose_the_source(&case, |write| decides(write, "committed")).await;
+    let mover = setup.start();
+    assert_eq!(mover.client().r#move(case.move_request()).await.unwrap_err().code(), Code::Unavailable);
+    assert_eq!(is_paused(case.on_target()).await, Some(true));
+
+    let operation = mover.run_move(without_source(&case)).await;
+    assert_eq!(operation.state(), State::Succeeded, "{:?}", operation.failure);
+    assert_eq!(before.differences(&case.on_target().await), [""; 0]);
+    assert_eq!(is_paused(case.on_source()).await, Some(true));
+}
+
+#[tokio::test]
+async fn a_half_copied_target_is_neither_unpaused_nor_emptied_without_its_source() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let (setup, _dead) = lose_the_source(&case, creates_a_machine).await;
+    let stopped = setup.start().run_move(without_source(&case)).await;
+    assert_eq!((stopped.state(), stopped.failure.unwrap().reason.as_str()), (State::Stopped, "NOT_PREPARED"));
+    assert_eq!(is_paused(case.on_target()).await, Some(true));
+
+    let mover = case.setup().start();
+    mover.client().resume_operation(ResumeOperationRequest { id: stopped.id.clone(), handover: None }).await.unwrap();
+    assert_eq!(mover.ended(&stopped.id).await.state(), State::Succeeded);
+    case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn the_source_is_unpaused_although_the_target_dies_for_good() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let wire = Wire::cut_before(&case, creates_a_machine).await;
+    let setup = Setup { target: wire.target.kubeconfig().into(), patience: Duration::from_secs(5), ..case.setup() };
+    let stopped = setup.start().run_move(case.move_request()).await;
+    assert_eq!(stopped.state(), State::Stopped);
+    assert_eq!(before.differences(&case.on_source().await), [""; 0]);
+    assert_eq!(is_paused(case.on_target()).await, Some(true));
+
+    let operation = case.setup().start().run_move(case.move_request()).await;
+    assert!(operation.state() == State::Succeeded && operation.id != stopped.id, "{operation:?}");
+    case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn the_first_ctrl_c_undoes_and_the_second_leaves_at_once() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    for impatient in [false, true] {
+        let gate = Gate::new(&case, creates_a_machine).await;
+        let mut child = ferry(gate.wire.move_arguments(&case)).spawn().unwrap();
+        gate.until_reached().await;
+        signal(&child, Signal::INT);
+        let mut advice = BufReader::new(child.stderr.take().unwrap()).lines();
+        while !advice.next_line().await.unwrap().unwrap().contains("ancelling") {}
+        if impatient {
+            signal(&child, Signal::INT);
+            while !advice.next_line().await.unwrap().unwrap().contains("same command") {}
+            assert_eq!(Finished::of(child).await.code, Some(130));
+        } else {
+            gate.open();
+            assert_eq!(Finished::of(child).await.code, Some(130));
+            case.assert_not_moved(&before).await;
+        }
+    }
+    assert_eq!(case.setup().start().run_move(case.move_request()).await.state(), State::Succeeded);
+    case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn a_record_in_format_1_opens_and_a_finished_one_expires() {
+    let case = Case::new().await;
+    case.target.create_namespace(&case.state_namespace).await.unwrap();
+    let mut record: Value = serde_json::from_str(FORMAT_1).unwrap();
+    record["metadata"]["namespace"] = case.state_namespace.clone().into();
+    record["data"]["heartbeat"] = "2020-01-01T00:00:00Z".into();
+    let record = case.target.create(&record).await.unwrap();
+    let id = record["metadata"]["name"].as_str().unwrap().strip_prefix("ferry-operation-").unwrap();
+
+    // Any operation that ends removes the expired records.
+    let mover = case.setup().start();
+    let expire = async || {
+        let other = case.another().await;
+        other.seed(1).await;
+        assert_eq!(mover.run_move(other.move_request()).await.state(), State::Succeeded);
+    };
+    expire().await;
+    let operation = mover.get(id).await.unwrap();
+    assert_eq!((operation.state(), operation.committed), (State::Running, true));
+    case.target.patch(&record, &json!({"metadata": {"labels": {"ferry.dev/finished": "true"}}})).await.unwrap();
+    expire().await;
+    assert_eq!(mover.get(id).await, None);
+    assert_eq!(
+        mover.client().list_operations(ListOperationsRequest::default()).await.unwrap().into_inner().operations.len(),
+        2
+    );
+}
+
+#[tokio::test]
+async fn a_record_larger_than_a_config_map_is_kept_in_parts_and_leaves_none_behind() {
+    let case = Case::new().await;
+    let source = KubeconfigSource { path: Some(case.planes.source.kubeconfig().into()), context: None };
+    let cluster = Registry::new([("source".into(), source)]).connect("source").await.unwrap();
+    let records = Records::new(cluster, &case.namespace, "sample");
+    let revision = |body| Revision { format: 1, summary: "", body: Some(body), standing: Standing::Held };
+    let mut large = vec![0; 2 << 20];
+    fastrand::Rng::with_seed(1).fill(&mut large);
+
+    let head = records.create("a", "first", revision(b"small")).await.unwrap();
+    let head = records.update(&head, "first", revision(&large)).await.unwrap();
+    assert!(records.body(&head).await.unwrap() == Some(large.clone()));
+    assert_eq!(case.on_source().await.len(), 4);
+
+    let taken = records.take(&head, "second").await.unwrap();
+    assert!(records.update(&head, "first", revision(b"late")).await.is_err());
+    let head = records.update(&taken, "second", revision(b"small")).await.unwrap();
+    assert_eq!(records.body(&head).await.unwrap().unwrap(), b"small");
+    assert_eq!(case.on_source().await.len(), 1);
+}

@@ -1,0 +1,95 @@
+//! Two movers that want the same objects.
+
+use std::time::Duration;
+
+use ferry_api::mover::{CancelOperationRequest, ListOperationsRequest, State};
+use ferry_sandbox::RelayedRequest;
+use rustix::process::Signal;
+use tonic::Code;
+
+use crate::cut::{Gate, creates_a_machine, deletes_a_machine};
+use crate::rig::{Case, Finished, Setup, blockers, ferry, signal};
+
+#[tokio::test]
+async fn a_live_mover_refuses_the_same_command_and_any_other() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let gate = Gate::new(&case, creates_a_machine).await;
+    let first = gate.wire.setup(&case).start();
+    let id = first.start_move(case.move_request()).await;
+    gate.until_reached().await;
+
+    let second = Setup { lease: Duration::from_secs(60), ..case.setup() }.start();
+    let refusal = second.client().r#move(case.move_request()).await.unwrap_err();
+    assert!(refusal.code() == Code::Aborted && refusal.message().contains(&id), "{refusal}");
+    // This one cannot see the first one's record, so only the Leases stop it.
+    let stranger = Setup { state_namespace: "elsewhere".into(), ..case.setup() }.start();
+    assert_eq!(blockers(&stranger.run_move(case.move_request()).await), ["NAMESPACE_LOCKED"; 2]);
+
+    gate.open();
+    assert_eq!(first.ended(&id).await.state(), State::Succeeded);
+    case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn of_two_movers_that_both_pass_the_checks_one_works_and_the_other_is_refused() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let creates_the_state_namespace = |write: &RelayedRequest| write.path == "/api/v1/namespaces";
+    let late = Gate::new(&case, creates_the_state_namespace).await;
+    let early = Gate::new(&case, creates_a_machine).await;
+    let (loser, winner) = (late.wire.setup(&case).start(), early.wire.setup(&case).start());
+    let lost = loser.start_move(case.move_request()).await;
+    late.until_reached().await;
+    let won = winner.start_move(case.move_request()).await;
+    early.until_reached().await;
+
+    late.open();
+    let refused = loser.ended(&lost).await;
+    assert_eq!((refused.state(), blockers(&refused)), (State::Failed, vec!["NAMESPACE_LOCKED".to_owned()]));
+    early.open();
+    assert_eq!(winner.ended(&won).await.state(), State::Succeeded);
+    case.assert_moved(&before).await;
+}
+
+/// Stops a real process in mid-move, lets `meanwhile` take its operation over, and continues the process.
+async fn sleep_through(case: &Case, at: fn(&RelayedRequest) -> bool, meanwhile: impl AsyncFnOnce()) -> Finished {
+    let gate = Gate::new(case, at).await;
+    let sleeper = ferry(gate.wire.move_arguments(case)).spawn().unwrap();
+    gate.until_reached().await;
+    signal(&sleeper, Signal::STOP);
+    gate.open();
+    meanwhile().await;
+    let writes = gate.wire.writes().len();
+    signal(&sleeper, Signal::CONT);
+    let finished = Finished::of(sleeper).await;
+    let late: Vec<_> = gate.wire.writes().into_iter().skip(writes).collect();
+    assert!(late.iter().all(|write| write.path.contains("ferry")), "it wrote more than its lost record: {late:?}");
+    finished
+}
+
+#[tokio::test]
+async fn a_mover_that_sleeps_past_its_lease_writes_nothing_when_it_wakes() {
+    let undone = Case::new().await;
+    let finished = undone.another().await;
+    let successor = |case: &Case| Setup { lease: Duration::from_secs(15), ..case.setup() }.start();
+    let undo = async {
+        let (case, before) = (&undone, undone.seed(1).await);
+        let cancel = async || {
+            let mover = successor(case);
+            let listed = mover.client().list_operations(ListOperationsRequest::default()).await.unwrap().into_inner();
+            let id = listed.operations[0].id.clone();
+            mover.client().cancel_operation(CancelOperationRequest { id: id.clone() }).await.unwrap();
+            assert_eq!(mover.ended(&id).await.state(), State::Cancelled);
+        };
+        sleep_through(case, creates_a_machine, cancel).await.assert(130, "ancelled");
+        case.assert_not_moved(&before).await;
+    };
+    let finish = async {
+        let (case, before) = (&finished, finished.seed(1).await);
+        let repeat = async || assert_eq!(successor(case).run_move(case.move_request()).await.state(), State::Succeeded);
+        sleep_through(case, deletes_a_machine, repeat).await.assert(0, "Moved");
+        case.assert_moved(&before).await;
+    };
+    tokio::join!(undo, finish);
+}
