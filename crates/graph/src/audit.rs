@@ -2,7 +2,7 @@
 
 use crate::links::Links;
 use crate::object::group_of;
-use crate::{CLUSTERCTL_LABEL, EdgeKind, Facts, Fate, Finding, Key, OwnerRef, Scope};
+use crate::{CLUSTERCTL_LABEL, EdgeKind, Facts, Fate, Finding, Key, Kind, OwnerRef, Scope};
 
 pub(crate) fn audit(links: &Links<'_>, fates: &[Fate], scope: &Scope) -> Vec<Finding> {
     let mut needed_by = vec![None; fates.len()];
@@ -96,10 +96,13 @@ impl Audit<'_> {
     fn foreign_owner(&self, object: &Facts, owner: &OwnerRef) -> Option<Finding> {
         let (key, plural) = match self.links.with_uid(&owner.uid) {
             Some(node) if self.is_selected(node) => return None,
-            Some(node) => (self.links.facts[node].key.clone(), self.links.facts[node].kind.plural.as_str()),
-            None => (Key::new(group_of(&owner.api_version), &owner.kind, &object.key.namespace, &owner.name), ""),
+            Some(node) => (self.links.facts[node].key.clone(), self.links.facts[node].kind.plural.clone()),
+            None => (
+                Key::new(group_of(&owner.api_version), &owner.kind, &object.key.namespace, &owner.name),
+                Kind::usual_plural(&owner.kind),
+            ),
         };
-        if self.scope.drop_owners.iter().any(|pattern| pattern.covers(&key, plural)) {
+        if self.scope.drop_owners.iter().any(|pattern| pattern.covers(&key, &plural)) {
             return Some(Finding::warning("OWNER_DROPPED", format!("its copy will not have the owner {key}"), ""));
         }
         let name = format!("{}/{}", key.kind, key.name);

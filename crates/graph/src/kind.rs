@@ -59,6 +59,16 @@ impl Kind {
         Self::namespaced(CLUSTERCTL_LABEL, "v1alpha3", "Provider", "providers")
     }
 
+    /// The plural that a kind has by convention, for when its CRD is not at hand.
+    pub fn usual_plural(kind: &str) -> String {
+        let kind = kind.to_lowercase();
+        match kind.strip_suffix('y') {
+            Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+            _ if kind.ends_with(['s', 'x']) => kind + "es",
+            _ => kind + "s",
+        }
+    }
+
     /// The `apiVersion` of its objects.
     pub fn api_version(&self) -> String {
         if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }

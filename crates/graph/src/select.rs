@@ -49,18 +49,20 @@ fn reasons(links: &Links<'_>, scope: &Scope) -> Vec<Reason> {
 
     // An object with the `move` label brings what it needs, but not its dependents.
     let needed_by_labelled = all().filter(labelled).flat_map(|node| links.needs(node)).filter(eligible);
-    let seeds = all().filter(|&node| roots[node].is_some()).chain(needed_by_labelled);
-    let with_dependents = links.reach(seeds, |node| links.owned_by(node).chain(links.needs(node)).filter(eligible));
+    let next = |node| links.owned_by(node).chain(links.needs(node)).filter(eligible);
+    let from_roots = || all().filter(|&node| roots[node].is_some());
+    let rooted = links.reach(from_roots(), next);
+    let with_dependents = links.reach(from_roots().chain(needed_by_labelled), next);
 
     let reason = |node: usize| {
         let has = |kind| links.edges[node].iter().any(|edge| edge.kind == kind && with_dependents[edge.to]);
         match roots[node] {
             Some(reason) => reason,
-            None if with_dependents[node] && has(EdgeKind::Owner) => Reason::Owned,
-            None if with_dependents[node] && has(EdgeKind::SoftOwner) => Reason::SoftOwned,
-            None if labelled(&node) => Reason::MoveLabel,
-            None if with_dependents[node] => Reason::Referenced,
-            None => Reason::NotSelected,
+            None if labelled(&node) && !rooted[node] => Reason::MoveLabel,
+            None if !with_dependents[node] => Reason::NotSelected,
+            None if has(EdgeKind::Owner) => Reason::Owned,
+            None if has(EdgeKind::SoftOwner) => Reason::SoftOwned,
+            None => Reason::Referenced,
         }
     };
     all().map(reason).collect()

@@ -122,14 +122,14 @@ fn restorable(stored: &StoredObject) -> Option<Object> {
     let mut value: Value = serde_json::from_str(stored.json.get()).ok()?;
     let version = value["apiVersion"].as_str()?.rsplit('/').next()?.to_owned();
     let kind =
-        Arc::new(Kind { group, version, plural: name.to_lowercase() + "s", name, namespaced: !namespace.is_empty() });
+        Arc::new(Kind { group, version, plural: Kind::usual_plural(&name), name, namespaced: !namespace.is_empty() });
     if value["metadata"]["uid"].as_str().is_none_or(str::is_empty) {
         merge::apply(&mut value, &json!({"metadata": {"uid": format!("{kind}/{namespace}/{}", stored.id.name)}}));
     }
     let object = Object::from_value(kind.clone(), &value).ok()?;
     let key = object.key();
     if stored.paused_before && marks::is_pausable(key) {
-        merge::apply(&mut value, &marks::paused(key, None));
+        merge::apply(&mut value, &marks::paused(&object, None));
     } else if is_paused_in_backups(key) {
         merge::apply(&mut value, &marks::unpaused(&object));
     }

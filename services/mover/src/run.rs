@@ -166,7 +166,8 @@ impl Run {
     async fn prepare(&self, checked: Option<Survey>) -> Result<(), Failure> {
         self.tracker.phase(Phase::Lock, 0);
         self.lock().await?;
-        if !self.is_open() || self.source_is_gone() {
+        let nothing_to_read = self.ends.source.is_none() && self.ends.archive.is_none();
+        if !self.is_open() || nothing_to_read {
             return Ok(());
         }
         let survey = match checked {

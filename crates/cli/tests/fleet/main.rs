@@ -2,10 +2,15 @@
 
 #![allow(clippy::unwrap_used, reason = "a test that cannot go on has failed")]
 
+mod backups;
+mod bad_input;
 mod crash_sweep;
 mod cut;
 mod faults;
+mod findings;
 mod menagerie;
+mod moves;
 mod operations;
 mod rig;
 mod rivals;
+mod services;

@@ -45,7 +45,7 @@ pub(crate) fn creation(source: &Object, owners: &Owners, operation: Option<&str>
     });
     merge::apply(&mut body["metadata"], &metadata);
     if marks::is_pausable(key) {
-        merge::apply(&mut body, &marks::paused(key, operation));
+        merge::apply(&mut body, &marks::paused(source, operation));
     }
     body
 }
@@ -84,7 +84,7 @@ pub(crate) fn hold(copy: &Object, operation: Option<&str>) -> Option<Value> {
     // A ClusterClass is unpaused early, and stays so.
     let released = key.is_class() && operation.is_some() && !marks::is_paused(copy);
     let held = || marks::is_paused(copy) && copy.annotation(marks::PAUSED_BY) == operation;
-    (marks::is_pausable(key) && !released && !held()).then(|| marks::paused(key, operation))
+    (marks::is_pausable(key) && !released && !held()).then(|| marks::paused(copy, operation))
 }
 
 /// The patch that takes the given owners off an object.

@@ -45,12 +45,13 @@ pub(crate) fn is_paused_on_purpose(object: &Object, operation: &str) -> bool {
     is_pausable(key) && meant && is_paused(object)
 }
 
-/// The patch that pauses an object, as the given operation's pause or as nobody's.
-pub(crate) fn paused(key: &Key, operation: Option<&str>) -> Value {
-    if key.is_cluster() {
+/// The patch that pauses an object, as the given operation's pause or as nobody's. A reason that someone wrote into
+/// the annotation is kept.
+pub(crate) fn paused(object: &Object, operation: Option<&str>) -> Value {
+    if object.key().is_cluster() {
         json!({"metadata": {"annotations": {PAUSED_BY: operation}}, "spec": {"paused": true}})
     } else {
-        json!({"metadata": {"annotations": {PAUSED_BY: operation, PAUSED: ""}}})
+        json!({"metadata": {"annotations": {PAUSED_BY: operation, PAUSED: object.annotation(PAUSED).unwrap_or_default()}}})
     }
 }
 
@@ -66,7 +67,7 @@ pub(crate) fn unpaused(object: &Object) -> Value {
 
 /// Pauses an object unless it is paused.
 pub(crate) fn pause(object: &Object, operation: &str) -> Option<Value> {
-    (!is_paused(object)).then(|| paused(object.key(), Some(operation)))
+    (!is_paused(object)).then(|| paused(object, Some(operation)))
 }
 
 /// Lifts the operation's own pause.
@@ -98,8 +99,8 @@ mod tests {
 
     fn paused_object(kind: &str, marker: Option<&str>) -> Object {
         let mut value = json!({"kind": kind, "metadata": {"name": "a"}, "spec": {"x": 1}});
-        let key = sample(value.clone()).key().clone();
-        crate::object::merge::apply(&mut value, &paused(&key, marker));
+        let patch = paused(&sample(value.clone()), marker);
+        crate::object::merge::apply(&mut value, &patch);
         sample(value)
     }
 

@@ -50,10 +50,15 @@ impl Operations {
         intent.apply(request);
         let job = Job::parse(request)?;
         let mut ends = self.connect(&job).await?;
-        let goes_on_copying =
-            matches!(journal.point, Point::Checking | Point::Preparing | Point::Prepared | Point::Committed);
-        if goes_on_copying && !cancelling {
-            self.open_backup(&job, &mut ends).await?;
+        match journal.point {
+            Point::Checking | Point::Preparing if !cancelling => self.open_backup(&job, &mut ends).await?,
+            // A verified restore needs its backup only to make up for what the target has lost since.
+            Point::Prepared | Point::Committed if !cancelling => {
+                if self.open_backup(&job, &mut ends).await.is_err() || !ends.fit(&job, &journal.command) {
+                    ends.archive = None;
+                }
+            }
+            _ => {}
         }
         let ends = ends.bind(&job, &journal.command)?;
 

@@ -56,8 +56,7 @@ impl Run {
         if let Some(earlier) = earlier {
             return Ok(earlier.clone());
         }
-        // A run that is only to undo a restore does not open the backup.
-        let archive = self.ends.archive.as_ref().ok_or_else(Failure::interrupted)?;
+        let archive = self.ends.archive.as_ref().expect("a restore without its backup surveys nothing");
         let origin = Origin::SourceInventory(archive.inventory.clone().unwrap_or_default());
         let (findings, kinds) = self.compare(origin, archive.kinds().into_iter().collect()).await?;
         let mut survey = archive.survey(&kinds, &self.job.scope);
