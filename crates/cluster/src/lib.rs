@@ -14,6 +14,7 @@ mod kubeconfig;
 mod lease;
 mod objects;
 mod records;
+mod redaction;
 mod registry;
 mod retry;
 

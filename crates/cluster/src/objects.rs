@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use ferry_graph::{Key, Kind, Object};
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
@@ -11,6 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::redaction::Redaction;
 use crate::retry::Call;
 use crate::{Cluster, Error};
 
@@ -130,14 +129,15 @@ impl Cluster {
     ///
     /// A conflict may be this call's own first attempt.
     pub async fn create(&self, kind: &Arc<Kind>, key: &Key, body: &Value, manager: &str) -> Result<Object, Error> {
-        self.write(kind, Method::POST, collection_path(kind, &key.namespace), format!("create {key}"), body, manager)
-            .await
+        let call = Call::new(Method::POST, collection_path(kind, &key.namespace), format!("create {key}"));
+        self.write(kind, Call { redaction: Redaction::new(key, None, body), ..call }, body, manager).await
     }
 
     /// Sends one JSON merge patch. See [`Cluster::edit`] for one that survives conflicts.
     pub async fn patch(&self, object: &Object, patch: &Value) -> Result<Object, Error> {
         let (kind, key) = (object.kind(), object.key());
-        self.write(kind, Method::PATCH, object_path(kind, key), format!("update {key}"), patch, MANAGER).await
+        let call = Call::new(Method::PATCH, object_path(kind, key), format!("update {key}"));
+        self.write(kind, Call { redaction: Redaction::new(key, Some(object), patch), ..call }, patch, MANAGER).await
     }
 
     /// Deletes an object, leaving its dependents to the garbage collector. Returns it if finalizers keep it.
@@ -155,6 +155,7 @@ impl Cluster {
         let call = Call {
             body: options.to_string().into_bytes(),
             writes: real,
+            redaction: Redaction::new(key, Some(object), &options),
             outlasts_denials: real && (key.is_class() || key.is_ip_pool()),
             ..Call::new(Method::DELETE, path, format!("delete {key}"))
         };
@@ -185,25 +186,10 @@ impl Cluster {
         }
     }
 
-    async fn write(
-        &self,
-        kind: &Arc<Kind>,
-        method: Method,
-        path: String,
-        action: String,
-        body: &Value,
-        manager: &str,
-    ) -> Result<Object, Error> {
-        let path = format!("{path}?fieldValidation=Strict&fieldManager={}", encoded(manager));
-        let call = Call { body: body.to_string().into_bytes(), ..Call::new(method, path, action) };
-        match self.send(&call).await {
-            Ok(reply) => self.object(kind, &call, &reply),
-            Err(Error::Refused(mut refusal)) if *kind == Kind::secret() => {
-                refusal.message = without_secrets(&refusal.message, body);
-                Err(refusal.into())
-            }
-            Err(error) => Err(error),
-        }
+    async fn write(&self, kind: &Arc<Kind>, mut call: Call, body: &Value, manager: &str) -> Result<Object, Error> {
+        call.path += &format!("?fieldValidation=Strict&fieldManager={}", encoded(manager));
+        call.body = body.to_string().into_bytes();
+        self.object(kind, &call, &self.send(&call).await?)
     }
 
     fn object(&self, kind: &Arc<Kind>, call: &Call, body: &[u8]) -> Result<Object, Error> {
@@ -226,21 +212,6 @@ fn object_path(kind: &Kind, key: &Key) -> String {
     format!("{}/{}", collection_path(kind, &key.namespace), encoded(&key.name))
 }
 
-/// A server or a webhook may echo what it was sent: one value, or the whole object.
-fn without_secrets(message: &str, secret: &Value) -> String {
-    let mut message = message.split_once('{').map_or(message.into(), |(before, _)| format!("{before}[hidden]"));
-    let values = ["data", "stringData"].into_iter().filter_map(|field| secret[field].as_object()).flatten();
-    for value in values.filter_map(|(_, value)| value.as_str()) {
-        let decoded = BASE64_STANDARD.decode(value).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        // Hiding a shorter value would garble the message, and show the value by its gaps.
-        for text in [Some(value), decoded.as_deref().map(str::trim)].into_iter().flatten().filter(|text| text.len() > 3)
-        {
-            message = message.replace(text, "[hidden]");
-        }
-    }
-    message
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -249,12 +220,5 @@ mod tests {
     fn a_name_cannot_leave_its_place_in_a_path() {
         let key = Key::new("", "Secret", "a/b", "../x?watch=1");
         assert_eq!(object_path(&Kind::secret(), &key), "/api/v1/namespaces/a%2Fb/secrets/..%2Fx%3Fwatch%3D1");
-    }
-
-    #[test]
-    fn an_echo_of_a_secret_is_hidden() {
-        let secret = json!({"data": {"password": "aHVudGVyMg=="}});
-        let message = without_secrets(r#"weak: hunter2 (aHVudGVyMg==) in {"data":{"other":"eA=="}}"#, &secret);
-        assert_eq!(message, "weak: [hidden] ([hidden]) in [hidden]");
     }
 }

@@ -9,6 +9,7 @@ use http::{HeaderMap, Method, Request};
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::redaction::Redaction;
 use crate::{Cluster, Error, Fence, Refusal};
 
 /// The API server gives up on a request after 60 seconds itself.
@@ -26,12 +27,22 @@ pub(crate) struct Call {
     pub writes: bool,
     /// For a request that a webhook is known to deny while its cache is stale.
     pub outlasts_denials: bool,
+    pub redaction: Redaction,
 }
 
 impl Call {
     pub fn new(method: Method, path: String, action: String) -> Self {
         let writes = method != Method::GET;
-        Self { method, path, accept: "application/json", body: Vec::new(), action, writes, outlasts_denials: false }
+        Self {
+            method,
+            path,
+            accept: "application/json",
+            body: Vec::new(),
+            action,
+            writes,
+            outlasts_denials: false,
+            redaction: Redaction::default(),
+        }
     }
 }
 
@@ -109,12 +120,12 @@ impl Cluster {
         };
         if let Some(sink) = &self.warnings {
             let texts = headers.get_all(WARNING).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-            texts.for_each(|text| sink(&warning_text(&text)));
+            texts.for_each(|text| sink(&call.redaction.apply(warning_text(&text))));
         }
         if (200..300).contains(&code) {
             return Attempt::Final(Ok(body));
         }
-        let message = server_message(code, &body);
+        let message = call.redaction.apply(server_message(code, &body));
         let refusal = Refusal { cluster: self.name.to_string(), action: call.action.clone(), code, message };
         if refusal.is_transient() || (call.outlasts_denials && refusal.is_denial()) {
             Attempt::Transient(refusal.into(), retry_after(&headers))
