@@ -27,7 +27,11 @@ impl Run {
             let present: HashSet<&str> = listed.iter().map(Object::uid).collect();
             let journal = &mut *self.journal();
             for item in journal.plan.items_mut().filter(|item| item.fate == Fate::Moved) {
-                item.gone = !present.contains(item.source_uid.as_str());
+                let gone = !present.contains(item.source_uid.as_str());
+                if gone && !item.gone {
+                    self.warn_of_deletion(&item.key);
+                }
+                item.gone = gone;
             }
             for object in &listed {
                 let version = |object: &Object| object.meta().resource_version.clone();

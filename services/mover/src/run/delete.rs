@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::{Guard, concurrently};
-use ferry_graph::{Facts, Fate, Finding, Key, Object};
+use ferry_graph::{Facts, Fate, Finding, Key, Object, OwnerRef};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -126,9 +126,11 @@ impl Run {
     /// Takes a later version of a source object, and carries what has changed in it.
     pub(super) async fn carry_over(&self, latest: Object) -> Result<(), Failure> {
         let key = latest.key().clone();
-        if latest.meta().deletion_timestamp.is_some() && !marks::is_marked_for_delete(&latest) {
-            let message = "someone deleted it on the source after the commit, and that is not carried over";
-            self.warn(&key, "DELETED_ON_SOURCE", message, "delete it on the target too");
+        let is_deleted = |owner: &OwnerRef| self.journal().plan.with_source_uid(&owner.uid).is_some_and(|it| it.gone);
+        // A late dependent of a deleted owner is the garbage collector's doing, not a person's.
+        let is_collected = latest.meta().owner_references.iter().any(is_deleted);
+        if latest.meta().deletion_timestamp.is_some() && !marks::is_marked_for_delete(&latest) && !is_collected {
+            self.warn_of_deletion(&key);
         }
         self.journal().plan.get_mut(&key).into_iter().for_each(|item| item.source = Some(latest.clone()));
         if let Some(outcome) = self.sync(key.clone()).await? {
@@ -138,6 +140,11 @@ impl Run {
             journal.newly_needed.extend(facts.needs().filter(|key| journal.plan.get(key).is_none()).cloned());
         }
         Ok(())
+    }
+
+    pub(super) fn warn_of_deletion(&self, key: &Key) {
+        let message = "someone deleted it on the source after it was copied, and that is not carried over";
+        self.warn(key, "DELETED_ON_SOURCE", message, "if that was meant, delete it on the target too");
     }
 
     /// Takes a wave's objects off the owners of all that outlive them, or the garbage collector would delete those.
