@@ -3,7 +3,7 @@
 use std::io;
 
 use serde_json::{Value, json};
-use tonic::Status;
+use tonic::{Code, Status};
 
 use crate::{commands::DemoError, exit::Exit, placement::Service};
 
@@ -44,6 +44,8 @@ pub enum Error {
     Directory { path: String, source: io::Error },
     #[error("cannot reach the {service} service at {url}: {cause}; check --server and that the service is running")]
     Unreachable { service: Service, url: String, cause: String },
+    #[error("the address given with --server does not serve this; give each service its own with --server NAME=URL")]
+    OtherService,
     #[error("{}", if .0.message().is_empty() { .0.code().description() } else { .0.message() })]
     Rpc(Box<Status>),
     #[error("the {0} service sent an incomplete answer; check that it is as recent as this program")]
@@ -60,7 +62,7 @@ pub enum Error {
 
 impl From<Status> for Error {
     fn from(status: Status) -> Self {
-        Self::Rpc(Box::new(status))
+        if status.code() == Code::Unimplemented { Self::OtherService } else { Self::Rpc(Box::new(status)) }
     }
 }
 

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::watch;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::Fence;
@@ -24,12 +26,23 @@ pub struct Cluster {
     pub(crate) fences: Vec<Fence>,
     pub(crate) interrupt: CancellationToken,
     pub(crate) warnings: Option<WarningSink>,
+    /// When the server last refused a connection.
+    pub(crate) last_down: watch::Sender<Option<Instant>>,
 }
 
 impl Cluster {
     pub(crate) fn new(name: &str, server: &str, client: kube::Client) -> Self {
         let (name, server, interrupt) = (name.into(), server.into(), CancellationToken::new());
-        Self { name, server, client, patience: PATIENCE, fences: Vec::new(), interrupt, warnings: None }
+        Self {
+            name,
+            server,
+            client,
+            patience: PATIENCE,
+            fences: Vec::new(),
+            interrupt,
+            warnings: None,
+            last_down: watch::Sender::new(None),
+        }
     }
 
     /// The name under which it is registered.

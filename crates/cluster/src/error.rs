@@ -97,6 +97,8 @@ pub struct Refusal {
     pub code: u16,
     /// The server's message.
     pub message: String,
+    /// Whether the request had been sent before, so that this may be the answer to its own effect.
+    pub repeated: bool,
 }
 
 impl Error {
@@ -181,7 +183,12 @@ impl Error {
 
 impl Refusal {
     pub(crate) fn is_denial(&self) -> bool {
-        self.message.contains("denied the request") || self.message.contains("denied request")
+        self.is_webhook_denial() || self.message.contains("denied request")
+    }
+
+    /// Unlike an admission policy, a webhook can look at other objects, so its denial may pass as those go.
+    pub fn is_webhook_denial(&self) -> bool {
+        self.message.contains("denied the request")
     }
 
     /// Throttling, timeouts and server faults. An unreachable webhook is a 500.

@@ -30,7 +30,12 @@ impl KubeconfigSource {
 
     fn read(&self) -> Result<Kubeconfig, String> {
         let read = |path: &Path| {
-            Kubeconfig::read_from(path).map_err(|error| format!("{}: {}", path.display(), describe(&error)))
+            let read = Kubeconfig::read_from(path).map_err(|error| format!("{}: {}", path.display(), describe(&error)));
+            // kubectl writes an empty one into a new file, and that must not win a merge.
+            read.map(|it| Kubeconfig {
+                current_context: it.current_context.clone().filter(|name| !name.is_empty()),
+                ..it
+            })
         };
         if let Some(path) = &self.path {
             return read(path);
@@ -101,11 +106,20 @@ async fn build(name: &str, mut config: kube::Config) -> Result<Cluster, Error> {
         return Err(unusable(name, "its server is not a URL such as https://host:6443".into()));
     };
     let server = url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
+    // kubectl trims a token file, and kube does not. One that a kubelet rotates has nothing to trim.
+    let token = config.auth_info.token_file.as_ref().and_then(|path| std::fs::read_to_string(path).ok());
+    if let Some(token) = token.filter(|token| token.trim() != token) {
+        (config.auth_info.token, config.auth_info.token_file) = (Some(token.trim().into()), None);
+    }
+    let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone()).unwrap_or_default();
     // Building a client runs exec plugins, and blocks on them.
     let client =
         tokio::task::spawn_blocking(|| kube::Client::try_from(config)).await.map_err(|_| Error::Interrupted)?;
     match client {
         Ok(client) => Ok(Cluster::new(name, &server, client)),
+        Err(kube::Error::Auth(AuthError::AuthExecStart(cause))) => {
+            Err(unusable(name, format!("its exec plugin {plugin} cannot be run: {cause}; install it, and check PATH")))
+        }
         Err(kube::Error::Auth(error)) => Err(login(name, &error)),
         Err(error) => Err(unusable(name, format!("its certificates or proxy cannot be used: {}", innermost(&error)))),
     }
@@ -175,6 +189,15 @@ users: [{{name: a, user: {{{user}}}}}]"
     async fn a_broken_kubeconfig_is_located_but_not_quoted() {
         let message = refusal("users:\n- name: a\n  user:\n    token: hunter2: [\n").await;
         assert!(message.contains("line 4") && !message.contains("hunter2"), "{message}");
+    }
+
+    #[tokio::test]
+    async fn a_missing_exec_plugin_is_named() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, kubeconfig("", "exec: {command: no-such-plugin}")).unwrap();
+        let source = KubeconfigSource { path: Some(file.path().into()), context: None };
+        let message = source.connect("source").await.err().unwrap().to_string();
+        assert!(message.contains("its exec plugin no-such-plugin cannot be run"), "{message}");
     }
 
     #[tokio::test]

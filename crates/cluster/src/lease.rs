@@ -6,12 +6,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferry_graph::{Kind, Object};
+use ferry_graph::{Kind, Namespaces, Object};
 use serde_json::{Value, json};
 
-use crate::{Cluster, Deletion, Error, Guard, MANAGER};
+use crate::{Cluster, Deletion, Error, Guard, Listing, MANAGER, concurrently};
 
 const NAME: &str = "ferry";
+const LABEL: &str = "ferry.dev/lock";
 const OPERATION: &str = "ferry.dev/operation";
 const RECORD_CLUSTER: &str = "ferry.dev/record-cluster";
 const RECORD_NAMESPACE: &str = "ferry.dev/record-namespace";
@@ -68,10 +69,23 @@ impl Lease {
         Ok(cluster.get(&Self::kind(), &Self::kind().key(namespace, NAME)).await?.map(Self))
     }
 
+    /// The Leases of some namespaces. Those that the caller may not see are passed over.
+    pub async fn list(cluster: &Cluster, namespaces: &Namespaces) -> Result<Vec<Self>, Error> {
+        let list = |namespace: String| async move {
+            let listing = Listing { labels: LABEL, ..Listing::whole(&namespace) };
+            match cluster.list(&Self::kind(), listing, |object| Some(Self(object))).await {
+                Err(error) if error.is_forbidden() => Ok(Vec::new()),
+                listed => listed,
+            }
+        };
+        Ok(concurrently(namespaces.to_list(), list).await?.concat())
+    }
+
     /// Creates a namespace's Lease. If it has one already, that is returned: check its holder.
     pub async fn create(cluster: &Cluster, namespace: &str, terms: &Terms) -> Result<Self, Error> {
         let mut body = claim(terms);
         body["metadata"]["name"] = NAME.into();
+        body["metadata"]["labels"][LABEL] = "".into();
         loop {
             match cluster.create(&Self::kind(), &Self::kind().key(namespace, NAME), &body, MANAGER).await {
                 Err(error) if error.is_conflict() && !error.is_denied() => {}

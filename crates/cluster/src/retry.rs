@@ -9,11 +9,14 @@ use http::{HeaderMap, Method, Request};
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::kubeconfig::{login, unusable};
 use crate::redaction::Redaction;
 use crate::{Cluster, Error, Fence, Refusal};
 
-/// The API server gives up on a request after 60 seconds itself.
-const LONGEST_ATTEMPT: Duration = Duration::from_secs(65);
+/// How long the first attempt may go unanswered. It doubles with each silence, since a webhook may take 30 seconds.
+const FIRST_SILENCE: Duration = Duration::from_secs(15);
+/// An API server that has just started refuses everyone until its RBAC caches are filled.
+const WARM_UP: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
 
 /// One request, which may be sent several times.
@@ -63,17 +66,24 @@ impl Cluster {
             .with_jitter()
             .without_max_times()
             .build();
+        let (mut silence, mut repeated) = (FIRST_SILENCE, false);
         loop {
+            let (started, limit) = (Instant::now(), silence.min(self.patience));
             let attempt = if call.writes {
                 self.interruptible(self.pass_fences(call, deadline)).await??;
-                self.attempt(call).await
+                self.attempt(call, limit, repeated).await
             } else {
-                self.interruptible(self.attempt(call)).await?
+                self.interruptible(self.attempt(call, limit, repeated)).await?
             };
             let (error, at_least) = match attempt {
+                Attempt::Final(Err(error)) if error.is_forbidden() && self.is_warming_up() => (error, Duration::ZERO),
                 Attempt::Final(result) => return result,
                 Attempt::Transient(error, at_least) => (error, at_least),
             };
+            repeated = true;
+            if started.elapsed() >= limit {
+                silence *= 2;
+            }
             let wait = at_least + waits.next().unwrap_or_default();
             if Instant::now() + wait >= deadline {
                 return Err(error);
@@ -99,19 +109,27 @@ impl Cluster {
         Ok(())
     }
 
-    async fn attempt(&self, call: &Call) -> Attempt {
-        let limit = self.patience.min(LONGEST_ATTEMPT);
+    fn is_warming_up(&self) -> bool {
+        self.last_down.borrow().is_some_and(|down| down.elapsed() < WARM_UP)
+    }
+
+    async fn attempt(&self, call: &Call, limit: Duration, repeated: bool) -> Attempt {
         let (code, headers, body) = match timeout(limit, self.exchange(call)).await {
             Ok(Ok(reply)) => reply,
             Ok(Err(kube::Error::Auth(error))) => {
-                return Attempt::Final(Err(crate::kubeconfig::login(&self.name, &error)));
+                return Attempt::Final(Err(login(&self.name, &error)));
             }
             Ok(Err(error)) => {
                 let cause = innermost(&error);
-                // No retry mends a certificate.
-                let lasting = cause.contains("certificate");
-                let error = self.unreachable(call, cause);
-                return if lasting { Attempt::Final(Err(error)) } else { Attempt::Transient(error, Duration::ZERO) };
+                if cause.contains("certificate") {
+                    let problem =
+                        format!("TLS with {} failed: {cause}; check its certificates and its server", self.server);
+                    return Attempt::Final(Err(unusable(&self.name, problem)));
+                }
+                if cause.contains("refused") {
+                    self.last_down.send_replace(Some(Instant::now()));
+                }
+                return Attempt::Transient(self.unreachable(call, cause), Duration::ZERO);
             }
             Err(_) => {
                 let cause = format!("it was silent for {} s", limit.as_secs());
@@ -126,8 +144,8 @@ impl Cluster {
             return Attempt::Final(Ok(body));
         }
         let message = call.redaction.apply(server_message(code, &body));
-        let refusal = Refusal { cluster: self.name.to_string(), action: call.action.clone(), code, message };
-        if refusal.is_transient() || (call.outlasts_denials && refusal.is_denial()) {
+        let refusal = Refusal { cluster: self.name.to_string(), action: call.action.clone(), code, message, repeated };
+        if refusal.is_transient() || (call.outlasts_denials && refusal.is_webhook_denial()) {
             Attempt::Transient(refusal.into(), retry_after(&headers))
         } else {
             Attempt::Final(Err(refusal.into()))

@@ -40,6 +40,10 @@ impl Named {
                     if !templated {
                         self.note(owner, field, value);
                     }
+                    // Cluster API looks these up by name, and ignores a UID in them.
+                    if REFERENCES.contains(&field.as_str()) {
+                        continue;
+                    }
                     self.walk(owner, value, templated || TEMPLATED.contains(&field.as_str()));
                 }
             }

@@ -89,6 +89,8 @@ async fn list(cluster: &Cluster, read: &Read<'_>) -> Result<Option<Vec<Facts>>, 
     let listing = Listing { metadata_only: !has_spec_to_read(definition), ..Listing::whole(namespace) };
     match cluster.list(&definition.kind, listing, |object| Some(Facts::of(&object, definition))).await {
         Err(error) if error.is_forbidden() && optional_for.is_some() => Ok(None),
+        // A CRD that was never established has no objects.
+        Err(error) if error.is_not_found() && !definition.selectable => Ok(Some(Vec::new())),
         listed => listed.map(Some),
     }
 }

@@ -45,7 +45,7 @@ impl DiscoveryService for Discovery {
         for definition in &catalog.definitions {
             if definition.selectable {
                 header.kinds.push((&*definition.kind).into());
-            } else if graph.nodes.iter().any(|node| definition.kind.has(&node.key)) {
+            } else if definition.kind.namespaced {
                 header.other_kinds.push((&*definition.kind).into());
             }
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ferry_api::inventory::{Inventory, Provider};
 use ferry_api::status::error;
 use ferry_backup::{Backup, ObjectId, Problem, StoredObject};
-use ferry_graph::{Facts, Fate, Finding, Graph, Key, Kind, Object, Scope};
+use ferry_graph::{Facts, Fate, Finding, Graph, Key, Kind, Namespaces, Object, Scope};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tonic::{Code, Status};
@@ -62,6 +62,15 @@ impl Archive {
     pub fn fingerprint(&self) -> String {
         let names: BTreeSet<String> = self.objects.iter().map(|it| format!("{} {}\n", it.key(), it.uid())).collect();
         hex::encode(names.into_iter().fold(Sha256::new(), Digest::chain_update).finalize())
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.problems.iter().any(Finding::blocks)
+    }
+
+    /// The name of a Cluster that lies outside some namespaces.
+    pub fn cluster_outside(&self, namespaces: &Namespaces) -> Option<&Key> {
+        self.objects.iter().map(Object::key).find(|key| key.is_cluster() && !namespaces.contains(&key.namespace))
     }
 
     pub fn kinds(&self) -> BTreeSet<Arc<Kind>> {

@@ -37,6 +37,11 @@ impl Failure {
         self.reason == ferry_cluster::Error::LockLost.reason()
     }
 
+    /// Whether a cluster said no, for a reason other than rights or credentials.
+    pub fn is_refusal(&self) -> bool {
+        self.reason == "REQUEST_REFUSED"
+    }
+
     /// Whether a cluster gave no lasting answer.
     pub fn is_outage(&self) -> bool {
         self.reason == "CLUSTER_UNREACHABLE"

@@ -104,6 +104,10 @@ impl Operations {
         }
         if let Some(local) = self.running(id) {
             local.cancel.cancel();
+            // The run is about to record its abort. This is for the case that the process dies first.
+            if let Ok(Some(stored)) = self.stored(id).await {
+                let _ = stored.records.request_cancel(&stored.head).await;
+            }
             return Ok(operation);
         }
         let stored = self.stored(id).await?.ok_or_else(|| not_found(id))?;

@@ -10,6 +10,9 @@ use crate::object::content::{alterations, digest};
 use crate::object::copy::{Base, Owner, Owners};
 use crate::object::{managers, marks};
 
+/// Kinds, each with a namespace.
+pub(crate) type Places = HashSet<(Arc<Kind>, String)>;
+
 /// One object's part in the plan. The bodies are not recorded: a resumed run reads both sides again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +38,9 @@ pub(crate) struct Item {
     /// The version of the source that the target is known to follow.
     #[serde(skip)]
     pub base: Option<Object>,
+    /// This run knows that no create of it can have landed.
+    #[serde(skip)]
+    pub untried: bool,
 }
 
 /// How an object stands on the target.
@@ -66,6 +72,7 @@ impl Item {
             source: Some(source.clone()),
             target: None,
             base: None,
+            untried: true,
         }
     }
 
@@ -83,6 +90,12 @@ impl Item {
     /// Whether it is a Cluster that was unpaused on the target when last read.
     pub fn runs_on_target(&self) -> bool {
         self.key.is_cluster() && self.target.as_ref().is_some_and(|copy| !marks::is_paused(copy))
+    }
+
+    /// Whether someone has deleted Ferry's copy, and only finalizers keep it.
+    pub fn is_dying(&self) -> bool {
+        let terminating = self.target.as_ref().is_some_and(|copy| copy.meta().deletion_timestamp.is_some());
+        terminating && matches!(self.placement, Placement::Created(_)) && self.fate != Fate::LeftBehind
     }
 
     pub fn is_adopted(&self) -> bool {
@@ -113,8 +126,8 @@ impl Item {
     /// Where its UID was never learned, because a reply or a process was lost, the target lacked the name a moment
     /// before, under this operation's lock. So it is ours if it looks like what Ferry sent, or hangs under our copies.
     pub fn is_own_copy(&self, found: &Object, operation: &str, is_own_uid: impl Fn(&str) -> bool) -> bool {
-        let as_sent =
-            || digest(found) == self.digest || self.source.as_ref().is_some_and(|it| alterations(it, found).is_empty());
+        let like_the_source = || self.source.as_ref().is_some_and(|it| alterations(it, found).is_empty());
+        let as_sent = || !self.untried && (digest(found) == self.digest || like_the_source());
         match &self.placement {
             Placement::Adopted(_) => false,
             Placement::Created(uid) if uid == found.uid() => true,
@@ -122,7 +135,9 @@ impl Item {
             _ if self.key.is_cluster() => self.paused_on_purpose && marks::is_paused(found) && as_sent(),
             _ => {
                 let mut owners = found.meta().owner_references.iter();
-                owners.any(|owner| is_own_uid(&owner.uid)) || managers::bears_trace(found) || as_sent()
+                owners.any(|owner| is_own_uid(&owner.uid))
+                    || (!self.untried && managers::bears_trace(found))
+                    || as_sent()
             }
         }
     }
@@ -226,6 +241,18 @@ impl Plan {
         }
     }
 
+    /// Gives the items that have no body, as after a takeover, those of a fresh read of the source.
+    pub fn recall_sources(&mut self, objects: &HashMap<Key, Object>) {
+        for item in self.items.iter_mut().filter(|item| item.source.is_none()) {
+            item.source = objects.get(&item.key).cloned();
+        }
+    }
+
+    /// The kinds of the items, each with the namespaces that they lie in.
+    pub fn places(&self) -> Places {
+        self.items().map(|item| (item.kind.clone(), item.key.namespace.clone())).collect()
+    }
+
     pub fn uids(&self) -> BTreeMap<String, String> {
         self.items().filter_map(|item| Some((item.source_uid.clone(), item.target_uid()?.into()))).collect()
     }
@@ -252,7 +279,10 @@ mod tests {
 
     fn item(name: &str, stage: Stage, after: &[&str]) -> Item {
         let after = after.iter().map(|uid| uid.to_string()).collect();
-        Item::new(&object(name, name, "", json!({"a": "1"})), Fate::Moved, stage, after, "op")
+        Item {
+            untried: false,
+            ..Item::new(&object(name, name, "", json!({"a": "1"})), Fate::Moved, stage, after, "op")
+        }
     }
 
     #[test]

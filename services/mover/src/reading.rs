@@ -6,6 +6,8 @@ use std::sync::Arc;
 use ferry_cluster::{Cluster, Error, Listing, concurrently};
 use ferry_graph::{Key, Kind, Object};
 
+use crate::plan::Places;
+
 /// An object to read.
 pub(crate) type Wanted = (Arc<Kind>, Key);
 
@@ -20,37 +22,60 @@ pub(crate) async fn read(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashM
             return Ok(cluster.get(&kind, key).await?.into_iter().collect());
         }
         let keep = |object: Object| keys.contains(object.key()).then_some(object);
-        none_if_unserved(cluster.list(&kind, Listing::whole(&namespace), keep).await)
+        match cluster.list(&kind, Listing::whole(&namespace), keep).await {
+            // A cluster without a kind has no objects of it.
+            Err(error) if error.is_not_found() => Ok(Vec::new()),
+            listed => listed,
+        }
     };
     let found: Vec<Vec<Object>> = concurrently(groups, read_group).await?;
     Ok(found.into_iter().flatten().map(|object| (object.key().clone(), object)).collect())
 }
 
-/// Lists some kinds in some namespaces. Cluster-scoped kinds are listed once, and passed over if that is forbidden.
+/// Above this many namespaces, one list across the cluster is cheaper than one for each.
+const MOST_SEPARATE_LISTS: usize = 8;
+
+/// Lists some kinds in some namespaces. `whole` says for which kinds the metadata is not enough.
 ///
-/// `whole` says for which kinds the metadata is not enough.
+/// A list that is forbidden, or whose kind is not served, counts as empty unless its place is `essential`.
 pub(crate) async fn list_all(
     cluster: &Cluster,
     kinds: &[Arc<Kind>],
     namespaces: &[String],
+    essential: &Places,
     whole: fn(&Kind) -> bool,
 ) -> Result<Vec<Object>, Error> {
-    let mut lists = Vec::new();
-    for kind in kinds {
-        let places = if kind.namespaced { namespaces } else { &[String::new()] };
-        lists.extend(places.iter().map(|namespace| (kind.clone(), namespace.clone())));
-    }
-    let list = |(kind, namespace): (Arc<Kind>, String)| async move {
+    let list = |kind: Arc<Kind>, namespace: String| async move {
         let listing = Listing { metadata_only: !whole(&kind), ..Listing::whole(&namespace) };
-        match cluster.list(&kind, listing, Some).await {
-            Err(error) if error.is_forbidden() && !kind.namespaced => Ok(Vec::new()),
-            listed => none_if_unserved(listed),
+        cluster.list(&kind, listing, Some).await
+    };
+    let wanted: &HashSet<&String> = &namespaces.iter().collect();
+    let across = |kind: Arc<Kind>| async move {
+        let listed = if kind.namespaced && namespaces.len() > MOST_SEPARATE_LISTS {
+            list(kind.clone(), String::new()).await.map(Some).or_else(|error| tolerated(error).map(|()| None))?
+        } else {
+            None
+        };
+        Ok::<_, Error>((kind, listed))
+    };
+    let (mut found, mut places) = (Vec::new(), Vec::new());
+    for (kind, listed) in concurrently(kinds.to_vec(), across).await? {
+        match listed {
+            Some(listed) => found.extend(listed.into_iter().filter(|it| wanted.contains(&it.key().namespace))),
+            None if kind.namespaced => places.extend(namespaces.iter().map(|it| (kind.clone(), it.clone()))),
+            None => places.push((kind, String::new())),
+        }
+    }
+    let within = |place: (Arc<Kind>, String)| async move {
+        match list(place.0.clone(), place.1.clone()).await {
+            Err(error) if !essential.contains(&place) => tolerated(error).map(|()| Vec::new()),
+            listed => listed,
         }
     };
-    Ok(concurrently(lists, list).await?.into_iter().flatten().collect())
+    found.extend(concurrently(places, within).await?.into_iter().flatten());
+    Ok(found)
 }
 
-/// A cluster without a kind has no objects of it.
-fn none_if_unserved(listed: Result<Vec<Object>, Error>) -> Result<Vec<Object>, Error> {
-    listed.or_else(|error| if error.is_not_found() { Ok(Vec::new()) } else { Err(error) })
+fn tolerated(error: Error) -> Result<(), Error> {
+    if error.is_forbidden() || error.is_not_found() { Ok(()) } else { Err(error) }
 }

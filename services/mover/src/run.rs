@@ -7,9 +7,11 @@ mod backup;
 mod check;
 mod copy;
 mod delete;
+mod discard;
 mod ending;
 mod hand_over;
 mod lock;
+mod mend;
 mod probe;
 mod remove;
 mod rights;
@@ -17,14 +19,16 @@ mod settle;
 mod sync;
 mod undo;
 
+use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ferry_api::mover::{Phase, State};
 use ferry_cluster::{Cluster, Decision, Standing};
 use ferry_graph::{Finding, Key};
+use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -101,7 +105,10 @@ impl Run {
     pub async fn execute(self: Arc<Self>, after: impl Future<Output = ()>) {
         let heartbeats = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_alive()));
         after.await;
-        let outcome = self.work().await;
+        // After a panic the record is still good, and watchers must not wait for ever.
+        let outcome = AssertUnwindSafe(self.work()).catch_unwind().await.unwrap_or_else(|_| {
+            Err(Failure::new("INTERNAL", "the mover met a bug of its own; its log has the details", ""))
+        });
         heartbeats.abort();
         let _ = heartbeats.await;
         self.finish(outcome).await;
@@ -166,9 +173,12 @@ impl Run {
     async fn prepare(&self, checked: Option<Survey>) -> Result<(), Failure> {
         self.tracker.phase(Phase::Lock, 0);
         self.lock().await?;
-        let nothing_to_read = self.ends.source.is_none() && self.ends.archive.is_none();
-        if !self.is_open() || nothing_to_read {
+        if !self.is_open() || self.source_is_gone() {
             return Ok(());
+        }
+        if self.ends.source.is_none() && self.ends.archive.is_none() {
+            // A verified restore goes on without its backup, if the target still has everything.
+            return self.mend_target().await;
         }
         let survey = match checked {
             Some(survey) => survey,
@@ -248,7 +258,7 @@ impl Run {
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
-        self.journal.lock().expect("no code panics while it holds the journal")
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn source_is_gone(&self) -> bool {

@@ -85,6 +85,7 @@ impl Survey {
 
     /// The plan for this survey, given what the target holds, and what an earlier plan has put there.
     pub fn plan(&self, mut earlier: Plan, on_target: &HashMap<Key, Object>, operation: &str) -> (Plan, Vec<Finding>) {
+        earlier.recall_sources(&self.objects);
         earlier.recognize(on_target, operation);
         let (mut plan, mut findings) = (Plan::default(), Vec::new());
         let mut shared = HashSet::new();
@@ -102,7 +103,7 @@ impl Survey {
             match (earlier.get(&node.key), &item.target) {
                 (Some(known @ Item { placement: Placement::Created(_), .. }), _) => {
                     (item.placement, item.digest) = (known.placement.clone(), known.digest.clone());
-                    item.base = known.base.clone();
+                    (item.base, item.untried) = (known.base.clone(), false);
                 }
                 (_, Some(found)) => {
                     findings.extend(objection(source, found, shared.contains(&step.node)));

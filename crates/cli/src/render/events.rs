@@ -104,7 +104,7 @@ fn hides(hidden: HiddenWarnings, finding: &Finding) -> bool {
             HiddenWarnings::None => false,
             // API servers give their warnings no codes, so clusterctl too goes by the words.
             HiddenWarnings::Default => {
-                says("is deprecated; use ") || (says("cluster.x-k8s.io") && says("prefer a domain-qualified finalizer"))
+                says(" is deprecated") || (says("cluster.x-k8s.io") && says("prefer a domain-qualified finalizer"))
             }
         }
 }

@@ -10,8 +10,7 @@ use ferry_sandbox::{Relay, Snapshot};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
-use crate::moves::{PAUSED, own_reasons, succeeded, watched};
-use crate::rig::{Case, Finished, TestMover, blockers, ferry, reasons};
+use crate::rig::{Case, Finished, PAUSED, TestMover, blockers, ferry, own_reasons, reasons, succeeded, watched};
 
 const DRILL: &str = "6f1c2a52-0c0e-4d3b-9a55-3f6f0f1d7c11";
 
@@ -216,4 +215,15 @@ async fn a_cluster_that_is_not_ready_only_warns_and_is_saved() {
     assert_eq!((own_reasons(&operation), blockers(&operation).len()), (vec!["NOT_PROVISIONED"], 0));
     succeeded(&restore(&mover, restore_request(&directory)).await);
     case.assert_holds(&before, &before).await;
+}
+
+#[tokio::test]
+async fn a_backup_does_not_replace_that_of_another_namespace() {
+    let case = Case::new().await;
+    let other = case.another().await;
+    tokio::join!(case.seed(1), other.seed(1));
+    let directory = backed_up(&case).await;
+    let refusal = other.setup().start().client().backup(backup_request(&other, &directory)).await.unwrap_err();
+    assert!(refusal.message().contains(&format!("a backup of Cluster {}/wc0000", case.namespace)), "{refusal}");
+    verify(&directory).await.assert(0, "");
 }

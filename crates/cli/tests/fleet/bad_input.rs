@@ -13,8 +13,7 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use tokio::net::{TcpListener, TcpSocket};
 
-use crate::moves::succeeded;
-use crate::rig::{Case, Finished, ferry};
+use crate::rig::{Case, Finished, ferry, succeeded};
 
 /// Runs the case's move with another value for one flag.
 async fn move_with(case: &Case, flag: &str, value: impl AsRef<Path>) -> Finished {
@@ -174,4 +173,21 @@ async fn with_json_output_every_line_parses_whether_the_move_starts_or_not() {
     let Some(Event::Ended(operation)) = &events.last().unwrap().event else { panic!("{moved:#?}") };
     assert_eq!(succeeded(operation).uids.len(), before.len());
     assert!(moved.stderr.contains(&operation.id));
+}
+
+#[tokio::test]
+async fn kubeconfigs_work_as_kubectl_leaves_them() {
+    let (case, home) = (Case::new().await, tempfile::tempdir().unwrap());
+    let mut kubeconfig: Value =
+        serde_json::from_slice(&std::fs::read(case.planes.source.kubeconfig()).unwrap()).unwrap();
+    let token = kubeconfig["users"][0]["user"]["token"].take();
+    kubeconfig["users"][0]["user"] = json!({"tokenFile": "token"});
+    std::fs::write(home.path().join("token"), format!("{}\n", token.as_str().unwrap())).unwrap();
+    std::fs::write(home.path().join("empty"), "clusters: null\ncurrent-context: \"\"\nusers: null\n").unwrap();
+    std::fs::write(home.path().join("real"), kubeconfig.to_string()).unwrap();
+
+    let mut command = ferry(["providers", "list"]);
+    command
+        .env("KUBECONFIG", std::env::join_paths(["missing", "empty", "real"].map(|it| home.path().join(it))).unwrap());
+    Finished::run(command).await.assert(0, "CoreProvider");
 }

@@ -12,8 +12,8 @@ use ferry_api::mover::{BackupLocation, BackupRequest, CancelOperationRequest, Re
 use ferry_sandbox::{Fault, RelayedRequest};
 use futures::{FutureExt, StreamExt};
 
-use crate::cut::{Wire, decides};
-use crate::menagerie::Menagerie;
+use crate::rig::menagerie::Menagerie;
+use crate::rig::wire::{Wire, decides};
 use crate::rig::{Case, TestMover};
 
 const SEED: u64 = 7;

@@ -6,8 +6,7 @@ use ferry_api::mover::{MoveRequest, Operation, State, WatchOperationRequest};
 use ferry_sandbox::{Contract, Crd, Fault, Fleet, Method, Relay, Scope, Snapshot};
 use serde_json::{Value, json};
 
-use crate::moves::{own_reasons, succeeded, watched};
-use crate::rig::{Case, Finished, Setup, blockers, eventually, ferry, owner_ref};
+use crate::rig::{Case, Finished, Setup, blockers, eventually, ferry, own_reasons, owner_ref, succeeded, watched};
 
 /// Runs a move that must be refused before any write.
 async fn refused(case: &Case, request: MoveRequest) -> Operation {

@@ -4,10 +4,10 @@ use ferry_api::mover::{Operation, State};
 use ferry_sandbox::Fault;
 use serde_json::json;
 
-use crate::rig::{Case, blockers, reasons};
-use crate::servers::{Cue, Script, on};
-use crate::writers::Side::{Source, Target};
-use crate::writers::{WORKERS, World, assert_state, label};
+use crate::rig::script::{Cue, Script, on};
+use crate::rig::world::Side::{Source, Target};
+use crate::rig::world::{WORKERS, World, label};
+use crate::rig::{Case, assert_state, blockers, owner_ref, reasons};
 
 const SET: &str = "wc0000-md-0-set";
 const FALLBACK: &str = "DELETED_BEFORE_STRIPPING";
@@ -179,4 +179,36 @@ async fn a_cluster_applied_again_on_the_source_stops_the_move_until_it_is_remove
 async fn a_cluster_applied_again_while_its_copy_is_unpaused_gets_the_copy_paused_again() {
     let unpausing = on(Target, "PATCH clusters/wc0000").containing(r#""paused":null"#);
     assert_stops_for_a_cluster_applied_again(unpausing).await;
+}
+
+#[tokio::test]
+async fn a_replaced_object_is_carried_a_deleted_one_is_reported_and_a_dependent_of_another_kind_is_spared() {
+    let case = Case::new().await;
+    let script = Script::start(&case).await;
+    script.once(deleting("machines/wc0000-md-0-0"), async |world| {
+        let mut template = world.get(Source, "DevClusterTemplate", "in-memory-cluster").await.unwrap();
+        world.delete(Source, "DevClusterTemplate", "in-memory-cluster").await;
+        template["spec"]["replaced"] = true.into();
+        let metadata = json!({"ownerReferences": template["metadata"]["ownerReferences"]});
+        world
+            .create("DevClusterTemplate", "in-memory-cluster", json!({"metadata": metadata, "spec": template["spec"]}))
+            .await;
+    });
+    let (source, namespace) = (case.source.clone(), case.namespace.clone());
+    let account =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "late", "namespace": namespace}});
+    let late = account.clone();
+    script.once(deleting("machinesets/wc0000-md-0-set"), move |world| {
+        let (source, mut late) = (source.clone(), late.clone());
+        async move {
+            source.delete(&world.named("KubeadmConfigTemplate", "in-memory-worker-bootstrap")).await.unwrap();
+            late["metadata"]["ownerReferences"] =
+                json!([owner_ref(&world.get(Source, "Cluster", "wc0000").await.unwrap())]);
+            source.create(&late).await.unwrap();
+        }
+    });
+    let operation = script.assert_moves(&case).await;
+    assert_eq!(warned_of(&operation, "DELETED_ON_SOURCE"), ["in-memory-worker-bootstrap"]);
+    assert_eq!(warned_of(&operation, "CREATED_ON_SOURCE"), ["late"]);
+    assert!(case.source.get(&account).await.unwrap().unwrap()["metadata"]["ownerReferences"].is_null());
 }

@@ -5,32 +5,12 @@ use std::sync::Arc;
 
 use ferry_api::discovery::{Selection, StreamGraphRequest};
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_api::mover::{MoveRequest, Operation, Outcome, Phase, State, Summary, WatchOperationResponse};
+use ferry_api::mover::{MoveRequest, Outcome, Phase, WatchOperationResponse};
 use ferry_sandbox::{Contract, Fault, Fleet, MOVE_HIERARCHY_LABEL, Method, Relay, Snapshot};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::rig::{Case, Finished, Planes, Setup, TestMover, ferry, owner_ref, reasons};
-
-pub const PAUSED: &str = "cluster.x-k8s.io/paused";
-
-#[track_caller]
-pub fn succeeded(operation: &Operation) -> &Summary {
-    assert_eq!(operation.state(), State::Succeeded, "{:#?} {:#?}", operation.failure, operation.findings);
-    operation.summary.as_ref().unwrap()
-}
-
-/// Which warnings an API server sends depends on its release.
-pub fn own_reasons(operation: &Operation) -> Vec<&str> {
-    reasons(operation).into_iter().filter(|reason| *reason != "API_WARNING").collect()
-}
-
-/// A mover whose relays, to the source and to the target, count its writes.
-pub async fn watched(case: &Case) -> (TestMover, [Relay; 2]) {
-    let relay = async |plane| Relay::start(plane, async |_| Fault::None).await.unwrap();
-    let relays = [relay(&case.planes.source).await, relay(&case.planes.target).await];
-    (Setup::new(relays[0].kubeconfig(), relays[1].kubeconfig(), &case.state_namespace).start(), relays)
-}
+use crate::rig::{Case, Finished, PAUSED, Planes, Setup, ferry, own_reasons, owner_ref, succeeded, watched};
 
 fn count(events: &[WatchOperationResponse], outcome: Outcome) -> usize {
     events.iter().filter(|it| matches!(&it.event, Some(Event::Object(it)) if it.outcome() == outcome)).count()

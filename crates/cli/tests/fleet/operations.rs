@@ -6,17 +6,14 @@ use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{
     CancelOperationRequest, Handover, ListOperationsRequest, MoveRequest, Phase, ResumeOperationRequest, State,
 };
-use ferry_cluster::{KubeconfigSource, Records, Registry, Revision, Standing};
-use ferry_sandbox::{Fault, Relay};
+use ferry_sandbox::{Fault, Method, Relay, RelayedRequest};
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tonic::Code;
 
-use crate::cut::{Gate, Wire, creates_a_machine, decides, deletes_a_machine};
-use crate::rig::{Case, Finished, Setup, eventually, ferry, signal};
-
-const FORMAT_1: &str = include_str!("../../../../services/mover/tests/fixtures/record-format-1.json");
+use crate::rig::wire::{Gate, Wire, creates_a_machine, decides, deletes_a_machine};
+use crate::rig::{Case, Finished, Setup, blockers, eventually, ferry, reasons, signal};
 
 async fn is_paused(snapshot: impl Future<Output = ferry_sandbox::Snapshot>) -> Option<bool> {
     snapshot.await.get("Cluster", "wc0000").map(|cluster| cluster["spec"]["paused"] == true)
@@ -126,10 +123,7 @@ async fn a_held_move_cannot_be_cancelled_and_is_resumed_from_the_command_line() 
 }
 
 /// Kills a move at a write, and gives the next mover a source that never answers.
-async fn lose_the_source(
-    case: &Case,
-    at: impl Fn(&ferry_sandbox::RelayedRequest) -> bool + Send + Sync + 'static,
-) -> (Setup, Relay) {
+async fn lose_the_source(case: &Case, at: impl Fn(&RelayedRequest) -> bool + Send + Sync + 'static) -> (Setup, Relay) {
     let wire = Wire::cut_before(case, at).await;
     let first = wire.setup(case).start();
     first.start_move(case.move_request()).await;
@@ -214,52 +208,39 @@ async fn the_first_ctrl_c_undoes_and_the_second_leaves_at_once() {
 }
 
 #[tokio::test]
-async fn a_record_in_format_1_opens_and_a_finished_one_expires() {
+async fn an_emptied_source_is_not_taken_for_a_finished_move() {
     let case = Case::new().await;
-    case.target.create_namespace(&case.state_namespace).await.unwrap();
-    let mut record: Value = serde_json::from_str(FORMAT_1).unwrap();
-    record["metadata"]["namespace"] = case.state_namespace.clone().into();
-    record["data"]["heartbeat"] = "2020-01-01T00:00:00Z".into();
-    let record = case.target.create(&record).await.unwrap();
-    let id = record["metadata"]["name"].as_str().unwrap().strip_prefix("ferry-operation-").unwrap();
-
-    // Any operation that ends removes the expired records.
-    let mover = case.setup().start();
-    let expire = async || {
-        let other = case.another().await;
-        other.seed(1).await;
-        assert_eq!(mover.run_move(other.move_request()).await.state(), State::Succeeded);
+    let before = case.seed(1).await;
+    let unpauses = |write: &RelayedRequest| {
+        write.path.contains("/clusters/") && write.body.pointer("/spec/paused") == Some(&Value::Null)
     };
-    expire().await;
-    let operation = mover.get(id).await.unwrap();
-    assert_eq!((operation.state(), operation.committed), (State::Running, true));
-    case.target.patch(&record, &json!({"metadata": {"labels": {"ferry.dev/finished": "true"}}})).await.unwrap();
-    expire().await;
-    assert_eq!(mover.get(id).await, None);
-    assert_eq!(
-        mover.client().list_operations(ListOperationsRequest::default()).await.unwrap().into_inner().operations.len(),
-        2
-    );
+    let wire = Wire::cut_before(&case, unpauses).await;
+    let first = wire.setup(&case).start();
+    let id = first.start_move(case.move_request()).await;
+    wire.until_cut().await;
+    drop(first);
+
+    let mover = Setup { state_namespace: "elsewhere".into(), ..case.setup() }.start();
+    let mut other = case.move_request();
+    other.selection.as_mut().unwrap().namespaces.push("default".into());
+    assert_eq!(blockers(&mover.run_move(other).await), ["NAMESPACE_LOCKED"; 2]);
+    // The Leases lead the same command to the record, whatever its own state namespace.
+    let operation = mover.run_move(case.move_request()).await;
+    assert_eq!((operation.state(), operation.id), (State::Succeeded, id));
+    case.assert_moved(&before).await;
 }
 
 #[tokio::test]
-async fn a_record_larger_than_a_config_map_is_kept_in_parts_and_leaves_none_behind() {
+async fn a_move_that_lost_its_source_halfway_can_be_given_up_and_keeps_its_copies() {
     let case = Case::new().await;
-    let source = KubeconfigSource { path: Some(case.planes.source.kubeconfig().into()), context: None };
-    let cluster = Registry::new([("source".into(), source)]).connect("source").await.unwrap();
-    let records = Records::new(cluster, &case.namespace, "sample");
-    let revision = |body| Revision { format: 1, summary: "", body: Some(body), standing: Standing::Held };
-    let mut large = vec![0; 2 << 20];
-    fastrand::Rng::with_seed(1).fill(&mut large);
-
-    let head = records.create("a", "first", revision(b"small")).await.unwrap();
-    let head = records.update(&head, "first", revision(&large)).await.unwrap();
-    assert!(records.body(&head).await.unwrap() == Some(large.clone()));
-    assert_eq!(case.on_source().await.len(), 4);
-
-    let taken = records.take(&head, "second").await.unwrap();
-    assert!(records.update(&head, "first", revision(b"late")).await.is_err());
-    let head = records.update(&taken, "second", revision(b"small")).await.unwrap();
-    assert_eq!(records.body(&head).await.unwrap().unwrap(), b"small");
-    assert_eq!(case.on_source().await.len(), 1);
+    case.seed(1).await;
+    let (setup, _dead) = lose_the_source(&case, creates_a_machine).await;
+    let mover = setup.start();
+    let id = mover.run_move(without_source(&case)).await.id;
+    mover.client().cancel_operation(CancelOperationRequest { id: id.clone() }).await.unwrap();
+    let cancelled = mover.ended(&id).await;
+    assert!(cancelled.state() == State::Cancelled && reasons(&cancelled).contains(&"COPIES_KEPT"), "{cancelled:?}");
+    assert_eq!(is_paused(case.on_target()).await, Some(true));
+    let lease = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases/ferry", case.namespace);
+    assert_eq!(case.target.request(Method::GET, &lease, None).await.unwrap_err().code(), Some(404));
 }

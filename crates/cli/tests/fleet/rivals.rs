@@ -7,7 +7,7 @@ use ferry_sandbox::RelayedRequest;
 use rustix::process::Signal;
 use tonic::Code;
 
-use crate::cut::{Gate, creates_a_machine, deletes_a_machine};
+use crate::rig::wire::{Gate, creates_a_machine, deletes_a_machine};
 use crate::rig::{Case, Finished, Setup, blockers, ferry, signal};
 
 #[tokio::test]
@@ -19,12 +19,12 @@ async fn a_live_mover_refuses_the_same_command_and_any_other() {
     let id = first.start_move(case.move_request()).await;
     gate.until_reached().await;
 
-    let second = Setup { lease: Duration::from_secs(60), ..case.setup() }.start();
+    let second = Setup { lease: Duration::from_secs(60), state_namespace: "elsewhere".into(), ..case.setup() }.start();
     let refusal = second.client().r#move(case.move_request()).await.unwrap_err();
     assert!(refusal.code() == Code::Aborted && refusal.message().contains(&id), "{refusal}");
-    // This one cannot see the first one's record, so only the Leases stop it.
-    let stranger = Setup { state_namespace: "elsewhere".into(), ..case.setup() }.start();
-    assert_eq!(blockers(&stranger.run_move(case.move_request()).await), ["NAMESPACE_LOCKED"; 2]);
+    let mut other = case.move_request();
+    other.selection.as_mut().unwrap().namespaces.push("default".into());
+    assert_eq!(blockers(&second.run_move(other).await), ["NAMESPACE_LOCKED"; 2]);
 
     gate.open();
     assert_eq!(first.ended(&id).await.state(), State::Succeeded);

@@ -8,9 +8,9 @@ use ferry_api::mover::{Handover, ResumeOperationRequest, State};
 use ferry_sandbox::Snapshot;
 use serde_json::json;
 
-use crate::rig::Case;
-use crate::webhook_server::{Review, TIMEOUT, Verdict, Webhook};
-use crate::writers::{World, assert_state};
+use crate::rig::webhook::{Review, TIMEOUT, Verdict, Webhook};
+use crate::rig::world::World;
+use crate::rig::{Case, assert_state};
 
 const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 const PASSWORD: &str = "correct-horse-battery";

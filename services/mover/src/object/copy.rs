@@ -66,8 +66,10 @@ pub(crate) fn update(source: &Object, base: Base<'_>, copy: &Object, owners: &Ow
     };
     let mut patch = merge::diff(&present, &wanted).unwrap_or_else(|| json!({}));
     let shrinking_from = match base {
-        Base::Known(base) if !marks::is_marked_for_delete(source) => Some(base),
-        _ => None,
+        _ if marks::is_marked_for_delete(source) => None,
+        Base::Known(base) => Some(base),
+        // With nothing to compare with, the source's lists win. Controllers on the target put theirs back.
+        Base::SameContent | Base::Unknown => Some(copy),
     };
     if let Some(finalizers) = merged_finalizers(source, shrinking_from, copy) {
         patch["metadata"]["finalizers"] = finalizers.into();
@@ -120,11 +122,16 @@ fn merged_finalizers(source: &Object, base: Option<&Object>, copy: &Object) -> O
 
 fn merged_references(source: &Object, base: Option<&Object>, copy: &Object, owners: &Owners) -> Option<Vec<Value>> {
     let same_owner = |a: &Value, b: &Value| a["kind"] == b["kind"] && a["name"] == b["name"];
-    let (present, wanted) = (raw_references(copy), references(source, owners));
+    let (present, mut wanted) = (raw_references(copy), references(source, owners));
     let earlier = base.map(raw_references).unwrap_or_default();
     // What the source never had was added on the target.
     let added_there = present.iter().filter(|it| !wanted.iter().chain(&earlier).any(|ours| same_owner(ours, it)));
-    let merged: Vec<Value> = wanted.iter().chain(added_there).cloned().collect();
+    let added_there: Vec<Value> = added_there.cloned().collect();
+    // An object has one controller at most, and an adopted one keeps its own.
+    if added_there.iter().any(|it| it["controller"] == true) {
+        wanted.iter_mut().for_each(|it| merge::remove(it, "controller"));
+    }
+    let merged = [wanted, added_there].concat();
     let ties = |references: &[Value]| {
         let tie = |it: &Value| (it["uid"].to_string(), it["controller"] == true, it["blockOwnerDeletion"] == true);
         references.iter().map(tie).collect::<std::collections::BTreeSet<_>>()
@@ -182,6 +189,26 @@ mod tests {
         for base in [Base::Known(&base), Base::SameContent, Base::Unknown] {
             assert_eq!(update(&stripped, base, &copy, &owners()), None);
         }
+    }
+
+    #[test]
+    fn a_finalizer_and_an_owner_that_were_removed_while_no_mover_ran_are_removed_from_the_copy() {
+        let source = machine(json!({"metadata": {"finalizers": null}}));
+        let patch = update(&source, Base::SameContent, &machine(owned_by("new")), &Owners::new());
+        assert_eq!(patch, Some(json!({"metadata": {"finalizers": [], "ownerReferences": []}})));
+    }
+
+    #[test]
+    fn an_adopted_object_keeps_its_own_controller() {
+        let mut controlled = owned_by("old");
+        controlled["metadata"]["ownerReferences"][0]["controller"] = true.into();
+        let theirs = json!({"kind": "ExternalSecret", "name": "e", "uid": "theirs", "controller": true});
+        let (source, copy) = (machine(controlled), machine(json!({"metadata": {"ownerReferences": [theirs]}})));
+        let patch = update(&source, Base::Known(&source), &copy, &owners()).unwrap();
+        assert_eq!(
+            patch["metadata"]["ownerReferences"],
+            json!([owned_by("new")["metadata"]["ownerReferences"][0], theirs])
+        );
     }
 
     #[test]

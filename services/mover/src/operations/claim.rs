@@ -10,6 +10,7 @@ use tokio::time::{Instant, sleep};
 use tonic::Status;
 
 use super::{Operations, Stored};
+use crate::archive::Archive;
 use crate::job::Job;
 use crate::journal::{Journal, Point};
 use crate::record::{Record, Recorder};
@@ -54,7 +55,8 @@ impl Operations {
             Point::Checking | Point::Preparing if !cancelling => self.open_backup(&job, &mut ends).await?,
             // A verified restore needs its backup only to make up for what the target has lost since.
             Point::Prepared | Point::Committed if !cancelling => {
-                if self.open_backup(&job, &mut ends).await.is_err() || !ends.fit(&job, &journal.command) {
+                let opened = self.open_backup(&job, &mut ends).await.is_ok() && ends.fit(&job, &journal.command);
+                if !opened || ends.archive.as_ref().is_some_and(Archive::is_damaged) {
                     ends.archive = None;
                 }
             }

@@ -41,9 +41,19 @@ impl Operations {
         if job.task == Task::Restore {
             ends.archive = Some(Archive::open(directory, job.accept_edits).await?);
         } else {
-            ends.directory = Some(directory.clone());
-            let check = tokio::task::spawn_blocking(move || ferry_backup::check_destination(&directory));
+            let checked = directory.clone();
+            let check = tokio::task::spawn_blocking(move || ferry_backup::check_destination(&checked));
             check.await.map_err(unusable)?.map_err(unusable)?;
+            // clusterctl adds to a directory, so scripts back up one namespace after another into the same one.
+            let earlier = Archive::open(directory.clone(), true).await.ok();
+            if let Some(other) = earlier.as_ref().and_then(|it| it.cluster_outside(&job.scope.namespaces)) {
+                return Err(unusable(format!(
+                    "{} holds a backup of {other}, which this backup would replace and not include; back up those \
+                     namespaces together, or use another directory",
+                    directory.display()
+                )));
+            }
+            ends.directory = Some(directory);
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! Answers a request with an operation: a new one, or the one that it repeats.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use ferry_api::is_dns_label;
 use ferry_api::mover::Operation;
 use ferry_api::mover::operation::Request;
 use ferry_api::status::error;
-use ferry_cluster::Records;
+use ferry_cluster::{Lease, Records};
 use tonic::{Code, Status};
 
 use super::claim::{Claim, Intent, is_doomed};
@@ -105,8 +107,14 @@ impl Operations {
         };
         let source = ends.source.as_ref().map(|side| &side.identity);
         let mut found: Vec<(Stored, bool)> = Vec::new();
-        for cluster in clusters {
-            let records = operations_in(cluster, &self.config.state_namespace);
+        // The first run may have had another state namespace. Its Leases say which.
+        let mut namespaces = BTreeSet::from([self.config.state_namespace.clone()]);
+        for side in ends.source.iter().chain(&ends.target) {
+            let leases = Lease::list(&side.cluster, &job.scope.namespaces).await?;
+            namespaces.extend(leases.iter().map(|lease| lease.record().1.to_owned()).filter(|it| is_dns_label(it)));
+        }
+        let stores = clusters.iter().flat_map(|cluster| namespaces.iter().map(|it| operations_in(cluster.clone(), it)));
+        for records in stores.collect::<Vec<_>>() {
             let heads = match records.list_unfinished().await {
                 // The check of rights names what is missing.
                 Err(error) if error.is_forbidden() => Vec::new(),

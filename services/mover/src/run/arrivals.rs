@@ -1,65 +1,79 @@
 //! What happens on the source after the commit: objects that appear, and pauses that are removed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap};
 
 use ferry_cluster::{Guard, concurrently};
-use ferry_graph::{Facts, Fate, Object, Stage};
+use ferry_graph::{Facts, Fate, Key, Object, Stage};
 
 use super::Run;
 use crate::failure::Failure;
 use crate::journal::Journal;
 use crate::object::marks;
-use crate::plan::Item;
+use crate::plan::{Item, Places};
 use crate::reading::list_all;
 
 impl Run {
     /// Lists the source's metadata, brings the plan up to date with it, and returns the list.
     pub(super) async fn sweep(&self) -> Result<Vec<Object>, Failure> {
-        let (mut kinds, namespaces) = {
+        let (mut kinds, namespaces, essential) = {
             let journal = self.journal();
-            ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), journal.source_locks.clone())
+            let moved = journal.plan.items().filter(|item| item.fate == Fate::Moved);
+            let essential: Places = moved.map(|item| (item.kind.clone(), item.key.namespace.clone())).collect();
+            let namespaces: BTreeSet<String> = essential.iter().map(|(_, namespace)| namespace.clone()).collect();
+            ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), Vec::from_iter(namespaces), essential)
         };
         kinds.retain(|kind| kind.namespaced);
-        let listed = list_all(&self.source(), &kinds, &namespaces, |_| false).await?;
+        let listed = list_all(&self.source(), &kinds, &namespaces, &essential, |_| false).await?;
 
-        let (mut touched, mut unknown) = (Vec::new(), Vec::new());
-        {
-            let present: HashSet<&str> = listed.iter().map(Object::uid).collect();
-            let journal = &mut *self.journal();
-            for item in journal.plan.items_mut().filter(|item| item.fate == Fate::Moved) {
-                let gone = !present.contains(item.source_uid.as_str());
-                if gone && !item.gone {
-                    self.warn_of_deletion(&item.key);
+        let (mut touched, mut unknown) = (self.note_departures(&listed), Vec::new());
+        for object in &listed {
+            let journal = self.journal();
+            let is_known = |known: &Object| known.meta().resource_version == object.meta().resource_version;
+            match journal.plan.with_source_uid(object.uid()) {
+                Some(item) if item.is_leaving() && marks::is_pausable(&item.key) => {
+                    touched.extend(item.source.as_ref().filter(|it| !is_known(it)).map(|_| object.clone()));
                 }
-                item.gone = gone;
-            }
-            for object in &listed {
-                let version = |object: &Object| object.meta().resource_version.clone();
-                match journal.plan.with_source_uid(object.uid()) {
-                    Some(item) if item.is_leaving() && marks::is_pausable(&item.key) => {
-                        touched.extend(
-                            (item.source.as_ref().map(version) != Some(version(object))).then(|| object.clone()),
-                        );
-                    }
-                    None if !journal.bystanders.contains(object.uid())
-                        || journal.newly_needed.contains(object.key()) =>
-                    {
-                        unknown.push(object.clone());
-                    }
-                    _ => {}
+                None if !journal.bystanders.contains(object.uid()) || journal.newly_needed.contains(object.key()) => {
+                    unknown.push(object.clone());
                 }
+                _ => {}
             }
         }
-        concurrently(touched, |object| self.pause_again(object)).await?;
+        concurrently(touched, |object| self.catch_up(object)).await?;
         self.admit(unknown).await?;
         Ok(listed)
     }
 
-    /// A Cluster that ran now would replace the Machines that have left.
-    async fn pause_again(&self, listed: Object) -> Result<(), Failure> {
+    /// Notes which items have left the source. One that someone else deleted and created again, as a Secret is
+    /// rotated, is bound to its replacement; those are returned.
+    fn note_departures(&self, listed: &[Object]) -> Vec<Object> {
+        let by_key: HashMap<&Key, &Object> = listed.iter().map(|object| (object.key(), object)).collect();
+        let (plan, mut replacements) = (&mut self.journal().plan, Vec::new());
+        for mut item in plan.filter(|item| item.fate == Fate::Moved) {
+            match by_key.get(&item.key) {
+                Some(object) if object.uid() == item.source_uid => item.gone = false,
+                _ if item.gone => continue,
+                Some(&object) if !item.key.is_cluster() => {
+                    (item.source_uid, item.source) = (object.uid().into(), None);
+                    replacements.push(object.clone());
+                }
+                _ => {
+                    self.warn_of_deletion(&item.key);
+                    item.gone = true;
+                }
+            }
+            plan.put(item);
+        }
+        replacements
+    }
+
+    /// Carries an object's latest version over, and pauses it if need be: a Cluster that ran now would replace the
+    /// Machines that have left.
+    async fn catch_up(&self, listed: Object) -> Result<(), Failure> {
         let source = self.source();
         let Some(object) = source.reread(&listed).await? else { return Ok(()) };
-        match source.edit(&object, Guard::Yielding, |it| marks::pause(it, &self.id)).await? {
+        let pause = |it: &Object| marks::is_pausable(it.key()).then(|| marks::pause(it, &self.id)).flatten();
+        match source.edit(&object, Guard::Yielding, pause).await? {
             Some(paused) => self.carry_over(paused).await,
             None => Ok(()),
         }
@@ -68,9 +82,10 @@ impl Run {
     /// Adds to the plan, and copies, the new objects that belong to it.
     async fn admit(&self, unknown: Vec<Object>) -> Result<(), Failure> {
         let source = &self.source();
-        // The metadata of a Secret or a ConfigMap says whether it belongs, so a stranger's data is never read.
+        // For all but selectable CRDs the metadata says enough, so a stranger's data is never read.
         let read = |object: Object| async move {
-            if object.key().group.is_empty() { Ok(Some(object)) } else { source.reread(&object).await }
+            let has_spec = !object.key().group.is_empty() && self.journal().kinds.contains(object.kind());
+            if has_spec { source.reread(&object).await } else { Ok(Some(object)) }
         };
         let mut waiting: Vec<Object> = concurrently(unknown, read).await?.into_iter().flatten().collect();
         loop {
@@ -89,11 +104,7 @@ impl Run {
             }
             self.save().await?;
             for object in admitted {
-                if marks::is_pausable(object.key()) {
-                    self.pause_again(object).await?
-                } else {
-                    self.carry_over(object).await?
-                }
+                self.catch_up(object).await?;
             }
         }
     }
@@ -102,20 +113,20 @@ impl Run {
     fn belongs(&self, object: &Object) -> bool {
         let (key, facts) = (object.key(), Facts::alone(object));
         let journal = &mut *self.journal();
-        if key.is_cluster() && facts.needs().any(|class| journal.plan.get(class).is_some_and(Item::is_leaving)) {
-            let classes = journal.plan.items_mut().filter(|item| item.stage == Stage::Classes && item.is_leaving());
-            classes.filter(|item| !item.key.is_cluster()).for_each(|item| item.fate = Fate::Copied);
-        }
         let moved = |item: Option<&Item>| item.is_some_and(|item| item.fate == Fate::Moved);
         let tied = object.meta().owner_references.iter().any(|owner| moved(journal.plan.with_source_uid(&owner.uid)))
             || facts.soft_owners().iter().any(|owner| moved(journal.plan.get(owner)))
             || journal.newly_needed.contains(key);
+        if key.is_cluster() && facts.needs().any(|class| journal.plan.get(class).is_some_and(Item::is_leaving)) {
+            let classes = journal.plan.items_mut().filter(|item| item.stage == Stage::Classes && item.is_leaving());
+            classes.filter(|item| !item.key.is_cluster()).for_each(|item| item.fate = Fate::Copied);
+        }
         let why_not = if journal.plan.get(key).is_some() {
             "it was created again on the source after the commit, and stays there; the target has the earlier one"
         } else if !tied {
             return false;
         } else if key.is_cluster() {
-            "it was created after the commit, and stays on the source with its ClusterClass"
+            "it was created after the commit, and stays on the source; check that its class and templates did"
         } else if !journal.kinds.contains(object.kind()) {
             "it was created after the commit, and its kind is not selected; it stays on the source"
         } else {

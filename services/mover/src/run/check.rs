@@ -22,6 +22,9 @@ const PROVISIONING_POLL: Duration = Duration::from_secs(2);
 impl Run {
     pub(super) async fn check(&self) -> Result<Survey, Failure> {
         self.tracker.phase(Phase::Check, 0);
+        if self.source_is_gone() {
+            return Err(Failure::new("NOTHING_TO_FINISH", "the source is gone, and nothing was copied from it", ""));
+        }
         let survey = self.survey_once_provisioned().await?;
         let mut findings = self.source_findings(&survey);
         if let (Some(source), Some(target)) = (&self.ends.source, &self.ends.target)
@@ -32,6 +35,8 @@ impl Run {
             return self.report(findings).map(|()| survey);
         }
         if survey.objects.is_empty() {
+            // The source may be empty because another operation is halfway through moving it.
+            findings.extend(self.busy_in_scope().await?);
             return self.report(findings).map(|()| survey);
         }
 
@@ -50,8 +55,6 @@ impl Run {
 
         if self.job.dry_run {
             self.print_plan(&plan);
-        }
-        if self.job.dry_run || self.job.task == Task::Backup {
             self.journal().plan = plan;
         }
         self.report(findings).map(|()| survey)
@@ -121,6 +124,11 @@ impl Run {
         findings.extend(
             concurrently(survey.namespaces(), |name| self.namespace_finding(name)).await?.into_iter().flatten(),
         );
+        let resting = plan.items().filter(|item| item.key.is_cluster() && item.is_adopted() && !item.runs_on_target());
+        for item in resting.filter(|_| self.job.task == Task::Restore) {
+            let message = "the target has it already, paused, and it stays paused";
+            findings.push(Finding::warning("STAYS_PAUSED", message, "unpause it by hand").about(&item.key));
+        }
         Ok((plan, findings))
     }
 

@@ -72,6 +72,7 @@ impl Run {
             journal.bystanders =
                 survey.graph.nodes.iter().filter(|it| !it.is_selected()).map(|it| it.uid.clone()).collect();
         }
+        let lacking = self.clear_dying_copies().await? || lacking;
         if lacking {
             self.save().await?;
         }
@@ -118,7 +119,7 @@ impl Run {
             }
         }
         let mut ready: Vec<usize> = (0..items.len()).rev().filter(|&at| awaited[at] == 0).collect();
-        let sync = |at: usize| async move { (at, self.sync(items[at].key.clone()).await) };
+        let sync = |at: usize| async move { (at, self.sync_or_leave(&items[at]).await) };
         let (mut running, mut failure) = (FuturesUnordered::new(), None);
         loop {
             while failure.is_none() && running.len() < CONCURRENCY {
@@ -136,6 +137,18 @@ impl Run {
                     }
                 }
             }
+        }
+    }
+
+    /// With `leave_source`, a late change that the target refuses stays behind with its object.
+    async fn sync_or_leave(&self, item: &Item) -> Result<Option<Outcome>, Failure> {
+        let may_leave = self.job.handover.leave_source && item.target.is_some() && self.journal().point.is_committed();
+        match self.sync(item.key.clone()).await {
+            Err(failure) if may_leave && failure.is_refusal() => {
+                self.warn(&item.key, "SOURCE_LEFT", failure.message, "the target has its earlier version");
+                Ok(None)
+            }
+            synced => synced,
         }
     }
 

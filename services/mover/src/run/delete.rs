@@ -1,10 +1,10 @@
 //! Delete: empties the source in waves, dependents first, carrying every late write to the target.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::{Guard, concurrently};
-use ferry_graph::{Facts, Fate, Finding, Key, Object, OwnerRef};
+use ferry_graph::{Facts, Finding, Key, Object, OwnerRef};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -14,9 +14,7 @@ use crate::admission::Admission;
 use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::{copy, marks, merge};
-use crate::plan::{Item, Placement, next_wave};
-use crate::reading::{list_all, read};
-use crate::survey::objection;
+use crate::plan::{Item, next_wave};
 
 impl Run {
     /// Everything between the commit and the unpausing.
@@ -46,51 +44,6 @@ impl Run {
         }
         // A controller with a stale cache may have deleted a copy meanwhile, as the binding controller does.
         self.mend_target_if_incomplete().await
-    }
-
-    async fn reread_source(&self) -> Result<(), Failure> {
-        let wanted = self.journal().plan.items().map(Item::wanted).collect();
-        let found = match (&self.ends.source, &self.ends.archive) {
-            (Some(_), _) => read(&self.source(), wanted).await?,
-            (None, Some(_)) => self.survey(None).await?.objects,
-            (None, None) => HashMap::new(),
-        };
-        for item in self.journal().plan.items_mut().filter(|item| item.fate != Fate::LeftBehind) {
-            item.source = found.get(&item.key).filter(|object| object.uid() == item.source_uid).cloned();
-            item.gone = self.ends.source.is_some() && item.source.is_none();
-            // What stays on the source keeps its later changes there.
-            item.base = item.source.clone().filter(|_| item.fate == Fate::Copied);
-        }
-        Ok(())
-    }
-
-    async fn mend_target_if_incomplete(&self) -> Result<(), Failure> {
-        let (kinds, namespaces) = {
-            let journal = self.journal();
-            let kinds: HashSet<_> = journal.plan.items().map(|item| item.kind.clone()).collect();
-            (Vec::from_iter(kinds), journal.target_locks.clone())
-        };
-        let listed = list_all(&self.target(), &kinds, &namespaces, |_| false).await?;
-        let present: HashSet<&str> = listed.iter().map(Object::uid).collect();
-        let complete = self.journal().plan.items().filter_map(Item::target_uid).all(|uid| present.contains(uid));
-        if complete { Ok(()) } else { self.mend_target().await }
-    }
-
-    /// Reads the target again, and makes up for whatever it lacks.
-    async fn mend_target(&self) -> Result<(), Failure> {
-        let wanted = self.journal().plan.items().map(Item::wanted).collect();
-        let found = read(&self.target(), wanted).await?;
-        let mut findings = Vec::new();
-        {
-            let plan = &mut self.journal().plan;
-            plan.recognize(&found, &self.id);
-            for item in plan.items_mut().filter(|it| it.placement == Placement::Lacking && it.fate != Fate::LeftBehind)
-            {
-                findings.extend(account_for(item));
-            }
-        }
-        self.report(findings)?;
-        self.sync_all(false).await
     }
 
     async fn empty_source(&self) -> Result<(), Failure> {
@@ -158,6 +111,8 @@ impl Run {
             let Some(object) = source.reread(&object).await? else { return Ok(()) };
             if leaving {
                 self.carry_over(object.clone()).await?;
+            } else if self.journal().plan.get(object.key()).is_none() {
+                self.warn(object.key(), "DEPENDENT_STAYS", "it stays on the source, without its moved owners", "");
             }
             let cut = |it: &Object| {
                 let mut patch = copy::cut_owners(it, |uid| going.contains(uid))?;
@@ -179,28 +134,5 @@ impl Run {
     pub(super) fn leftovers(&self) -> Vec<Key> {
         let counts = self.job.task == Task::Move && !self.job.dry_run && self.ends.source.is_some();
         self.journal().plan.items().filter(|item| counts && item.is_leaving()).map(|item| item.key.clone()).collect()
-    }
-}
-
-/// Settles an item whose copy is not on the target, or returns why it cannot be.
-fn account_for(item: &mut Item) -> Option<Finding> {
-    match (&item.source, &item.target) {
-        (Some(_), None) => None,
-        (source, Some(found)) => {
-            let objection = source.as_ref().and_then(|source| objection(source, found, !item.kind.namespaced));
-            if !objection.as_ref().is_some_and(Finding::blocks) {
-                (item.placement, item.base) = (Placement::Adopted(found.uid().into()), source.clone());
-            }
-            objection
-        }
-        (None, None) => {
-            // It is reported once; resuming again says that the operator has seen it.
-            item.fate = Fate::LeftBehind;
-            let message = "someone deleted its copy on the target, and the source no longer has it";
-            Some(
-                Finding::blocker("COPY_LOST", message, "create it again, or resume to go on without it")
-                    .about(&item.key),
-            )
-        }
     }
 }

@@ -72,7 +72,7 @@ impl Run {
         for objects in self.marked(&source, &namespaces).await? {
             let result = self.lift_all(&source, objects, &is_leftover).await;
             match result {
-                Err(failure) if has_moved && self.job.handover.leave_source && failure.reason == "REQUEST_REFUSED" => {
+                Err(failure) if has_moved && self.job.handover.leave_source && failure.is_refusal() => {
                     self.tracker.finding(Finding::warning("SOURCE_LEFT", failure.message, ""));
                 }
                 result => result?,
@@ -99,7 +99,14 @@ impl Run {
     pub(super) async fn marked(&self, cluster: &Cluster, namespaces: &[String]) -> Result<[Vec<Object>; 2], Failure> {
         let mut kinds = self.journal().kinds.clone();
         kinds.retain(|kind| marks::is_pausable(&kind.key("", "")));
-        let listed = list_all(cluster, &kinds, namespaces, |_| true).await?;
+        let mut essential = self.journal().plan.places();
+        // Before there is a plan, only the source has pauses, and discovery has shown that it can be listed.
+        if essential.is_empty() && self.job.source.as_deref() == Some(cluster.name()) {
+            let chosen = namespaces.iter().filter(|namespace| self.job.scope.namespaces.contains(namespace));
+            let namespaced = || kinds.iter().filter(|kind| kind.namespaced);
+            essential.extend(chosen.flat_map(|namespace| namespaced().map(|kind| (kind.clone(), namespace.clone()))));
+        }
+        let listed = list_all(cluster, &kinds, namespaces, &essential, |_| true).await?;
         let marked = listed.into_iter().filter(|object| marks::is_marked_by(object, &self.id));
         Ok(marked.partition::<Vec<_>, _>(|object| !object.key().is_cluster()).into())
     }

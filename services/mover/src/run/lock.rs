@@ -80,6 +80,19 @@ impl Run {
         Ok(ferry_cluster::concurrently(self.unheld(), check).await?.into_iter().flatten().collect())
     }
 
+    /// The same for a move's chosen namespaces, whatever they hold.
+    pub(super) async fn busy_in_scope(&self) -> Result<Vec<Finding>, Failure> {
+        let mut findings = Vec::new();
+        if self.job.task == Task::Move {
+            for side in self.sides() {
+                for lease in Lease::list(&self.connection(side), &self.job.scope.namespaces).await? {
+                    findings.extend(self.obstacle(side, &lease).await?);
+                }
+            }
+        }
+        Ok(findings)
+    }
+
     async fn busy(&self, side: &Side, namespace: String) -> Result<Option<Finding>, Failure> {
         match Lease::read(&self.connection(side), &namespace).await {
             Ok(Some(lease)) => self.obstacle(side, &lease).await,
@@ -97,9 +110,14 @@ impl Run {
         }
         let clusters: Vec<_> =
             self.config.registry.home().into_iter().chain(self.sides().map(|it| &it.cluster)).collect();
+        let mut remedy =
+            "resume or cancel it with access to that cluster; if its record is gone, see docs/safety.md".into();
         for cluster in clusters {
             match operations_in(cluster.until(self.interrupt()), record_namespace).get(operation).await {
                 Ok(Some(head)) if head.standing() == Standing::Finished => return Ok(None),
+                Ok(Some(_)) => {
+                    remedy = format!("wait for it, or run `ferry operations resume {operation}` or `cancel`")
+                }
                 Err(error) if !error.is_forbidden() => return Err(error.into()),
                 _ => {}
             }
@@ -110,7 +128,6 @@ impl Run {
             lease.namespace(),
             side.cluster.name()
         );
-        let remedy = format!("wait for it, or run `ferry operations resume {operation}` or `cancel`");
         Ok(Some(Finding::blocker("NAMESPACE_LOCKED", message, remedy)))
     }
 
@@ -187,8 +204,15 @@ impl Run {
             self.mark(self.decider(), Decision::Committed).await?;
             return Ok(Decision::Committed);
         }
+        if self.cancel.is_cancelled() {
+            return Ok(self.mark(self.decider(), Decision::Aborted).await?.unwrap_or(Decision::Aborted));
+        }
         let message = "the copy on the target was never verified, so it cannot be trusted without the source";
-        Err(Failure::new("NOT_PREPARED", message, "bring the source back, or restore a backup"))
+        Err(Failure::new(
+            "NOT_PREPARED",
+            message,
+            "bring the source back; or run `ferry operations cancel`, and restore a backup instead",
+        ))
     }
 
     async fn mark(&self, side: &Side, decision: Decision) -> Result<Option<Decision>, Failure> {

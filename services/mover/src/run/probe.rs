@@ -22,9 +22,7 @@ impl Run {
         if self.job.task != Task::Move || self.job.handover.leave_source {
             return Ok(Vec::new());
         }
-        // Classes and pools are rightly held while their users exist.
-        let probed = |object: &Object| !object.key().is_class() && !object.key().is_ip_pool();
-        let moved = survey.selected().filter(|(object, fate)| *fate == Fate::Moved && probed(object));
+        let moved = survey.selected().filter(|(_, fate)| *fate == Fate::Moved);
         let samples: BTreeMap<_, _> =
             moved.map(|(it, _)| ((it.kind().clone(), it.key().namespace.clone()), it.clone())).collect();
 
@@ -73,7 +71,10 @@ impl Run {
     }
 
     async fn denial(&self, sample: Object) -> Result<Option<(Object, Error)>, Error> {
+        // Their webhooks rightly hold classes and pools for as long as they are in use.
+        let may_be_in_use = sample.key().is_class() || sample.key().is_ip_pool();
         match self.source().delete(&sample, Deletion::DryRun).await {
+            Err(Error::Refused(refusal)) if may_be_in_use && refusal.is_webhook_denial() => Ok(None),
             Err(error) if error.is_denied() => Ok(Some((sample, error))),
             // The check of rights reports the first, and the next survey sees the second.
             Err(error) if !error.is_forbidden() && !error.is_conflict() => Err(error),

@@ -39,7 +39,7 @@ impl Run {
         for (object, fate) in survey.selected() {
             let (namespace, kind) = (&object.key().namespace, object.kind());
             if marks::is_pausable(object.key()) {
-                on_source.add(namespace, kind, &["get", "patch"]);
+                on_source.add(namespace, kind, &["get", "list", "patch"]);
             }
             if self.job.task == Task::Move && fate == Fate::Moved && !self.job.handover.leave_source {
                 on_source.add(namespace, kind, &["get", "patch", "delete"]);

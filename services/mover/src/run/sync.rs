@@ -1,7 +1,7 @@
 //! Makes one object's copy follow its source: creates it, or carries what has changed.
 
 use ferry_api::mover::Outcome;
-use ferry_cluster::Guard;
+use ferry_cluster::{Error, Guard, Refusal};
 use ferry_graph::{Key, Object};
 use serde_json::Value;
 
@@ -63,12 +63,17 @@ impl Run {
         let target = self.target();
         let body = copy::creation(source, owners, item.pauser(&self.id));
         (item.digest, item.base) = (digest(source), None);
+        let untried = std::mem::take(&mut item.untried);
+        self.journal().plan.put(item.clone());
         let (found, fresh) = match target.create(&item.kind, &item.key, &body, &managers::creator(source)).await {
             Ok(created) => (created, true),
-            Err(error) if error.is_conflict() && !error.is_denied() => match target.get(&item.kind, &item.key).await? {
-                Some(found) => (found, false),
-                None => return Ok(false),
-            },
+            Err(error) if error.is_conflict() && !error.is_denied() => {
+                // A conflict at the first attempt is with someone else's object.
+                item.untried = untried && matches!(error, Error::Refused(Refusal { repeated: false, .. }));
+                self.journal().plan.put(item.clone());
+                let Some(found) = target.get(&item.kind, &item.key).await? else { return Ok(false) };
+                (found, false)
+            }
             Err(error) => return Err(error.into()),
         };
         let is_own = |uid: &str| self.journal().plan.items().any(|it| it.placement == Placement::Created(uid.into()));

@@ -1,14 +1,21 @@
 //! What the tests stand on: two shared clusters, a namespace for each test, and movers that can be killed.
 
 mod case;
+pub mod menagerie;
 mod mover;
 mod process;
+pub mod script;
+pub mod webhook;
+pub mod wire;
+pub mod world;
 
 use std::time::Duration;
 
 pub use case::{Case, Planes, owner_ref};
-pub use mover::{Setup, TestMover, blockers, reasons};
+pub use mover::{Setup, TestMover, assert_state, blockers, own_reasons, reasons, succeeded, watched};
 pub use process::{Finished, ferry, signal};
+
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 
 /// Polls until `probe` gives a value. The limit only keeps a broken test from hanging.
 pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {

@@ -4,13 +4,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_api::mover::{GetOperationRequest, MoveRequest, Operation, WatchOperationRequest, WatchOperationResponse};
+use ferry_api::mover::{
+    GetOperationRequest, MoveRequest, Operation, State, Summary, WatchOperationRequest, WatchOperationResponse,
+};
 use ferry_api::types::{Finding, Severity};
 use ferry_api::{DiscoveryClient, MoverClient};
 use ferry_cluster::{KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
+use ferry_sandbox::{Fault, Relay};
 use ferry_server::in_memory;
 use tokio::runtime::{Builder, Runtime};
+
+use super::Case;
 
 /// How to start a mover. Its clusters are named `source` and `target`.
 #[derive(Clone)]
@@ -117,4 +122,27 @@ pub fn blockers(operation: &Operation) -> Vec<String> {
     let mut lines: Vec<String> = blocking.map(|it| format!("{} {}", it.reason, name(it)).trim_end().into()).collect();
     lines.sort();
     lines
+}
+
+#[track_caller]
+pub fn assert_state(operation: &Operation, state: State) {
+    assert_eq!(operation.state(), state, "{:?} {:#?}", operation.failure, operation.findings);
+}
+
+#[track_caller]
+pub fn succeeded(operation: &Operation) -> &Summary {
+    assert_state(operation, State::Succeeded);
+    operation.summary.as_ref().unwrap()
+}
+
+/// Which warnings an API server sends depends on its release.
+pub fn own_reasons(operation: &Operation) -> Vec<&str> {
+    reasons(operation).into_iter().filter(|reason| *reason != "API_WARNING").collect()
+}
+
+/// A mover whose relays, to the source and to the target, count its writes.
+pub async fn watched(case: &Case) -> (TestMover, [Relay; 2]) {
+    let relay = async |plane| Relay::start(plane, async |_| Fault::None).await.unwrap();
+    let relays = [relay(&case.planes.source).await, relay(&case.planes.target).await];
+    (Setup::new(relays[0].kubeconfig(), relays[1].kubeconfig(), &case.state_namespace).start(), relays)
 }

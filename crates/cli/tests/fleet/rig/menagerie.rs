@@ -4,7 +4,7 @@ use ferry_api::mover::MoveRequest;
 use ferry_sandbox::{CLUSTERCTL_LABEL, Client, Crd, MOVE_HIERARCHY_LABEL, Scope, Snapshot};
 use serde_json::{Value, json};
 
-use crate::rig::{Case, owner_ref};
+use super::{Case, owner_ref};
 
 const CAPI: &str = "cluster.x-k8s.io/v1beta2";
 const INFRA: &str = "infrastructure.cluster.x-k8s.io/v1beta2";

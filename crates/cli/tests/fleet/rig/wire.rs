@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::{Notify, Semaphore, watch};
 
-use crate::rig::{Case, Setup};
+use super::{Case, Setup};
 
 type Hook = dyn Fn(usize, &RelayedRequest) -> BoxFuture<'static, Fault> + Send + Sync;
 

@@ -21,7 +21,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
-use crate::rig::eventually;
+use super::eventually;
 
 /// How long the API server waits for an answer.
 pub const TIMEOUT: Duration = Duration::from_secs(3);
