@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ferry_api::mover::{Handover, MoveRequest, State};
 use ferry_sandbox::{Fault, Method};
-use futures::{FutureExt, StreamExt};
+use futures::StreamExt;
 use serde_json::{Value, json};
 
 use crate::rig::script::{Script, on, reply};

@@ -25,7 +25,7 @@ impl Needs {
         let mut needs = Self::default();
         namespaces
             .iter()
-            .for_each(|namespace| needs.add(namespace, &Lease::kind(), &["get", "create", "patch", "delete"]));
+            .for_each(|namespace| needs.add(namespace, &Lease::kind(), &["get", "list", "create", "patch", "delete"]));
         needs
     }
 }
