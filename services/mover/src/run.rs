@@ -5,11 +5,13 @@
 mod arrivals;
 mod backup;
 mod check;
+mod commit;
 mod copy;
 mod delete;
 mod discard;
 mod ending;
 mod hand_over;
+mod heartbeat;
 mod lock;
 mod mend;
 mod probe;
@@ -26,7 +28,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ferry_api::mover::{Phase, State};
-use ferry_cluster::{Cluster, Decision, Standing};
+use ferry_cluster::{Cluster, Standing};
 use ferry_graph::{Finding, Key};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
@@ -194,41 +196,6 @@ impl Run {
         self.probe_with_marks().await?;
         self.copy_and_verify(survey).await?;
         self.advance(Point::Prepared).await
-    }
-
-    /// Commits if all is prepared, else aborts, and then goes whichever way the deciding Lease says.
-    async fn decide(&self, prepared: Result<(), Failure>) -> Result<(), Failure> {
-        let prepared = prepared.and_then(|()| self.unless_cancelled());
-        if let Err(failure) = &prepared
-            && (failure.is_lock_lost() || self.shutdown.is_cancelled())
-        {
-            return prepared;
-        }
-        self.decided.store(true, Ordering::SeqCst);
-        let decision = match &prepared {
-            // A backup has nothing to commit: all that is left either way is to lift the pauses.
-            Ok(()) if self.job.task == Task::Backup && self.is_open() => Decision::Committed,
-            _ => {
-                self.journal().abort_cause = prepared.clone().err();
-                self.record_decision(prepared.is_ok()).await?
-            }
-        };
-        if decision == Decision::Aborted {
-            self.journal().point = Point::Undoing;
-            return Ok(());
-        }
-        self.journal().abort_cause = None;
-        self.tracker.commit();
-        if self.job.task == Task::Backup {
-            self.journal().point = Point::HandingOver;
-            return Ok(());
-        }
-        self.advance(Point::Committed).await
-    }
-
-    /// A backup that is written is finished, whatever comes after.
-    fn unless_cancelled(&self) -> Result<(), Failure> {
-        if self.cancel.is_cancelled() && self.job.task != Task::Backup { Err(Failure::interrupted()) } else { Ok(()) }
     }
 
     /// Records a point, and only then stands on it.

@@ -13,6 +13,8 @@ use crate::args::HiddenWarnings;
 /// Something to say. Its `Display` is safe for a terminal.
 pub enum Line {
     Phase(Phase),
+    /// The watch joins an operation that was already under way, perhaps in a process that died.
+    Joined(Phase),
     Waiting(String),
     Object(ObjectOutcome),
     Finding(Finding),
@@ -22,6 +24,7 @@ impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&clean(&match self {
             Self::Phase(phase) => format!("phase: {}", words(phase.as_str_name())),
+            Self::Joined(phase) => format!("continuing; it had reached the phase {}", words(phase.as_str_name())),
             Self::Waiting(what) => format!("waiting: {what}"),
             Self::Object(event) => {
                 let object = event.object.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -54,9 +57,10 @@ impl Narrator {
             _ => response.progress.unwrap_or_default().phase(),
         };
         if phase != Phase::Unspecified && phase != self.phase {
+            let joins = self.phase == Phase::Unspecified && matches!(response.event, Some(Event::Snapshot(_)));
             self.phase = phase;
             self.waiting.clear();
-            lines.push(Line::Phase(phase));
+            lines.push(if joins { Line::Joined(phase) } else { Line::Phase(phase) });
         }
         match &response.event {
             Some(Event::Object(object)) if self.every_object || is_plan(object.outcome()) => {

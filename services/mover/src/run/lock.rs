@@ -1,17 +1,11 @@
-//! Lock and Commit: the Leases, their renewal, and the one write that decides.
+//! Lock: takes and releases the Leases.
 
-use std::sync::Arc;
-
-use ferry_api::mover::Phase;
-use ferry_cluster::{Decision, Error, Lease, Standing, Terms};
+use ferry_cluster::{Lease, Standing, Terms};
 use ferry_graph::Finding;
-use futures::future::join_all;
-use tokio::time::sleep;
 
 use super::Run;
 use crate::failure::Failure;
 use crate::job::Task;
-use crate::journal::Point;
 use crate::record::operations_in;
 use crate::side::Side;
 use crate::survey::Survey;
@@ -154,73 +148,7 @@ impl Run {
         unheld
     }
 
-    /// The side whose first Lease decides: the source, or the target if there is no source to ask.
-    fn decider(&self) -> &Side {
-        self.sides().next().expect("an operation that writes has a cluster")
-    }
-
-    fn first_lease(&self, side: &Side) -> Option<Lease> {
-        let journal = self.journal();
-        let is_source = self.ends.source.as_ref().is_some_and(|source| std::ptr::eq(source, side));
-        side.lease(if is_source { journal.source_locks.first()? } else { journal.target_locks.first()? })
-    }
-
-    /// Whether no final decision is known to stand.
-    pub(super) fn is_open(&self) -> bool {
-        let decision = self.first_lease(self.decider()).and_then(|lease| lease.decision());
-        decision.is_none_or(|decision| decision == Decision::Prepared)
-    }
-
-    /// Tries to commit or to abort, and returns the decision that stands.
-    pub(super) async fn record_decision(&self, commit: bool) -> Result<Decision, Failure> {
-        if self.source_is_gone() {
-            return self.decide_without_source(commit).await;
-        }
-        let mut commit = commit && self.is_open();
-        if commit && let Err(failure) = self.mark_prepared().await {
-            self.journal().abort_cause = Some(failure);
-            commit = false;
-        }
-        self.reclaim(self.decider()).await?;
-        let standing = self.mark(self.decider(), if commit { Decision::Committed } else { Decision::Aborted }).await?;
-        // Without the Lease nothing was committed that counts: deleting waits until the record says so too.
-        Ok(standing.unwrap_or(Decision::Aborted))
-    }
-
-    /// This is the last moment at which a cancel is heard.
-    async fn mark_prepared(&self) -> Result<(), Failure> {
-        self.tracker.phase(Phase::Commit, 0);
-        if let Some(target) = &self.ends.target {
-            self.mark(target, Decision::Prepared).await?;
-        }
-        self.unless_cancelled()
-    }
-
-    /// Only the user's word can stand in for the source's Lease, and only for a copy that was verified.
-    async fn decide_without_source(&self, commit: bool) -> Result<Decision, Failure> {
-        let marked = self.first_lease(self.decider()).and_then(|lease| lease.decision());
-        let verified = self.journal().point == Point::Prepared;
-        if commit && verified && marked.is_some_and(|decision| decision != Decision::Aborted) {
-            self.mark(self.decider(), Decision::Committed).await?;
-            return Ok(Decision::Committed);
-        }
-        if self.cancel.is_cancelled() {
-            return Ok(self.mark(self.decider(), Decision::Aborted).await?.unwrap_or(Decision::Aborted));
-        }
-        let message = "the copy on the target was never verified, so it cannot be trusted without the source";
-        Err(Failure::new(
-            "NOT_PREPARED",
-            message,
-            "bring the source back; or run `ferry operations cancel`, and restore a backup instead",
-        ))
-    }
-
-    async fn mark(&self, side: &Side, decision: Decision) -> Result<Option<Decision>, Failure> {
-        let Some(lease) = self.first_lease(side) else { return Ok(None) };
-        Ok(lease.decide(&side.cluster.until(&self.shutdown), &self.terms(), decision).await?.decision())
-    }
-
-    fn terms(&self) -> Terms {
+    pub(super) fn terms(&self) -> Terms {
         let recorder = self.recorder();
         let cluster = recorder.records.cluster();
         Terms {
@@ -229,45 +157,6 @@ impl Run {
             record_namespace: recorder.records.namespace().into(),
             holder: recorder.holder.clone(),
             duration: self.config.lease,
-        }
-    }
-
-    async fn beat(&self) -> Result<(), Error> {
-        self.beat_through(self.record_cluster().until(&self.shutdown)).await
-    }
-
-    async fn beat_through(&self, cluster: ferry_cluster::Cluster) -> Result<(), Error> {
-        let command = self.journal().command.clone();
-        self.recorder().beat(cluster, &command, self.tracker.operation()).await?;
-        if self.recorder().cancel_requested() {
-            self.cancel.cancel();
-        }
-        Ok(())
-    }
-
-    /// Renews the record and each side's Leases, each in its own time, so that one outage does not shut the others.
-    pub(super) async fn keep_alive(self: Arc<Self>) {
-        if self.job.dry_run {
-            return;
-        }
-        let terms = self.terms();
-        let record = self.repeat(|| async {
-            if self.recorder().exists() { self.beat_through(self.record_cluster().briefly()).await } else { Ok(()) }
-        });
-        let mut sides = Vec::new();
-        for side in self.sides() {
-            sides.push(self.repeat(|| side.renew(&terms, self.config.validity())));
-        }
-        tokio::join!(record, join_all(sides));
-    }
-
-    async fn repeat<F: Future<Output = Result<(), Error>>>(&self, renew: impl Fn() -> F) {
-        loop {
-            match tokio::join!(renew(), sleep(self.config.renewal_interval())).0 {
-                Ok(()) => {}
-                Err(Error::LockLost) => return self.sides().for_each(|side| side.fence.lose()),
-                Err(error) => tracing::warn!(operation = self.id, %error, "a renewal failed"),
-            }
         }
     }
 }
