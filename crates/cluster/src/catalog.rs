@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ferry_graph::{CLUSTERCTL_LABEL, Contract, Definition, Key, Kind, MoveLabel};
+use ferry_graph::{CLUSTERCTL_LABEL, Contract, Definition, Key, Kind, MoveLabel, Object};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::{Cluster, Error, Listing};
 
@@ -32,6 +33,13 @@ impl Catalog {
     pub fn of(&self, key: &Key) -> Option<&Definition> {
         self.definitions.iter().find(|definition| definition.kind.has(key))
     }
+}
+
+/// The CRDs as last read, with the UID and resourceVersion that each had before.
+#[derive(Clone)]
+pub(crate) struct KnownCrds {
+    versions: Vec<(String, String)>,
+    definitions: Vec<Definition>,
 }
 
 /// A CRD without its schemas, which are most of its bulk.
@@ -100,10 +108,24 @@ impl Cluster {
         crd.map(|crd| crd.uid().to_owned()).ok_or_else(|| self.lacks_cluster_api())
     }
 
-    /// Reads the CRDs.
+    /// Reads the CRDs. Their schemas run to megabytes, so they are fetched again only when one has changed.
+    ///
+    /// The server's cache is as good as etcd here: it serves custom resources by a cache of the CRDs too.
     pub async fn catalog(&self) -> Result<Catalog, Error> {
-        let parse = |json: &serde_json::value::RawValue| serde_json::from_str(json.get()).map(Crd::definition);
-        let mut definitions = self.list_raw(&crds(), Listing::default(), parse).await?;
+        let listing = Listing { not_older_than: "0", ..Listing::default() };
+        let version = |crd: Object| Some((crd.uid().to_owned(), crd.meta().resource_version.clone()));
+        let mut versions = self.list(&crds(), Listing { metadata_only: true, ..listing }, version).await?;
+        versions.sort_unstable();
+        let known = self.crds.borrow().clone().filter(|known| known.versions == versions);
+        let mut definitions = match known {
+            Some(known) => known.definitions,
+            None => {
+                let parse = |json: &RawValue| serde_json::from_str(json.get()).map(Crd::definition);
+                let definitions = self.list_raw(&crds(), listing, parse).await?;
+                self.crds.send_replace(Some(KnownCrds { versions, definitions: definitions.clone() }));
+                definitions
+            }
+        };
         definitions.extend([Kind::secret(), Kind::config_map()].map(|kind| Definition::built_in(kind, true)));
         let built_in = BUILT_IN_DEPENDENTS.map(|(group, kind, plural)| Kind::namespaced(group, "v1", kind, plural));
         definitions.extend(built_in.map(|kind| Definition::built_in(kind, false)));

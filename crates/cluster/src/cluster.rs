@@ -8,6 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use crate::Fence;
+use crate::catalog::KnownCrds;
 
 /// How long transient errors are retried: long enough for an API server or a webhook to restart.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -26,6 +27,7 @@ pub struct Cluster {
     pub(crate) fences: Vec<Fence>,
     pub(crate) interrupt: CancellationToken,
     pub(crate) warnings: Option<WarningSink>,
+    pub(crate) crds: watch::Sender<Option<KnownCrds>>,
     /// When the server last refused a connection.
     pub(crate) last_down: watch::Sender<Option<Instant>>,
 }
@@ -41,6 +43,7 @@ impl Cluster {
             fences: Vec::new(),
             interrupt,
             warnings: None,
+            crds: watch::Sender::new(None),
             last_down: watch::Sender::new(None),
         }
     }

@@ -31,6 +31,9 @@ pub struct Listing<'a> {
     pub labels: &'a str,
     /// Leave out everything but the metadata.
     pub metadata_only: bool,
+    /// Let the server answer from its cache, if that has reached this resourceVersion; "0" takes any. That spares
+    /// it decoding every object, but such a list is not paged. Empty reads from etcd.
+    pub not_older_than: &'a str,
 }
 
 impl<'a> Listing<'a> {
@@ -102,7 +105,11 @@ impl Cluster {
             // Where tokens keep expiring, one unpaged list is the only way to get a consistent one.
             let limit = if restarts < LIST_RESTARTS { PAGE_LENGTH } else { 0 };
             let path = collection_path(kind, listing.namespace);
-            let query = format!("limit={limit}&labelSelector={}&continue={}", encoded(listing.labels), encoded(&token));
+            let page = match listing.not_older_than {
+                "" => format!("limit={limit}&continue={}", encoded(&token)),
+                version => format!("resourceVersionMatch=NotOlderThan&resourceVersion={}", encoded(version)),
+            };
+            let query = format!("labelSelector={}&{page}", encoded(listing.labels));
             let mut call = Call::new(Method::GET, format!("{path}?{query}"), format!("list {kind}"));
             if listing.metadata_only {
                 call.accept = METADATA_LIST;
@@ -187,7 +194,10 @@ impl Cluster {
     }
 
     async fn write(&self, kind: &Arc<Kind>, mut call: Call, body: &Value, manager: &str) -> Result<Object, Error> {
-        call.path += &format!("?fieldValidation=Strict&fieldManager={}", encoded(manager));
+        // Looking for unknown fields costs the server a second decoding, and Ferry's own metadata has none.
+        let has_content = body.as_object().is_some_and(|fields| fields.keys().any(|field| field != "metadata"));
+        let validation = if has_content { "Strict" } else { "Ignore" };
+        call.path += &format!("?fieldValidation={validation}&fieldManager={}", encoded(manager));
         call.body = body.to_string().into_bytes();
         self.object(kind, &call, &self.send(&call).await?)
     }

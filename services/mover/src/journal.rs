@@ -1,7 +1,7 @@
 //! What an operation records of itself, so that any mover can finish it. This is format 1: add fields with defaults,
 //! and never change or remove one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use ferry_graph::{Key, Kind, Namespaces};
@@ -27,6 +27,9 @@ pub(crate) struct Journal {
     pub plan: Plan,
     /// The UIDs of the source's objects that were seen and not selected.
     pub bystanders: BTreeSet<String>,
+    /// The UIDs of the objects that owned nothing when this run verified them.
+    #[serde(skip)]
+    pub leaves: HashSet<String>,
     /// Objects that a spec began to name after the commit.
     pub newly_needed: BTreeSet<Key>,
     /// Why the operation is undone.

@@ -13,16 +13,30 @@ pub(crate) type Wanted = (Arc<Kind>, Key);
 
 /// Reads the named objects: one list for each kind and namespace, or a get where one object is wanted of it.
 pub(crate) async fn read(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashMap<Key, Object>, Error> {
+    read_since(cluster, wanted, |_| None).await
+}
+
+/// Like [`read`], for objects that were seen a moment ago. The server may answer from its cache, once that has the
+/// resourceVersions that `seen` gives.
+pub(crate) async fn read_since(
+    cluster: &Cluster,
+    wanted: Vec<Wanted>,
+    seen: impl Fn(&Key) -> Option<u64>,
+) -> Result<HashMap<Key, Object>, Error> {
     let mut groups: BTreeMap<(Arc<Kind>, String), HashSet<Key>> = BTreeMap::new();
     for (kind, key) in wanted {
         groups.entry((kind, key.namespace.clone())).or_default().insert(key);
     }
+    let seen = &seen;
     let read_group = |((kind, namespace), keys): ((Arc<Kind>, String), HashSet<Key>)| async move {
         if let (1, Some(key)) = (keys.len(), keys.iter().next()) {
             return Ok(cluster.get(&kind, key).await?.into_iter().collect());
         }
+        let latest =
+            keys.iter().try_fold(0, |latest, key| Some(seen(key)?.max(latest))).filter(|_| is_slow_to_list(&kind));
+        let not_older_than = &latest.map(|version| version.to_string()).unwrap_or_default();
         let keep = |object: Object| keys.contains(object.key()).then_some(object);
-        match cluster.list(&kind, Listing::whole(&namespace), keep).await {
+        match cluster.list(&kind, Listing { not_older_than, ..Listing::whole(&namespace) }, keep).await {
             // A cluster without a kind has no objects of it.
             Err(error) if error.is_not_found() => Ok(Vec::new()),
             listed => listed,
@@ -35,7 +49,22 @@ pub(crate) async fn read(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashM
 /// Above this many namespaces, one list across the cluster is cheaper than one for each.
 const MOST_SEPARATE_LISTS: usize = 8;
 
-/// Lists some kinds in some namespaces. `whole` says for which kinds the metadata is not enough.
+/// Custom resources are stored as JSON. The rest are cheap to decode, and Secrets are too many to list unpaged.
+fn is_slow_to_list(kind: &Kind) -> bool {
+    kind.group.contains('.')
+}
+
+/// How much a list must tell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Metadata, which may be a moment old.
+    Glance,
+    Metadata,
+    /// Whole objects, except for the core kinds, which have no references and may hold secrets.
+    Specs,
+}
+
+/// Lists some kinds in some namespaces.
 ///
 /// A list that is forbidden, or whose kind is not served, counts as empty unless its place is `essential`.
 pub(crate) async fn list_all(
@@ -43,10 +72,14 @@ pub(crate) async fn list_all(
     kinds: &[Arc<Kind>],
     namespaces: &[String],
     essential: &Places,
-    whole: fn(&Kind) -> bool,
+    depth: Depth,
 ) -> Result<Vec<Object>, Error> {
     let list = |kind: Arc<Kind>, namespace: String| async move {
-        let listing = Listing { metadata_only: !whole(&kind), ..Listing::whole(&namespace) };
+        let listing = Listing {
+            metadata_only: depth != Depth::Specs || kind.group.is_empty(),
+            not_older_than: if depth == Depth::Glance && is_slow_to_list(&kind) { "0" } else { "" },
+            ..Listing::whole(&namespace)
+        };
         cluster.list(&kind, listing, Some).await
     };
     let wanted: &HashSet<&String> = &namespaces.iter().collect();

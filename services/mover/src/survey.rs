@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use ferry_graph::{Fate, Finding, Graph, Key, Kind, Object, readiness};
+use ferry_graph::{EdgeKind, Fate, Finding, Graph, Key, Kind, Object, readiness};
 
 use crate::object::content::{differences, is_unchanged};
 use crate::object::marks;
@@ -77,6 +77,15 @@ impl Survey {
         let written = |(it, fate): &(&Object, Fate)| marks::is_pausable(it.key()) || (deleting && *fate == Fate::Moved);
         let namespaces = self.selected().filter(written).map(|(object, _)| object.key().namespace.clone());
         namespaces.filter(|namespace| !namespace.is_empty()).collect()
+    }
+
+    /// The UIDs of the objects that own nothing.
+    pub fn leaves(&self) -> HashSet<String> {
+        let edges = self.graph.nodes.iter().flat_map(|node| &node.edges);
+        let owners: HashSet<usize> =
+            edges.filter(|edge| edge.kind != EdgeKind::Reference).map(|edge| edge.to).collect();
+        let nodes = self.graph.nodes.iter().enumerate();
+        nodes.filter(|(at, _)| !owners.contains(at)).map(|(_, node)| node.uid.clone()).collect()
     }
 
     pub fn namespaces(&self) -> BTreeSet<String> {

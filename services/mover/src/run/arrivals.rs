@@ -1,6 +1,6 @@
 //! What happens on the source after the commit: objects that appear, and pauses that are removed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ferry_cluster::{Guard, concurrently};
 use ferry_graph::{Facts, Fate, Key, Object, Stage};
@@ -10,11 +10,13 @@ use crate::failure::Failure;
 use crate::journal::Journal;
 use crate::object::marks;
 use crate::plan::{Item, Places};
-use crate::reading::list_all;
+use crate::reading::{Depth, list_all};
 
 impl Run {
     /// Lists the source's metadata, brings the plan up to date with it, and returns the list.
-    pub(super) async fn sweep(&self) -> Result<Vec<Object>, Failure> {
+    ///
+    /// A glance may be a moment old, so what it says of the plan's own objects is checked before it is believed.
+    pub(super) async fn sweep(&self, depth: Depth) -> Result<Vec<Object>, Failure> {
         let (mut kinds, namespaces, essential) = {
             let journal = self.journal();
             let moved = journal.plan.items().filter(|item| item.fate == Fate::Moved);
@@ -23,9 +25,17 @@ impl Run {
             ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), Vec::from_iter(namespaces), essential)
         };
         kinds.retain(|kind| kind.namespaced);
-        let listed = list_all(&self.source(), &kinds, &namespaces, &essential, |_| false).await?;
+        let listed = list_all(&self.source(), &kinds, &namespaces, &essential, depth).await?;
+        let is_listed: HashSet<&str> = listed.iter().map(Object::uid).collect();
+        let is_missing = |item: &Item| item.is_leaving() && !is_listed.contains(item.source_uid.as_str());
+        if depth == Depth::Glance && self.journal().plan.items().any(is_missing) {
+            return Box::pin(self.sweep(Depth::Metadata)).await;
+        }
 
-        let (mut touched, mut unknown) = (self.note_departures(&listed), Vec::new());
+        let (mut touched, mut unknown) = (Vec::new(), Vec::new());
+        if depth != Depth::Glance {
+            touched = self.note_departures(&listed);
+        }
         for object in &listed {
             let journal = self.journal();
             let is_known = |known: &Object| known.meta().resource_version == object.meta().resource_version;

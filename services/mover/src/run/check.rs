@@ -66,7 +66,7 @@ impl Run {
         while Instant::now() < deadline && !self.job.dry_run {
             let waiting = survey.unprovisioned();
             let Some(first) = waiting.first().and_then(|finding| finding.object.as_ref()) else { break };
-            self.tracker.waiting(format!("{} Clusters and Machines to be provisioned, such as {first}", waiting.len()));
+            self.tracker.waiting(format!("{first} to be provisioned ({} in all)", waiting.len()));
             self.sleep(PROVISIONING_POLL.min(deadline - Instant::now())).await?;
             survey = self.survey(Some(&survey)).await?;
         }

@@ -17,7 +17,7 @@ use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::marks;
 use crate::plan::{Item, Placement};
-use crate::reading::{Wanted, read};
+use crate::reading::{Wanted, read, read_since};
 use crate::survey::{Survey, running_on_target};
 
 const VERIFY_ROUNDS: usize = 10;
@@ -56,7 +56,9 @@ impl Run {
         let earlier = self.journal().plan.clone();
         let selected = survey.selected().map(|(object, _)| (object.kind().clone(), object.key().clone()));
         let wanted: Vec<Wanted> = selected.chain(earlier.items().map(Item::wanted)).collect();
-        let (plan, mut findings) = survey.plan(earlier, &read(&self.target(), wanted).await?, &self.id);
+        let written = |key: &Key| earlier.get(key)?.target.as_ref()?.meta().resource_version.parse().ok();
+        let on_target = read_since(&self.target(), wanted, written).await?;
+        let (plan, mut findings) = survey.plan(earlier, &on_target, &self.id);
         if self.job.task == Task::Restore {
             // Someone has made a drill real. Pausing it again, or bringing back what it deleted, would do harm.
             let running = plan.items().filter(|item| item.runs_on_target() && !item.is_adopted());
@@ -69,6 +71,7 @@ impl Run {
         {
             let mut journal = self.journal();
             journal.plan = plan;
+            journal.leaves = survey.leaves();
             journal.bystanders =
                 survey.graph.nodes.iter().filter(|it| !it.is_selected()).map(|it| it.uid.clone()).collect();
         }

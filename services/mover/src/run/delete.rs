@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::{Guard, concurrently};
-use ferry_graph::{Facts, Finding, Key, Object, OwnerRef};
+use ferry_graph::{Facts, Finding, Key, Object, OwnerRef, Stage};
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -15,6 +15,7 @@ use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::{copy, marks, merge};
 use crate::plan::{Item, next_wave};
+use crate::reading::Depth;
 
 impl Run {
     /// Everything between the commit and the unpausing.
@@ -59,15 +60,25 @@ impl Run {
             Ok::<_, Failure>(())
         };
 
+        let next = || {
+            let remaining = self.journal().plan.filter(Item::is_leaving);
+            (next_wave(&remaining), remaining.len())
+        };
+        // Verify has just listed the source, and found that these own nothing.
+        let is_leaf = |item: &Item| item.stage > Stage::Clusters && self.journal().leaves.contains(&item.source_uid);
+        while let Some(wave) = Some(next().0).filter(|wave| !wave.is_empty() && wave.iter().all(is_leaf)) {
+            concurrently(wave, delete).await?;
+        }
+
         let (mut fewest, mut last_progress) = (usize::MAX, Instant::now());
         loop {
-            // The last sweep, which leaves no wave, is the proof that all are gone.
-            let listed = self.sweep().await?;
-            let remaining = self.journal().plan.filter(Item::is_leaving);
-            let wave = next_wave(&remaining);
+            // The lists before the Clusters and classes go, and the last, which proves that all are gone, are exact.
+            let is_early = next().0.first().is_some_and(|item| item.stage > Stage::Clusters);
+            let listed = self.sweep(if is_early { Depth::Glance } else { Depth::Metadata }).await?;
+            let (wave, remaining) = next();
             let Some(first) = wave.first() else { return Ok(()) };
-            if remaining.len() < fewest {
-                (fewest, last_progress) = (remaining.len(), Instant::now());
+            if remaining < fewest {
+                (fewest, last_progress) = (remaining, Instant::now());
             } else if last_progress.elapsed() > self.job.settle_timeout {
                 return Err(unsettled(&format!("objects such as {} keep appearing on the source", first.key)));
             }

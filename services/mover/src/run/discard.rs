@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use ferry_api::mover::Outcome;
 use ferry_cluster::{Guard, concurrently};
-use ferry_graph::{Facts, Fate, Key, Kind, Object};
+use ferry_graph::{Facts, Fate, Key, Object};
 
 use super::Run;
 use crate::admission::Admission;
 use crate::failure::Failure;
 use crate::object::copy;
 use crate::plan::{Item, next_wave};
-use crate::reading::list_all;
+use crate::reading::{Depth, list_all};
 
 impl Run {
     /// Removes copies from the target as safely as from a source, except those that something else now depends on.
@@ -60,14 +60,13 @@ impl Run {
             let journal = self.journal();
             ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), journal.target_locks.clone())
         };
-        let has_spec = |kind: &Kind| !kind.group.is_empty();
         let target = self.target();
         let essential = self.journal().plan.places();
-        let mut listed = list_all(&target, &kinds, &namespaces, &essential, has_spec).await?;
+        let mut listed = list_all(&target, &kinds, &namespaces, &essential, Depth::Specs).await?;
         if copies.iter().any(|item| item.fate == Fate::Copied || item.key.is_class()) {
             let mut with_specs = self.journal().kinds.clone();
-            with_specs.retain(|kind| kind.namespaced && has_spec(kind));
-            listed.extend(list_all(&target, &with_specs, &[String::new()], &essential, has_spec).await?);
+            with_specs.retain(|kind| kind.namespaced && !kind.group.is_empty());
+            listed.extend(list_all(&target, &with_specs, &[String::new()], &essential, Depth::Specs).await?);
         }
         let plan = &self.journal().plan;
         listed.retain(|object| plan.get(object.key()).is_none_or(|item| item.target_uid() != Some(object.uid())));

@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::marks;
 use crate::plan::Item;
-use crate::reading::{Wanted, list_all, read};
+use crate::reading::{Depth, Wanted, list_all, read};
 
 const READY_POLL: Duration = Duration::from_secs(1);
 
@@ -106,7 +106,7 @@ impl Run {
             let namespaced = || kinds.iter().filter(|kind| kind.namespaced);
             essential.extend(chosen.flat_map(|namespace| namespaced().map(|kind| (kind.clone(), namespace.clone()))));
         }
-        let listed = list_all(cluster, &kinds, namespaces, &essential, |_| true).await?;
+        let listed = list_all(cluster, &kinds, namespaces, &essential, Depth::Specs).await?;
         let marked = listed.into_iter().filter(|object| marks::is_marked_by(object, &self.id));
         Ok(marked.partition::<Vec<_>, _>(|object| !object.key().is_cluster()).into())
     }
@@ -140,7 +140,7 @@ impl Run {
             let found = read(&self.target(), waiting.clone()).await?;
             waiting.retain(|(_, key)| !found.get(key).is_some_and(readiness::is_ready));
             let Some((_, first)) = waiting.first().filter(|_| Instant::now() < deadline) else { break };
-            self.tracker.waiting(format!("{} Clusters to be ready, such as {first}", waiting.len()));
+            self.tracker.waiting(format!("{first} to be ready ({} in all)", waiting.len()));
             self.sleep(READY_POLL.min(deadline - Instant::now())).await?;
         }
         *self.not_ready.lock().expect("no code panics while it holds the list") =

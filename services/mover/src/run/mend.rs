@@ -10,7 +10,7 @@ use super::settle::unsettled;
 use crate::failure::Failure;
 use crate::object::content::digest;
 use crate::plan::{Item, Placement};
-use crate::reading::{list_all, read};
+use crate::reading::{Depth, list_all, read};
 use crate::survey::objection;
 
 const ROUNDS: usize = 5;
@@ -36,13 +36,14 @@ impl Run {
 
     /// Checks by metadata alone that every copy is alive, and mends the target until that is so.
     pub(super) async fn mend_target_if_incomplete(&self) -> Result<(), Failure> {
-        for _ in 0..ROUNDS {
+        for round in 0..ROUNDS {
+            let depth = if round == 0 { Depth::Glance } else { Depth::Metadata };
             let (places, namespaces) = {
                 let journal = self.journal();
                 (journal.plan.places(), journal.target_locks.clone())
             };
             let kinds: BTreeSet<_> = places.iter().map(|(kind, _)| kind.clone()).collect();
-            let listed = list_all(&self.target(), &Vec::from_iter(kinds), &namespaces, &places, |_| false).await?;
+            let listed = list_all(&self.target(), &Vec::from_iter(kinds), &namespaces, &places, depth).await?;
             let alive = listed.iter().filter(|object| object.meta().deletion_timestamp.is_none());
             let alive: HashSet<&str> = alive.map(Object::uid).collect();
             let is_whole =

@@ -14,7 +14,7 @@ use super::Run;
 use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::marks;
-use crate::reading::read;
+use crate::reading::read_since;
 use crate::survey::Survey;
 
 /// How often objects may be replaced between the graph and the read of their bodies.
@@ -43,7 +43,9 @@ impl Run {
                         .extend(kinds.iter().find(|it| it.has(&node.key)).map(|it| (it.clone(), node.key.clone()))),
                 }
             }
-            objects.extend(read(&self.source(), wanted).await?);
+            let seen: HashMap<&Key, &str> =
+                graph.nodes.iter().map(|it| (&it.key, it.resource_version.as_str())).collect();
+            objects.extend(read_since(&self.source(), wanted, |key| seen.get(key)?.parse().ok()).await?);
             let is_read = |node: &Node| objects.get(&node.key).is_some_and(|object: &Object| object.uid() == node.uid);
             if graph.nodes.iter().all(|node| !node.is_selected() || is_read(node)) {
                 return Ok(Survey { graph, contract: header.contract, kinds, other_kinds, objects });

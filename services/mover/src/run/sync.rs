@@ -49,7 +49,10 @@ impl Run {
                 None => None,
             };
             if item.target.is_some() {
-                (item.digest, item.base) = (digest(&source), Some(source));
+                if !fresh {
+                    item.digest = digest(&source);
+                }
+                item.base = Some(source);
                 self.journal().plan.put(item);
                 return Ok(created.then_some(Outcome::Created).or(written.then_some(Outcome::Updated)));
             }
