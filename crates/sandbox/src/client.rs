@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::background;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+const WATCH_TIME: Duration = Duration::from_secs(300);
 const JSON: &str = "application/json";
 const MERGE_PATCH: &str = "application/merge-patch+json";
 const APPLY_PATCH: &str = "application/apply-patch+yaml";
@@ -167,12 +168,32 @@ impl Client {
         Ok(format!("{}/{name}", self.collection_of(object).await?))
     }
 
+    /// Passes on the events of a collection after `version`, until the server ends the watch.
+    pub(crate) async fn watch(
+        &self,
+        path: &str,
+        version: &str,
+        mut on_event: impl FnMut(Value),
+    ) -> reqwest::Result<()> {
+        let query = format!("watch=true&resourceVersion={version}&timeoutSeconds={}", WATCH_TIME.as_secs());
+        let call = self.http.get(format!("{}{path}?{query}", self.server)).bearer_auth(&self.token);
+        let mut response = call.timeout(WATCH_TIME + TIMEOUT).send().await?.error_for_status()?;
+        let mut unread = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            unread.extend_from_slice(&chunk);
+            let complete = unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+            serde_json::Deserializer::from_slice(&unread[..complete]).into_iter().flatten().for_each(&mut on_event);
+            unread.drain(..complete);
+        }
+        Ok(())
+    }
+
     pub(crate) async fn collection_of(&self, object: &Value) -> Result<String, ApiError> {
         let namespace = field(object, "/metadata/namespace").unwrap_or_default();
         self.collection(field(object, "/apiVersion")?, field(object, "/kind")?, namespace).await
     }
 
-    async fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> Result<String, ApiError> {
+    pub(crate) async fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> Result<String, ApiError> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
         let base = format!("/{root}/{api_version}");
         let key = (api_version.to_owned(), kind.to_owned());
@@ -240,7 +261,7 @@ pub(crate) fn field<'a>(object: &'a Value, pointer: &'static str) -> Result<&'a 
     object.pointer(pointer).and_then(Value::as_str).ok_or(ApiError::MissingField(pointer))
 }
 
-fn tolerate(code: u16, result: Result<Value, ApiError>) -> Result<Option<Value>, ApiError> {
+pub(crate) fn tolerate(code: u16, result: Result<Value, ApiError>) -> Result<Option<Value>, ApiError> {
     match result {
         Err(error) if error.code() == Some(code) => Ok(None),
         other => other.map(Some),

@@ -18,6 +18,7 @@ mod catalog;
 mod client;
 mod crd;
 mod fleet;
+pub mod kyma;
 mod plane;
 mod programs;
 mod relay;
