@@ -12,5 +12,7 @@ pub const MAX_ZONES: usize = 64;
 pub const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 /// The nesting of a YAML file. The JSON reader stops at the same depth.
 pub const MAX_DEPTH: usize = 127;
+/// The bytes of either side of a machine type alias.
+pub const MAX_TEMPLATE_BYTES: usize = 256;
 /// The violations that one rejection lists. The rest are counted.
 pub const MAX_VIOLATIONS: usize = 100;

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
+use crate::limits::MAX_TEMPLATE_BYTES;
+
 /// The aliases of one cloud, in the order in which they are tried.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Aliases(Vec<Alias>);
@@ -24,6 +26,8 @@ enum Part {
 pub(crate) enum Malformed {
     #[error("a template is empty")]
     Empty,
+    #[error("a template is longer than the limit of {MAX_TEMPLATE_BYTES} bytes")]
+    TooLong,
     #[error("a template has unbalanced braces")]
     Braces,
     #[error("a placeholder's name must consist of letters, digits and _")]
@@ -80,6 +84,9 @@ fn placeholders(parts: &[Part]) -> impl Iterator<Item = &str> {
 }
 
 fn template(mut text: &str) -> Result<Vec<Part>, Malformed> {
+    if text.len() > MAX_TEMPLATE_BYTES {
+        return Err(Malformed::TooLong);
+    }
     let mut parts = Vec::new();
     while !text.is_empty() {
         let (literal, rest) = text.split_at(text.find(['{', '}']).unwrap_or(text.len()));

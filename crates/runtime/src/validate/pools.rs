@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::Relations;
+use crate::plan::Tier;
 use crate::report::{Path, Report, listing};
 use crate::rules::POOLS;
 use crate::zones::HA_ZONES;
@@ -45,7 +46,8 @@ impl Relations<'_> {
     }
 
     fn check_change(&self, stored: &Pool, pool: &Value, path: &Path<'_>, report: &mut Report) {
-        if pool["haZones"] == !stored.ha_zones {
+        let is_spread = if self.catalog.plan.tier() == Tier::Lite { Some(false) } else { pool["haZones"].as_bool() };
+        if is_spread == Some(!stored.ha_zones) {
             report.add(path.key("haZones"), format_args!("must stay {} for a pool that exists", stored.ha_zones));
         }
         let (old, regular) = (&stored.machine_type, &self.catalog.offer().regular_machines);

@@ -1,0 +1,13 @@
+//! The translation, through its public API.
+
+mod configuration;
+mod documents;
+mod migration;
+mod order;
+mod parameters;
+mod plans;
+mod pools;
+mod properties;
+mod schemas;
+mod stored;
+mod updates;
