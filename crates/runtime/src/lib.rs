@@ -33,6 +33,7 @@ mod expressible;
 mod format;
 mod instance;
 mod json;
+pub mod legacy;
 pub mod limits;
 mod oidc;
 mod parameters;
