@@ -48,7 +48,7 @@ pub enum CallFault {
 /// A stand-in for the Provisioner on loopback. It stops when dropped.
 ///
 /// Like the real one, it makes a new runtime for every `provisionRuntime`, and never gives back a
-/// runtime's administrators or its ranges for pods and services.
+/// runtime's administrators.
 #[derive(Debug)]
 pub struct Provisioner {
     url: String,

@@ -4,6 +4,8 @@
 
 mod cleanup;
 mod fleet;
+mod kim;
+mod provisioner;
 mod relay;
 
 use std::time::{Duration, Instant};

@@ -21,9 +21,9 @@ impl Refusal {
         Self { code, reason: "err_provisioner_internal", message: message.to_owned() }
     }
 
-    /// Only the reason tells this from a fault that may pass.
+    /// The code is the database layer's own, and no HTTP status.
     fn not_found(what: &str, id: &str) -> Self {
-        Self { code: 500, reason: "err_db_not_found", message: format!("there is no {what} {id}") }
+        Self { code: 2, reason: "err_db_not_found", message: format!("there is no {what} {id}") }
     }
 
     fn shoot_gone() -> Self {

@@ -41,9 +41,6 @@ impl LegacyRuntime {
     /// The `clusterConfig` of `runtimeStatus`.
     pub(super) fn view(&self) -> Value {
         let mut view = self.gardener_config.clone();
-        // The Provisioner passes these on to Gardener without storing them.
-        view["podsCidr"] = Value::Null;
-        view["servicesCidr"] = Value::Null;
         let members = view["providerSpecificConfig"].take();
         if let Some((_, member, type_name)) = PROVIDERS.iter().find(|(_, member, _)| members[member].is_object()) {
             view["providerSpecificConfig"] = members[member].clone();
@@ -82,6 +79,8 @@ fn is_filled(value: &Value) -> bool {
 }
 
 /// The `gardenerConfig` of a three-zone AWS cluster, to [seed](super::Provisioner::seed) the stand-in with.
+///
+/// Like any old record, it has no ranges for pods and services.
 pub fn sample_gardener_config(shoot: &str) -> Value {
     let zones = [("a", 0), ("b", 64), ("c", 128)].map(|(suffix, start)| {
         json!({
