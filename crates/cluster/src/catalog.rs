@@ -120,8 +120,10 @@ impl Cluster {
         let mut definitions = match known {
             Some(known) => known.definitions,
             None => {
+                let latest = versions.iter().filter_map(|(_, version)| version.parse::<u64>().ok()).max();
+                let not_older_than = &latest.unwrap_or_default().to_string();
                 let parse = |json: &RawValue| serde_json::from_str(json.get()).map(Crd::definition);
-                let definitions = self.list_raw(&crds(), listing, parse).await?;
+                let definitions = self.list_raw(&crds(), Listing { not_older_than, ..listing }, parse).await?;
                 self.crds.send_replace(Some(KnownCrds { versions, definitions: definitions.clone() }));
                 definitions
             }

@@ -32,7 +32,8 @@ pub struct Listing<'a> {
     /// Leave out everything but the metadata.
     pub metadata_only: bool,
     /// Let the server answer from its cache, if that has reached this resourceVersion; "0" takes any. That spares
-    /// it decoding every object, but such a list is not paged. Empty reads from etcd.
+    /// it decoding every object, but such a list is not paged. Empty reads from etcd, as does any list of a built-in
+    /// kind: those are cheap to decode, and Secrets are too many to list unpaged.
     pub not_older_than: &'a str,
 }
 
@@ -70,6 +71,8 @@ struct Page<'a> {
 struct PageMeta {
     #[serde(default, rename = "continue")]
     next: String,
+    #[serde(default, rename = "resourceVersion")]
+    version: String,
 }
 
 impl Cluster {
@@ -100,14 +103,25 @@ impl Cluster {
         listing: Listing<'_>,
         keep: impl Fn(&RawValue) -> Result<Option<T>, serde_json::Error>,
     ) -> Result<Vec<T>, Error> {
+        Ok(self.list_with_version(kind, listing, keep).await?.0)
+    }
+
+    /// Also returns the resourceVersion from which a watch goes on.
+    pub(crate) async fn list_with_version<T>(
+        &self,
+        kind: &Kind,
+        listing: Listing<'_>,
+        keep: impl Fn(&RawValue) -> Result<Option<T>, serde_json::Error>,
+    ) -> Result<(Vec<T>, String), Error> {
         let (mut kept, mut token, mut restarts) = (Vec::new(), String::new(), 0);
         loop {
             // Where tokens keep expiring, one unpaged list is the only way to get a consistent one.
             let limit = if restarts < LIST_RESTARTS { PAGE_LENGTH } else { 0 };
             let path = collection_path(kind, listing.namespace);
-            let page = match listing.not_older_than {
-                "" => format!("limit={limit}&continue={}", encoded(&token)),
-                version => format!("resourceVersionMatch=NotOlderThan&resourceVersion={}", encoded(version)),
+            let page = if listing.not_older_than.is_empty() || !kind.group.contains('.') {
+                format!("limit={limit}&continue={}", encoded(&token))
+            } else {
+                format!("resourceVersionMatch=NotOlderThan&resourceVersion={}", encoded(listing.not_older_than))
             };
             let query = format!("labelSelector={}&{page}", encoded(listing.labels));
             let mut call = Call::new(Method::GET, format!("{path}?{query}"), format!("list {kind}"));
@@ -127,7 +141,7 @@ impl Cluster {
             }
             token = page.metadata.next;
             if token.is_empty() {
-                return Ok(kept);
+                return Ok((kept, page.metadata.version));
             }
         }
     }
@@ -138,6 +152,14 @@ impl Cluster {
     pub async fn create(&self, kind: &Arc<Kind>, key: &Key, body: &Value, manager: &str) -> Result<Object, Error> {
         let call = Call::new(Method::POST, collection_path(kind, &key.namespace), format!("create {key}"));
         self.write(kind, Call { redaction: Redaction::new(key, None, body), ..call }, body, manager).await
+    }
+
+    /// Replaces an object, if it still has the resourceVersion that `body` names.
+    ///
+    /// A conflict may be with this call's own first attempt.
+    pub async fn replace(&self, kind: &Arc<Kind>, key: &Key, body: &Value) -> Result<Object, Error> {
+        let call = Call::new(Method::PUT, object_path(kind, key), format!("update {key}"));
+        self.write(kind, Call { redaction: Redaction::new(key, None, body), ..call }, body, MANAGER).await
     }
 
     /// Sends one JSON merge patch. See [`Cluster::edit`] for one that survives conflicts.
@@ -207,11 +229,11 @@ impl Cluster {
     }
 }
 
-fn encoded(text: &str) -> PercentEncode<'_> {
+pub(crate) fn encoded(text: &str) -> PercentEncode<'_> {
     utf8_percent_encode(text, RESERVED)
 }
 
-fn collection_path(kind: &Kind, namespace: &str) -> String {
+pub(crate) fn collection_path(kind: &Kind, namespace: &str) -> String {
     let root = if kind.group.is_empty() { "/api".into() } else { format!("/apis/{}", encoded(&kind.group)) };
     let scoped = kind.namespaced && !namespace.is_empty();
     let scope = if scoped { format!("/namespaces/{}", encoded(namespace)) } else { String::new() };

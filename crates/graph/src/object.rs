@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::readable::Readable;
 use crate::{Key, Kind};
 
 /// One version of a Kubernetes object. Clones are cheap.
@@ -47,6 +48,23 @@ pub struct Meta {
     /// Its owners.
     #[serde(deserialize_with = "null_as_empty")]
     pub owner_references: Vec<OwnerRef>,
+    /// Who has written to it.
+    #[serde(rename = "managedFields", deserialize_with = "null_as_empty")]
+    pub managers: Vec<Manager>,
+}
+
+/// An entry of `metadata.managedFields`, without the fields.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Manager {
+    /// The writer's name.
+    #[serde(default, rename = "manager", deserialize_with = "null_as_empty")]
+    pub name: String,
+    /// `Apply` or `Update`.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    pub operation: String,
+    /// Empty for the object itself.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    pub subresource: String,
 }
 
 /// An entry of `metadata.ownerReferences`.
@@ -72,8 +90,9 @@ impl Object {
     ///
     /// JSON nested deeper than 128 levels is refused. The error may quote the input; print its position only.
     pub fn parse(kind: Arc<Kind>, json: Box<RawValue>) -> Result<Self, serde_json::Error> {
-        let mut fields: serde_json::Map<String, Value> = serde_json::from_str(json.get())?;
-        let meta: Meta = serde_json::from_value(fields.remove("metadata").unwrap_or_default())?;
+        serde_json::from_str::<Readable>(json.get())?;
+        let fields: Fields<'_> = serde_json::from_str(json.get())?;
+        let meta: Meta = serde_json::from_str(fields.get("metadata").map_or("null", |it| it.get()))?;
         let key = kind.key(&meta.namespace, &meta.name);
         Ok(Self(Arc::new(Parts { kind, key, meta, json })))
     }
@@ -110,11 +129,33 @@ impl Object {
 
     /// The whole object, with `apiVersion` and `kind`, which the items of some lists lack.
     pub fn value(&self) -> Value {
-        let mut value: Value = serde_json::from_str(self.0.json.get()).expect("`parse` has read it to the bottom");
+        self.value_without(&[])
+    }
+
+    /// The object without some top-level fields, which are then not parsed.
+    pub fn value_without(&self, skipped: &[&str]) -> Value {
+        let kept = members(&self.0.json).into_iter().filter(|(name, _)| !skipped.contains(&name.as_str()));
+        let mut value: Value = kept.map(|(name, json)| (name, parsed(json))).collect();
         value["apiVersion"] = self.0.kind.api_version().into();
         value["kind"] = self.0.kind.name.as_str().into();
         value
     }
+
+    /// One part of the object, such as `["metadata", "ownerReferences"]`, or null. The rest is not parsed.
+    pub fn part(&self, path: &[&str]) -> Value {
+        path.iter().try_fold(&*self.0.json, |json, name| members(json).remove(*name)).map(parsed).unwrap_or_default()
+    }
+}
+
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+/// Anything but a JSON object has none.
+fn members(json: &RawValue) -> Fields<'_> {
+    serde_json::from_str(json.get()).unwrap_or_default()
+}
+
+fn parsed(json: &RawValue) -> Value {
+    serde_json::from_str(json.get()).expect("`parse` has read it to the bottom")
 }
 
 /// Prints the name alone: the body may be a Secret's.

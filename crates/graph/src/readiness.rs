@@ -9,7 +9,7 @@ use crate::{Contract, Object};
 /// Status does not move. A target can rebuild it only for infrastructure that is complete.
 pub fn unprovisioned(object: &Object) -> Option<&'static str> {
     if object.key().is_machine() {
-        return object.value()["status"]["nodeRef"].is_null().then_some("it has no node yet");
+        return object.part(&["status", "nodeRef"]).is_null().then_some("it has no node yet");
     }
     if !object.key().is_cluster() {
         return None;

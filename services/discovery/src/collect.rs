@@ -19,7 +19,7 @@ struct Read<'a> {
     optional_for: Option<&'static str>,
 }
 
-pub(crate) async fn collect(cluster: &Cluster, scope: &Scope) -> Result<Collected, Error> {
+pub(crate) async fn collect(cluster: &Cluster, scope: &Scope, allow_cached: bool) -> Result<Collected, Error> {
     let (mut catalog, provider_namespaces, ()) =
         tokio::try_join!(cluster.catalog(), provider_namespaces(cluster), require_namespaces(cluster, scope))?;
     let mut findings = widen(&mut catalog, scope);
@@ -30,7 +30,7 @@ pub(crate) async fn collect(cluster: &Cluster, scope: &Scope) -> Result<Collecte
 
     let reads = plan_reads(&catalog, scope, &provider_namespaces.unwrap_or_default());
     let mut facts = Vec::new();
-    let results = concurrently(0..reads.len(), |at| list(cluster, &reads[at])).await?;
+    let results = concurrently(0..reads.len(), |at| list(cluster, &reads[at], allow_cached)).await?;
     let mut forbidden = Vec::new();
     for (read, result) in reads.iter().zip(results) {
         match result {
@@ -84,9 +84,13 @@ fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTr
 }
 
 /// `None` if the list is optional and forbidden.
-async fn list(cluster: &Cluster, read: &Read<'_>) -> Result<Option<Vec<Facts>>, Error> {
+async fn list(cluster: &Cluster, read: &Read<'_>, allow_cached: bool) -> Result<Option<Vec<Facts>>, Error> {
     let Read { definition, namespace, optional_for } = read;
-    let listing = Listing { metadata_only: !has_spec_to_read(definition), ..Listing::whole(namespace) };
+    let listing = Listing {
+        metadata_only: !has_spec_to_read(definition),
+        not_older_than: if allow_cached { "0" } else { "" },
+        ..Listing::whole(namespace)
+    };
     match cluster.list(&definition.kind, listing, |object| Some(Facts::of(&object, definition))).await {
         Err(error) if error.is_forbidden() && optional_for.is_some() => Ok(None),
         // A CRD that was never established has no objects.

@@ -37,7 +37,7 @@ impl DiscoveryService for Discovery {
         let scope = parse_selection(request.selection.as_ref())?;
         let cluster = self.registry.connect(&request.cluster).await?;
         cluster.briefly().identity().await?;
-        let Collected { catalog, facts, findings } = collect(&cluster, &scope).await?;
+        let Collected { catalog, facts, findings } = collect(&cluster, &scope, request.allow_cached).await?;
 
         let mut graph = Graph::select(facts, &scope);
         graph.findings.extend(findings);

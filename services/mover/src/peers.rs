@@ -22,8 +22,13 @@ pub(crate) struct Peers {
 }
 
 impl Peers {
-    pub async fn graph(&self, cluster: &str, selection: &Selection) -> Result<(GraphHeader, Graph), Failure> {
-        let request = StreamGraphRequest { cluster: cluster.into(), selection: Some(selection.clone()) };
+    pub async fn graph(
+        &self,
+        cluster: &str,
+        selection: &Selection,
+        allow_cached: bool,
+    ) -> Result<(GraphHeader, Graph), Failure> {
+        let request = StreamGraphRequest { cluster: cluster.into(), selection: Some(selection.clone()), allow_cached };
         let read = || async {
             let mut stream = self.discovery.clone().stream_graph(request.clone()).await?.into_inner();
             let mut chunks = Vec::new();

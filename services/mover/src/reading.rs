@@ -32,8 +32,7 @@ pub(crate) async fn read_since(
         if let (1, Some(key)) = (keys.len(), keys.iter().next()) {
             return Ok(cluster.get(&kind, key).await?.into_iter().collect());
         }
-        let latest =
-            keys.iter().try_fold(0, |latest, key| Some(seen(key)?.max(latest))).filter(|_| is_slow_to_list(&kind));
+        let latest = keys.iter().try_fold(0, |latest, key| Some(seen(key)?.max(latest)));
         let not_older_than = &latest.map(|version| version.to_string()).unwrap_or_default();
         let keep = |object: Object| keys.contains(object.key()).then_some(object);
         match cluster.list(&kind, Listing { not_older_than, ..Listing::whole(&namespace) }, keep).await {
@@ -48,11 +47,6 @@ pub(crate) async fn read_since(
 
 /// Above this many namespaces, one list across the cluster is cheaper than one for each.
 const MOST_SEPARATE_LISTS: usize = 8;
-
-/// Custom resources are stored as JSON. The rest are cheap to decode, and Secrets are too many to list unpaged.
-fn is_slow_to_list(kind: &Kind) -> bool {
-    kind.group.contains('.')
-}
 
 /// How much a list must tell.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,7 +71,7 @@ pub(crate) async fn list_all(
     let list = |kind: Arc<Kind>, namespace: String| async move {
         let listing = Listing {
             metadata_only: depth != Depth::Specs || kind.group.is_empty(),
-            not_older_than: if depth == Depth::Glance && is_slow_to_list(&kind) { "0" } else { "" },
+            not_older_than: if depth == Depth::Glance { "0" } else { "" },
             ..Listing::whole(&namespace)
         };
         cluster.list(&kind, listing, Some).await

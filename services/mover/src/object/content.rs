@@ -19,9 +19,8 @@ pub(crate) fn content(object: &Object) -> Value {
     for mark in [PAUSED_BY, PROBED_BY, DELETE_FOR_MOVE].into_iter().chain(pause) {
         annotations.remove(mark);
     }
-    let mut value = object.value();
+    let mut value = object.value_without(&["metadata", "status"]);
     value["metadata"] = json!({"labels": meta.labels, "annotations": annotations});
-    merge::remove(&mut value, "status");
     if key.is_cluster() {
         merge::apply(&mut value, &json!({"spec": {"paused": null}}));
     }

@@ -35,7 +35,7 @@ pub(crate) fn creation(source: &Object, owners: &Owners, operation: Option<&str>
     let key = source.key();
     let mut body = content(source);
     if !managers::has_status_subresource(source) {
-        merge::apply(&mut body, &json!({"status": source.value()["status"]}));
+        merge::apply(&mut body, &json!({"status": source.part(&["status"])}));
     }
     let metadata = json!({
         "name": key.name,
@@ -97,8 +97,7 @@ pub(crate) fn cut_owners(object: &Object, is_cut: impl Fn(&str) -> bool) -> Opti
 }
 
 fn raw_references(object: &Object) -> Vec<Value> {
-    let mut value = object.value();
-    if let Value::Array(references) = value["metadata"]["ownerReferences"].take() { references } else { Vec::new() }
+    if let Value::Array(references) = object.part(&["metadata", "ownerReferences"]) { references } else { Vec::new() }
 }
 
 /// The source's references, rewritten. One whose owner is not on the target is left out.

@@ -8,16 +8,11 @@ use super::copy::Owners;
 use super::merge;
 
 fn entries(object: &Object) -> Vec<Value> {
-    let mut value = object.value();
-    if let Value::Array(entries) = value["metadata"]["managedFields"].take() { entries } else { Vec::new() }
+    if let Value::Array(entries) = object.part(&["metadata", "managedFields"]) { entries } else { Vec::new() }
 }
 
 fn is_ferrys(entry: &Value) -> bool {
     entry["manager"] == MANAGER
-}
-
-fn is_for_subresource(entry: &Value) -> bool {
-    entry["subresource"].as_str().is_some_and(|name| !name.is_empty())
 }
 
 fn is_for_status(entry: &Value) -> bool {
@@ -26,20 +21,21 @@ fn is_for_status(entry: &Value) -> bool {
 
 /// Whether Ferry has written to the object and not yet handed the fields back.
 pub(crate) fn bears_trace(object: &Object) -> bool {
-    entries(object).iter().any(is_ferrys)
+    object.meta().managers.iter().any(|manager| manager.name == MANAGER)
 }
 
 /// Whether status is written apart from the rest, so that a create would drop it anyway.
 pub(crate) fn has_status_subresource(object: &Object) -> bool {
-    entries(object).iter().any(is_for_status)
+    object.meta().managers.iter().any(|manager| manager.subresource == "status")
 }
 
 /// The name to create a copy under. Where one manager wrote everything, that name saves the repair.
 pub(crate) fn creator(source: &Object) -> String {
-    let mut entries = entries(source);
-    entries.retain(|entry| !is_for_subresource(entry) && !is_ferrys(entry));
-    let sole = entries.first().filter(|entry| entries.len() == 1 && entry["operation"] == "Update");
-    sole.and_then(|entry| entry["manager"].as_str()).unwrap_or(MANAGER).to_owned()
+    let mut managers = source.meta().managers.iter().filter(|it| it.subresource.is_empty() && it.name != MANAGER);
+    match (managers.next(), managers.next()) {
+        (Some(sole), None) if sole.operation == "Update" && !sole.name.is_empty() => sole.name.clone(),
+        _ => MANAGER.into(),
+    }
 }
 
 /// The patch that gives a copy the source's managers, or `None` if it has them.

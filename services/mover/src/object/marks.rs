@@ -22,7 +22,7 @@ pub(crate) fn is_pausable(key: &Key) -> bool {
 
 pub(crate) fn is_paused(object: &Object) -> bool {
     if object.key().is_cluster() {
-        object.value()["spec"]["paused"] == true
+        object.part(&["spec", "paused"]) == true
     } else {
         object.annotation(PAUSED).is_some()
     }

@@ -62,7 +62,7 @@ impl Run {
 
     async fn survey_once_provisioned(&self) -> Result<Survey, Failure> {
         let deadline = Instant::now() + self.job.provisioning_timeout;
-        let mut survey = self.survey(None).await?;
+        let mut survey = self.early_survey(None).await?;
         while Instant::now() < deadline && !self.job.dry_run {
             let waiting = survey.unprovisioned();
             let Some(first) = waiting.first().and_then(|finding| finding.object.as_ref()) else { break };

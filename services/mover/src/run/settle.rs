@@ -7,7 +7,7 @@ use std::time::Duration;
 use ferry_api::inventory::compare_clusters_request::Origin;
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::{Guard, concurrently};
-use ferry_graph::{Key, Kind, Node, Object};
+use ferry_graph::{Finding, Key, Kind, Node, Object};
 use tokio::time::Instant;
 
 use super::Run;
@@ -25,9 +25,27 @@ const BLOCKED_POLL: Duration = Duration::from_secs(1);
 impl Run {
     /// Reads the source, fetching only the bodies that have changed since an earlier survey.
     pub(super) async fn survey(&self, earlier: Option<&Survey>) -> Result<Survey, Failure> {
+        self.read_source(earlier, false).await
+    }
+
+    /// A survey from the API server's cache, for a move, whose Verify makes an exact one before the commit. Whatever
+    /// would end the move sooner is read again exactly.
+    pub(super) async fn early_survey(&self, earlier: Option<&Survey>) -> Result<Survey, Failure> {
+        if self.job.task != Task::Move || self.job.dry_run {
+            return self.survey(earlier).await;
+        }
+        let survey = self.read_source(earlier, true).await?;
+        if survey.objects.is_empty() || self.source_findings(&survey).iter().any(Finding::blocks) {
+            return self.survey(Some(&survey)).await;
+        }
+        Ok(survey)
+    }
+
+    async fn read_source(&self, earlier: Option<&Survey>, allow_cached: bool) -> Result<Survey, Failure> {
         let Some(source) = &self.job.source else { return self.survey_archive(earlier).await };
         for _ in 0..SURVEY_ATTEMPTS {
-            let (header, graph) = self.interruptible(self.peers().graph(source, &self.job.selection)).await?;
+            let (header, graph) =
+                self.interruptible(self.peers().graph(source, &self.job.selection, allow_cached)).await?;
             let [kinds, other_kinds]: [Vec<Arc<Kind>>; 2] = [header.kinds, header.other_kinds]
                 .map(|kinds| kinds.into_iter().map(|it| Arc::new(it.into())).collect());
 
@@ -88,7 +106,7 @@ impl Run {
             // The lifting of a block is a change, so a whole quiet period follows it.
             let wait = if survey.blocking().is_some() { BLOCKED_POLL } else { self.job.quiet_period };
             self.sleep(wait.max(SHORTEST_POLL)).await?;
-            let mut latest = self.survey(Some(&survey)).await?;
+            let mut latest = self.early_survey(Some(&survey)).await?;
             let awaited = if let Some(key) = latest.blocking() {
                 format!("{key} to lose its block-move annotation")
             } else if let Some(object) = latest.unpaused().next() {
