@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -25,6 +25,7 @@ pub struct Cluster {
     pub(crate) client: kube::Client,
     pub(crate) patience: Duration,
     pub(crate) fences: Vec<Fence>,
+    pub(crate) slots: Option<Arc<Semaphore>>,
     pub(crate) interrupt: CancellationToken,
     pub(crate) warnings: Option<WarningSink>,
     pub(crate) crds: watch::Sender<Option<KnownCrds>>,
@@ -41,6 +42,7 @@ impl Cluster {
             client,
             patience: PATIENCE,
             fences: Vec::new(),
+            slots: None,
             interrupt,
             warnings: None,
             crds: watch::Sender::new(None),
@@ -78,6 +80,12 @@ impl Cluster {
     #[must_use]
     pub fn briefly(&self) -> Self {
         self.with_patience(self.patience.min(BRIEF_PATIENCE))
+    }
+
+    /// The same connection, with at most this many requests in flight among it and its clones.
+    #[must_use]
+    pub fn limited_to(&self, requests: usize) -> Self {
+        Self { slots: Some(Arc::new(Semaphore::new(requests))), ..self.clone() }
     }
 
     /// The same connection, writing only while all these fences are open.

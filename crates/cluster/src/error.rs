@@ -133,6 +133,14 @@ impl Error {
         matches!(self, Self::Refused(refusal) if refusal.is_denial())
     }
 
+    /// Whether the same request may succeed later, with nothing changed but the cluster's health or the credentials.
+    pub fn may_pass(&self) -> bool {
+        matches!(
+            self.reason(),
+            "CLUSTER_UNREACHABLE" | "CREDENTIALS_REJECTED" | "KUBECONFIG_UNUSABLE" | "NOT_KUBERNETES"
+        )
+    }
+
     /// A stable name for the cause.
     pub fn reason(&self) -> &'static str {
         self.classify().1

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::watch;
 
+use crate::Error;
+
 /// Open while the last renewal is recent, shut while it is not, and shut for good once the locks are lost.
 #[derive(Clone, Debug)]
 pub struct Fence(Arc<watch::Sender<State>>);
@@ -48,6 +50,12 @@ impl Fence {
     /// Whether it is shut for good.
     pub fn is_lost(&self) -> bool {
         matches!(*self.0.borrow(), State::Lost)
+    }
+
+    /// Waits until it is open, for a side effect outside Kubernetes.
+    pub async fn pass(&self) -> Result<(), Error> {
+        self.settled().await;
+        if self.is_lost() { Err(Error::LockLost) } else { Ok(()) }
     }
 
     pub(crate) fn is_open(&self) -> bool {

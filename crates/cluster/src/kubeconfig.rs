@@ -98,6 +98,7 @@ async fn connect(name: &str, kubeconfig: Kubeconfig, context: Option<String>) ->
 }
 
 async fn build(name: &str, mut config: kube::Config) -> Result<Cluster, Error> {
+    crate::set_up_tls();
     config.default_retry = false;
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("ferry/", env!("CARGO_PKG_VERSION")))));

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferry_graph::{Kind, Namespaces, Object};
+use ferry_graph::{Key, Kind, Namespaces, Object};
 use serde_json::{Value, json};
 
 use crate::{Cluster, Deletion, Error, Guard, Listing, MANAGER, concurrently};
@@ -66,7 +66,11 @@ impl Lease {
 
     /// The Lease of a namespace, if it has one.
     pub async fn read(cluster: &Cluster, namespace: &str) -> Result<Option<Self>, Error> {
-        Ok(cluster.get(&Self::kind(), &Self::kind().key(namespace, NAME)).await?.map(Self))
+        Self::read_as(cluster, &Self::kind().key(namespace, NAME)).await
+    }
+
+    pub(crate) async fn read_as(cluster: &Cluster, key: &Key) -> Result<Option<Self>, Error> {
+        Ok(cluster.get(&Self::kind(), key).await?.map(Self))
     }
 
     /// The Leases of some namespaces. Those that the caller may not see are passed over.
@@ -84,14 +88,18 @@ impl Lease {
     /// Creates a namespace's Lease. If it has one already, that is returned: check its holder.
     pub async fn create(cluster: &Cluster, namespace: &str, terms: &Terms) -> Result<Self, Error> {
         let mut body = claim(terms);
-        body["metadata"]["name"] = NAME.into();
         body["metadata"]["labels"][LABEL] = "".into();
+        Self::create_as(cluster, &Self::kind().key(namespace, NAME), body).await
+    }
+
+    pub(crate) async fn create_as(cluster: &Cluster, key: &Key, mut body: Value) -> Result<Self, Error> {
+        body["metadata"]["name"] = key.name.as_str().into();
         loop {
-            match cluster.create(&Self::kind(), &Self::kind().key(namespace, NAME), &body, MANAGER).await {
+            match cluster.create(&Self::kind(), key, &body, MANAGER).await {
                 Err(error) if error.is_conflict() && !error.is_denied() => {}
                 created => return created.map(Self),
             }
-            if let Some(existing) = Self::read(cluster, namespace).await? {
+            if let Some(existing) = Self::read_as(cluster, key).await? {
                 return Ok(existing);
             }
         }
@@ -175,7 +183,7 @@ impl Lease {
     }
 }
 
-fn claim(terms: &Terms) -> Value {
+pub(crate) fn claim(terms: &Terms) -> Value {
     json!({
         "metadata": {"annotations": {
             OPERATION: terms.operation,

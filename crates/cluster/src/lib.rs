@@ -1,4 +1,4 @@
-//! Access to Kubernetes: connections, the one retry layer, paged lists, leases and stored records.
+//! Access to Kubernetes: connections, the one retry layer, paged lists, watches, leases and stored records.
 //!
 //! A [`Registry`] turns a cluster's name into a [`Cluster`], which reads and writes objects as raw JSON.
 
@@ -6,27 +6,33 @@ mod access;
 mod catalog;
 mod cluster;
 mod edit;
+mod election;
 mod error;
 mod fan_out;
 mod fence;
 mod flags;
 mod kubeconfig;
 mod lease;
+mod mirror;
 mod objects;
 mod records;
 mod redaction;
 mod registry;
 mod retry;
+mod tls;
 
 pub use catalog::Catalog;
 pub use cluster::{Cluster, PATIENCE};
 pub use edit::Guard;
+pub use election::Election;
 pub use error::{Error, Refusal};
 pub use fan_out::{CONCURRENCY, concurrently};
 pub use fence::Fence;
 pub use flags::ClusterFlags;
 pub use kubeconfig::KubeconfigSource;
 pub use lease::{Decision, Lease, Terms};
+pub use mirror::{Mirror, Reflection, version_of};
 pub use objects::{Deletion, Listing, MANAGER};
 pub use records::{Head, Records, Revision, Standing};
 pub use registry::{DEFAULT_STATE_NAMESPACE, Registry};
+pub use tls::set_up_tls;

@@ -59,6 +59,11 @@ impl Cluster {
     ///
     /// A write whose reply is lost is sent again, so every caller must expect to meet its own earlier write.
     pub(crate) async fn send(&self, call: &Call) -> Result<Bytes, Error> {
+        // The slot is kept between attempts, so that a server in trouble gets fewer requests.
+        let _slot = match &self.slots {
+            Some(slots) => Some(self.interruptible(slots.acquire()).await?),
+            None => None,
+        };
         let deadline = Instant::now() + self.patience;
         let mut waits = ExponentialBuilder::new()
             .with_min_delay(Duration::from_millis(50))
