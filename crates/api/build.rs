@@ -6,12 +6,15 @@ use std::path::PathBuf;
 use prost::Message;
 
 const ROOT: &str = "../../proto";
-const FILES: [&str; 4] = [
+const FILES: [&str; 5] = [
     "ferry/types/v1/types.proto",
     "ferry/discovery/v1/discovery.proto",
     "ferry/inventory/v1/inventory.proto",
     "ferry/mover/v1/mover.proto",
+    "ferry/runtime/v1/runtime.proto",
 ];
+/// `redacted.rs` gives these a `Debug` that leaves the credentials out.
+const WITH_SECRETS: [&str; 3] = ["ProvisionRequest", "UpdateRequest", "GetKubeconfigResponse"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={ROOT}");
@@ -23,6 +26,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")
         .btree_map(".")
+        .skip_debug(WITH_SECRETS.map(|message| format!(".ferry.runtime.v1.{message}")))
         .compile_fds(descriptors)?;
     pbjson_build::Builder::new()
         .register_descriptors(&encoded)?

@@ -10,6 +10,8 @@ pub type DiscoveryClient = crate::discovery::discovery_service_client::Discovery
 pub type InventoryClient = crate::inventory::inventory_service_client::InventoryServiceClient<Channel>;
 /// A client of the mover service.
 pub type MoverClient = crate::mover::mover_service_client::MoverServiceClient<Channel>;
+/// A client of the runtime-manager service.
+pub type RuntimeClient = crate::runtime::runtime_service_client::RuntimeServiceClient<Channel>;
 
 /// A summary takes 80 bytes for each object's UIDs, so this is room for the largest backup that Ferry reads.
 const MAX_REPLY_BYTES: usize = 64 << 20;
@@ -36,4 +38,9 @@ pub fn inventory_client(channel: Channel) -> InventoryClient {
 /// A client of the mover service on a channel.
 pub fn mover_client(channel: Channel) -> MoverClient {
     MoverClient::new(channel).max_decoding_message_size(MAX_REPLY_BYTES)
+}
+
+/// A client of the runtime-manager service on a channel.
+pub fn runtime_client(channel: Channel) -> RuntimeClient {
+    RuntimeClient::new(channel).max_decoding_message_size(MAX_REPLY_BYTES)
 }

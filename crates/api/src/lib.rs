@@ -5,16 +5,20 @@
 mod clients;
 mod convert;
 mod graph;
+pub mod operation;
 mod paging;
+mod redacted;
 mod selection;
 pub mod status;
 
 pub use clients::{
-    DiscoveryClient, InventoryClient, MoverClient, channel, discovery_client, inventory_client, mover_client,
+    DiscoveryClient, InventoryClient, MoverClient, RuntimeClient, channel, discovery_client, inventory_client,
+    mover_client, runtime_client,
 };
 pub use generated::discovery::v1 as discovery;
 pub use generated::inventory::v1 as inventory;
 pub use generated::mover::v1 as mover;
+pub use generated::runtime::v1 as runtime;
 pub use generated::types::v1 as types;
 pub use graph::{BrokenGraph, assemble_graph, graph_chunks};
 pub use paging::page;
@@ -41,4 +45,5 @@ mod generated {
     package!(discovery);
     package!(inventory);
     package!(mover);
+    package!(runtime);
 }

@@ -8,6 +8,9 @@ use tonic_types::{ErrorDetails, StatusExt};
 /// The domain of every `ErrorInfo`.
 pub const DOMAIN: &str = "ferry.dev";
 
+const MESSAGE_BYTES: usize = 600;
+const DETAIL_BYTES: usize = 4000;
+
 /// An error with a stable reason, and the message's variables as metadata.
 pub fn error(code: Code, reason: &str, message: impl Into<String>, metadata: &[(&str, &str)]) -> Status {
     let message = message.into();
@@ -21,14 +24,56 @@ pub fn error(code: Code, reason: &str, message: impl Into<String>, metadata: &[(
 
 /// The error for a bad field of a request.
 pub fn invalid(field: &str, problem: impl Into<String>) -> Status {
-    let problem = problem.into();
-    let metadata = HashMap::from([("field".to_owned(), field.to_owned())]);
+    invalid_fields(&[(field, &problem.into())])
+}
+
+/// The error for several bad fields, each with its problem.
+///
+/// An error travels in headers, which many clients limit to 8 KiB. So the message names only the first violations, and
+/// details that do not fit are counted, not listed.
+pub fn invalid_fields(violations: &[(&str, &str)]) -> Status {
+    let lines: Vec<String> = violations.iter().map(|(field, problem)| format!("{field}: {problem}")).collect();
+    let fitting = |budget: usize| {
+        let totals = lines.iter().scan(0, |total, line| Some(*total + line.len() + 8).inspect(|sum| *total = *sum));
+        totals.take_while(|total| *total <= budget).count().max(1).min(lines.len())
+    };
+    let (named, listed) = (fitting(MESSAGE_BYTES), fitting(DETAIL_BYTES));
+    let mut message = lines[..named].join("\n");
+    if named < lines.len() {
+        message += &format!("\nand {} more", lines.len() - named);
+    }
+    let mut metadata: HashMap<_, _> = violations.iter().take(1).map(|it| ("field".into(), it.0.into())).collect();
+    metadata.insert("violations".into(), violations.len().to_string());
     let mut details = ErrorDetails::with_error_info("INVALID_FIELD", DOMAIN, metadata);
-    details.add_bad_request_violation(field, &problem);
-    Status::with_error_details(Code::InvalidArgument, format!("{field}: {problem}"), details)
+    for (field, problem) in &violations[..listed] {
+        details.add_bad_request_violation(*field, *problem);
+    }
+    Status::with_error_details(Code::InvalidArgument, message, details)
+}
+
+/// The bad fields that an error lists with their problems, and how many more there were.
+pub fn violations(status: &Status) -> (Vec<(String, String)>, usize) {
+    let listed = status.get_details_bad_request().map(|it| it.field_violations).unwrap_or_default();
+    let total = status.get_details_error_info().and_then(|info| info.metadata.get("violations")?.parse().ok());
+    let unlisted = total.unwrap_or(0_usize).saturating_sub(listed.len());
+    (listed.into_iter().map(|it| (it.field, it.description)).collect(), unlisted)
 }
 
 /// The stable reason of an error, if it came from a Ferry service rather than from the transport.
 pub fn reason(status: &Status) -> Option<String> {
     status.get_details_error_info().map(|info| info.reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_violations_fits_the_headers_and_the_rest_is_counted() {
+        let status = invalid_fields(&[("pools[1].name", "use 1 to 15 of a-z, 0-9 and '-'"); 5000]);
+        let (listed, unlisted) = violations(&status);
+        assert!(listed.len() > 50 && listed.len() + unlisted == 5000);
+        let headers = status.into_http::<()>().into_parts().0.headers;
+        assert!(headers.values().map(|value| value.len()).sum::<usize>() < 8000);
+    }
 }

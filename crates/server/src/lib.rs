@@ -3,7 +3,9 @@
 mod memory;
 mod serve;
 mod startup;
+mod stream;
 
 pub use memory::in_memory;
 pub use serve::{ServeError, ServerFlags};
 pub use startup::run;
+pub use stream::{Sender, stream};

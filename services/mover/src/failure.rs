@@ -1,6 +1,6 @@
 //! Why an operation cannot go on.
 
-use ferry_api::{mover, status};
+use ferry_api::{status, types};
 use serde::{Deserialize, Serialize};
 use tonic::{Code, Status};
 
@@ -74,7 +74,7 @@ impl From<Status> for Failure {
     }
 }
 
-impl From<Failure> for mover::Failure {
+impl From<Failure> for types::Failure {
     fn from(Failure { reason, message, remedy }: Failure) -> Self {
         Self { reason, message, remedy }
     }

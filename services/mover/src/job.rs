@@ -7,11 +7,11 @@ use ferry_api::discovery::Selection;
 use ferry_api::mover::backup_location::Place;
 use ferry_api::mover::operation::Request;
 use ferry_api::mover::{BackupLocation, Handover, Settling};
+use ferry_api::operation::parse_id;
 use ferry_api::status::{error, invalid};
 use ferry_api::{parse_patterns, parse_selection};
 use ferry_graph::Scope;
 use tonic::{Code, Status};
-use uuid::Uuid;
 
 const QUIET_PERIOD: Duration = Duration::from_secs(2);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -124,11 +124,6 @@ impl Job {
                 .filter(|_| !dry_run),
         })
     }
-}
-
-/// An id in the one spelling that records use.
-pub(crate) fn parse_id(field: &str, text: &str) -> Result<String, Status> {
-    Uuid::parse_str(text.trim()).map(|id| id.to_string()).map_err(|_| invalid(field, "it is not a UUID"))
 }
 
 fn required(field: &str, name: &str) -> Result<String, Status> {

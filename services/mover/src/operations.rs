@@ -10,6 +10,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ferry_api::mover::{Handover, Operation, State};
+use ferry_api::operation::not_found;
 use ferry_api::status::error;
 use ferry_cluster::{Error, Head, Records};
 use tokio_util::sync::CancellationToken;
@@ -211,11 +212,6 @@ impl Operations {
     fn local(&self) -> MutexGuard<'_, VecDeque<Local>> {
         self.local.lock().expect("no code panics while it holds the runs")
     }
-}
-
-fn not_found(id: &str) -> Status {
-    let message = format!("there is no operation {id}; check the id, the cluster and the state namespace");
-    error(Code::NotFound, "OPERATION_NOT_FOUND", message, &[("operation", id)])
 }
 
 fn busy(id: &str) -> Status {

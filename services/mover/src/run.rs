@@ -34,7 +34,6 @@ use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) use self::ending::RETENTION;
 use crate::Config;
 use crate::archive::Archive;
 use crate::failure::Failure;

@@ -3,13 +3,13 @@
 use ferry_api::mover::mover_service_server::MoverService;
 use ferry_api::mover::operation::Request as Asked;
 use ferry_api::mover::*;
+use ferry_api::operation::{newest_first, parse_id};
 use ferry_graph::{Finding, Scope};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
 use crate::Mover;
 use crate::archive::Archive;
-use crate::job::parse_id;
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -51,8 +51,13 @@ impl MoverService for Mover {
 
     async fn list_operations(&self, request: Request<ListOperationsRequest>) -> Reply<ListOperationsResponse> {
         let ListOperationsRequest { page_size, page_token } = request.into_inner();
-        let (operations, next_page_token) =
-            ferry_api::page(self.0.list().await?, newest_first, "", page_size, &page_token)?;
+        let (operations, next_page_token) = ferry_api::page(
+            self.0.list().await?,
+            |it| newest_first(it.create_time, &it.id),
+            "",
+            page_size,
+            &page_token,
+        )?;
         Ok(Response::new(ListOperationsResponse { operations, next_page_token }))
     }
 
@@ -71,9 +76,4 @@ impl MoverService for Mover {
         let operation = self.0.resume(&parse_id("id", &id)?, handover).await?;
         Ok(Response::new(ResumeOperationResponse { operation: Some(operation) }))
     }
-}
-
-fn newest_first(operation: &Operation) -> String {
-    let created = operation.create_time.unwrap_or_default();
-    format!("{:020} {:010} {}", i64::MAX - created.seconds.max(0), i32::MAX - created.nanos.max(0), operation.id)
 }

@@ -1,13 +1,12 @@
 //! An operation's state and recent events, for any number of watchers. Writing never waits for a reader.
 
 use std::collections::{HashSet, VecDeque};
-use std::time::SystemTime;
 
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{ObjectOutcome, Operation, Outcome, Phase, Progress, State, WatchOperationResponse};
+use ferry_api::operation::now;
 use ferry_api::types::{self, Severity};
 use ferry_graph::{Finding, Key};
-use pbjson_types::Timestamp;
 use tokio::sync::watch;
 
 /// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
@@ -29,11 +28,6 @@ struct Log {
     /// How many warnings and blockers there have been.
     counts: [usize; 2],
     abandoned: bool,
-}
-
-pub(crate) fn now() -> Timestamp {
-    let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    Timestamp { seconds: since.as_secs() as i64, nanos: since.subsec_nanos() as i32 }
 }
 
 /// The event that stands for an operation as a whole.

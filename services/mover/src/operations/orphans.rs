@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ferry_api::mover::State;
+use ferry_api::operation::RETENTION;
 use ferry_cluster::{Error, Records};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
@@ -13,7 +14,6 @@ use tonic::Status;
 use super::claim::{Claim, Intent};
 use super::{Operations, Stored};
 use crate::record::{Brief, Record};
-use crate::run::RETENTION;
 
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ferry_api::is_dns_label;
 use ferry_api::mover::Operation;
 use ferry_api::mover::operation::Request;
+use ferry_api::operation::now;
 use ferry_api::status::error;
 use ferry_cluster::{Lease, Records};
 use tonic::{Code, Status};
@@ -17,7 +18,6 @@ use crate::journal::Journal;
 use crate::record::{Brief, Record, Recorder, operations_in};
 use crate::run::{Ends, Run};
 use crate::side::Side;
-use crate::tracker::now;
 
 impl Operations {
     pub async fn start(&self, request: Request) -> Result<Operation, Status> {

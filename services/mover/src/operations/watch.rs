@@ -4,18 +4,12 @@ use std::sync::Arc;
 
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{State, WatchOperationResponse};
-use ferry_api::status::error;
-use tokio::sync::mpsc;
+use ferry_server::{Sender, stream};
 use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Code, Status};
+use tonic::Status;
 
 use super::{Found, Operations};
 use crate::tracker::snapshot;
-
-/// All the memory that a stalled watcher holds, besides one read of the log.
-const QUEUE_LENGTH: usize = 16;
-
-type Sender = mpsc::Sender<Result<WatchOperationResponse, Status>>;
 
 impl Operations {
     pub async fn watch(
@@ -24,25 +18,18 @@ impl Operations {
         after: u64,
     ) -> Result<ReceiverStream<Result<WatchOperationResponse, Status>>, Status> {
         let found = self.find(&id).await?;
-        let (sender, receiver) = mpsc::channel(QUEUE_LENGTH);
         let operations = self.clone();
-        tokio::spawn(async move {
-            let outcome = tokio::select! {
-                outcome = operations.follow(&id, found, after, &sender) => outcome,
-                () = sender.closed() => Ok(()),
-                () = operations.shutdown.cancelled() => {
-                    Err(error(Code::Unavailable, "SHUTTING_DOWN", "this mover is shutting down; watch again", &[]))
-                }
-            };
-            if let Err(status) = outcome {
-                let _ = sender.send(Err(status)).await;
-            }
-        });
-        Ok(ReceiverStream::new(receiver))
+        Ok(stream(&self.shutdown, |sender| async move { operations.follow(&id, found, after, &sender).await }))
     }
 
     /// Follows the run while it is in this process, and the record while it is not.
-    async fn follow(&self, id: &str, mut found: Found, mut after: u64, sender: &Sender) -> Result<(), Status> {
+    async fn follow(
+        &self,
+        id: &str,
+        mut found: Found,
+        mut after: u64,
+        sender: &Sender<WatchOperationResponse>,
+    ) -> Result<(), Status> {
         loop {
             let events = match &found {
                 Found::Local(local) => local.tracker.events_after(after).await,

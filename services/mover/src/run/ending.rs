@@ -1,6 +1,7 @@
 //! The end of a run: its state and summary, recorded and then published.
 
 use ferry_api::mover::{Operation, State, Summary};
+use ferry_api::operation::{RETENTION, now};
 use ferry_cluster::{Error, Standing};
 use ferry_graph::{Fate, Finding};
 
@@ -10,10 +11,6 @@ use crate::job::Task;
 use crate::journal::Point;
 use crate::plan::Item;
 use crate::record::{Record, is_finished};
-use crate::tracker::now;
-
-/// How long a finished operation is kept.
-pub(crate) const RETENTION: std::time::Duration = std::time::Duration::from_secs(30 * 24 * 3600);
 
 impl Run {
     pub(super) async fn finish(&self, outcome: Result<State, Failure>) {

@@ -1,0 +1,35 @@
+//! What the operations of all services have in common: their ids, their times and their order.
+
+use std::time::{Duration, SystemTime};
+
+use pbjson_types::Timestamp;
+use tonic::{Code, Status};
+use uuid::Uuid;
+
+use crate::status::{error, invalid};
+
+/// How long a finished operation is kept.
+pub const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// An id in the one spelling that records use.
+pub fn parse_id(field: &str, text: &str) -> Result<String, Status> {
+    Uuid::parse_str(text.trim()).map(|id| id.to_string()).map_err(|_| invalid(field, "it is not a UUID"))
+}
+
+/// The present.
+pub fn now() -> Timestamp {
+    let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Timestamp { seconds: since.as_secs() as i64, nanos: since.subsec_nanos() as i32 }
+}
+
+/// An operation's position in a list, for [`crate::page`].
+pub fn newest_first(created: Option<Timestamp>, id: &str) -> String {
+    let created = created.unwrap_or_default();
+    format!("{:020} {:010} {id}", i64::MAX - created.seconds.max(0), i32::MAX - created.nanos.max(0))
+}
+
+/// The error for an id that no record has.
+pub fn not_found(id: &str) -> Status {
+    let message = format!("there is no operation {id}; check the id, the cluster and the state namespace");
+    error(Code::NotFound, "OPERATION_NOT_FOUND", message, &[("operation", id)])
+}

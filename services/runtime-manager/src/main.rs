@@ -1,0 +1,62 @@
+//! The runtime-manager service's binary.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Parser;
+use ferry_cluster::ClusterFlags;
+use ferry_runtime_manager::{ConfigFiles, Manager, Settings};
+use ferry_server::ServerFlags;
+
+/// Turns broker parameters into Kyma Runtime resources, and follows their life cycle. Listens on port 7404 by default.
+///
+/// Runtimes and records are kept in the cluster that --state-cluster or --in-cluster names, or else in the only one
+/// given with --kubeconfig.
+#[derive(Parser)]
+#[command(version)]
+struct Flags {
+    #[command(flatten)]
+    server: ServerFlags,
+    #[command(flatten)]
+    clusters: ClusterFlags,
+    /// The configuration, in YAML or JSON
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    /// The broker's plans file. It replaces the configuration's `plans`
+    #[arg(long, value_name = "FILE")]
+    plans: Option<PathBuf>,
+    /// The broker's providers file. It replaces the configuration's `providers`
+    #[arg(long, value_name = "FILE")]
+    providers: Option<PathBuf>,
+    /// How long the leader must be silent before another replica takes over. All replicas must agree on it
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease)]
+    lease: Duration,
+}
+
+fn lease(text: &str) -> Result<Duration, &'static str> {
+    let duration = humantime::parse_duration(text).ok().filter(|it| (1..=3600).contains(&it.as_secs()));
+    duration.ok_or("write a duration from 1s to 1h")
+}
+
+fn main() -> ExitCode {
+    let Flags { server, clusters, config, plans, providers, lease } = Flags::parse();
+    ferry_server::run(async {
+        let config = ConfigFiles { config, plans, providers }.load()?;
+        let registry = clusters.registry().await?;
+        let cluster = match (registry.home(), &Vec::from_iter(registry.given())[..]) {
+            (Some(home), _) => home.clone(),
+            (None, [only]) => registry.connect(only).await?,
+            (None, _) => return Err("name the cluster: --in-cluster, one --kubeconfig, or --state-cluster".into()),
+        };
+        let state_namespace = clusters.state_namespace.clone();
+        let manager = Manager::new(Settings { config, cluster: Some(cluster), state_namespace, lease })?;
+        manager.start().await?;
+        let served =
+            server.serve(ferry_runtime_manager::SERVICE_NAME, 7404, manager.routes(), manager.shut_down()).await;
+        if served.is_err() {
+            manager.shut_down().await;
+        }
+        Ok(served?)
+    })
+}

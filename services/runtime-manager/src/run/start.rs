@@ -1,0 +1,71 @@
+//! The first step of a queued operation. Those before it have ended, so what it asks for is checked again.
+
+use ferry_api::operation::now;
+use ferry_api::runtime::OperationKind;
+use ferry_graph::Object;
+use ferry_runtime::Driver;
+use ferry_runtime::legacy::Live;
+use uuid::Uuid;
+
+use super::{Halt, Run};
+use crate::admission::{
+    STORED_FOR_LATER, for_a_new_runtime, preview, refuse_if_never_built, suspension_failed, unsuspension_failed,
+};
+use crate::ledger::{Stage, Step};
+
+impl Run {
+    pub(super) async fn start(&mut self) -> Result<(), Halt> {
+        let (kind, config) = (self.entry.kind(), self.backend.config.clone());
+        if kind != OperationKind::Deprovision {
+            refuse_if_never_built(&self.life)?;
+        }
+        if kind == OperationKind::Unsuspend {
+            return self.start_unsuspension().await;
+        }
+        let runtime = self.read_runtime().await?.as_ref().map(Object::value);
+        let driver = self.life.driver(&config, runtime.as_ref());
+        self.entry.start(driver, now());
+        let step = match kind {
+            OperationKind::Update if self.life.stage == Stage::UnsuspensionFailed => {
+                return Err(unsuspension_failed(&self.instance().instance_id).into());
+            }
+            OperationKind::Update if self.life.is_suspended() => {
+                self.merge_without_runtime()?;
+                return self.succeed(STORED_FOR_LATER).await;
+            }
+            OperationKind::Update if driver == Driver::Kim => Step::WriteRuntime(None),
+            OperationKind::Update => Step::AwaitIdleProvisioner,
+            OperationKind::Migrate => Step::CreateRuntime,
+            OperationKind::HandOver | OperationKind::Revert => Step::Relabel,
+            _ => {
+                self.merge_without_runtime()?;
+                if self.instance().runtime_id.is_none() {
+                    return self.finish_removal("there was no runtime to remove").await;
+                }
+                Step::DeleteRuntime
+            }
+        };
+        self.advance(step).await
+    }
+
+    async fn start_unsuspension(&mut self) -> Result<(), Halt> {
+        let config = self.backend.config.clone();
+        let mode = config.mode(self.instance().plan);
+        self.entry.start(mode.driver(), now());
+        if self.life.stage != Stage::Suspended {
+            return Err(suspension_failed(&self.instance().instance_id).into());
+        }
+        self.merge_without_runtime()?;
+        preview(&config, self.instance())?;
+        (self.life.stage, self.life.mode, self.life.live) = (Stage::Active, mode, Live::default());
+        self.life.instance.runtime_id = (mode.driver() == Driver::Kim).then(|| Uuid::new_v4().to_string());
+        self.advance(Step::first_of_a_build(mode)).await
+    }
+
+    fn merge_without_runtime(&mut self) -> Result<(), Halt> {
+        if let Some(update) = self.entry.update.take() {
+            self.life.instance = for_a_new_runtime(&self.backend.config, self.instance(), &update)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! The runtime-manager's RPCs.
+
+use std::sync::Arc;
+
+use ferry_api::operation::parse_id;
+use ferry_api::runtime::runtime_service_server::RuntimeService;
+use ferry_api::runtime::*;
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Request, Response, Status};
+
+use crate::backend::Backend;
+use crate::migration::Task;
+use crate::refusal::no_cluster;
+use crate::requests::instance_id;
+use crate::{Manager, intake, queries};
+
+type Reply<T> = Result<Response<T>, Status>;
+type Stream<T> = ReceiverStream<Result<T, Status>>;
+
+impl Manager {
+    fn backend(&self) -> Result<Arc<Backend>, Status> {
+        self.backend.clone().ok_or_else(no_cluster)
+    }
+}
+
+#[tonic::async_trait]
+impl RuntimeService for Manager {
+    type WatchOperationStream = Stream<WatchOperationResponse>;
+    type MigrateStream = Stream<MigrateResponse>;
+    type CompareStream = Stream<CompareResponse>;
+    type HandOverStream = Stream<HandOverResponse>;
+    type RevertStream = Stream<RevertResponse>;
+
+    async fn render(&self, request: Request<RenderRequest>) -> Reply<RenderResponse> {
+        intake::render(&self.config, request.into_inner()).map(Response::new)
+    }
+
+    async fn provision(&self, request: Request<ProvisionRequest>) -> Reply<ProvisionResponse> {
+        self.backend()?.provision(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
+        self.backend()?.update(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn deprovision(&self, request: Request<DeprovisionRequest>) -> Reply<DeprovisionResponse> {
+        let (backend, DeprovisionRequest { instance_id, validate_only, request_id }) =
+            (self.backend()?, request.get_ref());
+        let operation =
+            backend.apply_rule(instance_id, request_id, *validate_only, |it, ledger| it.deprovision(ledger));
+        Ok(Response::new(DeprovisionResponse { operation: operation.await? }))
+    }
+
+    async fn expire(&self, request: Request<ExpireRequest>) -> Reply<ExpireResponse> {
+        let (backend, ExpireRequest { instance_id, validate_only, request_id }) = (self.backend()?, request.get_ref());
+        let operation = backend.apply_rule(instance_id, request_id, *validate_only, |it, ledger| it.expire(ledger));
+        Ok(Response::new(ExpireResponse { operation: operation.await? }))
+    }
+
+    async fn get_runtime(&self, request: Request<GetRuntimeRequest>) -> Reply<GetRuntimeResponse> {
+        let runtime = self.backend()?.get_runtime(instance_id(&request.get_ref().instance_id)?).await?;
+        Ok(Response::new(GetRuntimeResponse { runtime: Some(runtime) }))
+    }
+
+    async fn list_runtimes(&self, request: Request<ListRuntimesRequest>) -> Reply<ListRuntimesResponse> {
+        self.backend()?.list_runtimes(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn get_kubeconfig(&self, request: Request<GetKubeconfigRequest>) -> Reply<GetKubeconfigResponse> {
+        let kubeconfig = self.backend()?.kubeconfig(instance_id(&request.get_ref().instance_id)?).await?;
+        Ok(Response::new(GetKubeconfigResponse { kubeconfig }))
+    }
+
+    async fn list_plans(&self, request: Request<ListPlansRequest>) -> Reply<ListPlansResponse> {
+        queries::list_plans(&self.config, request.get_ref()).map(Response::new)
+    }
+
+    async fn get_operation(&self, request: Request<GetOperationRequest>) -> Reply<GetOperationResponse> {
+        let operation = self.backend()?.get_operation(&parse_id("id", &request.get_ref().id)?).await?;
+        Ok(Response::new(GetOperationResponse { operation: Some(operation) }))
+    }
+
+    async fn list_operations(&self, request: Request<ListOperationsRequest>) -> Reply<ListOperationsResponse> {
+        self.backend()?.list_operations(request.into_inner()).await.map(Response::new)
+    }
+
+    async fn watch_operation(&self, request: Request<WatchOperationRequest>) -> Reply<Self::WatchOperationStream> {
+        let (backend, id) = (self.backend()?, parse_id("id", &request.get_ref().id)?);
+        let mut sequence = request.get_ref().after_sequence;
+        // An unknown operation is an error of the call, not of the stream.
+        backend.operation_after(&id, 0).await?;
+        Ok(Response::new(ferry_server::stream(&self.shutdown, |sender| async move {
+            loop {
+                let operation = backend.operation_after(&id, sequence).await?;
+                let has_ended = operation.state() != OperationState::InProgress;
+                sequence = operation.sequence;
+                if sender.send(Ok(WatchOperationResponse { operation: Some(operation) })).await.is_err() || has_ended {
+                    return Ok(());
+                }
+            }
+        })))
+    }
+
+    async fn migrate(&self, request: Request<MigrateRequest>) -> Reply<Self::MigrateStream> {
+        let MigrateRequest { targets, validate_only } = request.into_inner();
+        let wrap = |report| MigrateResponse { report };
+        self.backend()?.work_on_all(Task::Migrate, targets, validate_only, wrap).await.map(Response::new)
+    }
+
+    async fn compare(&self, request: Request<CompareRequest>) -> Reply<Self::CompareStream> {
+        let wrap = |report| CompareResponse { report };
+        self.backend()?.work_on_all(Task::Compare, request.into_inner().targets, true, wrap).await.map(Response::new)
+    }
+
+    async fn hand_over(&self, request: Request<HandOverRequest>) -> Reply<Self::HandOverStream> {
+        let HandOverRequest { targets, validate_only } = request.into_inner();
+        let wrap = |report| HandOverResponse { report };
+        self.backend()?.work_on_all(Task::HandOver, targets, validate_only, wrap).await.map(Response::new)
+    }
+
+    async fn revert(&self, request: Request<RevertRequest>) -> Reply<Self::RevertStream> {
+        let RevertRequest { targets, validate_only } = request.into_inner();
+        let wrap = |report| RevertResponse { report };
+        self.backend()?.work_on_all(Task::Revert, targets, validate_only, wrap).await.map(Response::new)
+    }
+}
