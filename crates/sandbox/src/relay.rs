@@ -11,13 +11,15 @@ use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, header};
-use http_body_util::{BodyExt, Full};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use reqwest::Body;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::plane::Kubeconfigs;
@@ -27,6 +29,8 @@ use crate::{Client, ControlPlane, PlaneError, background};
 const REQUEST_HEADERS: [HeaderName; 4] =
     [header::AUTHORIZATION, header::ACCEPT, header::CONTENT_TYPE, header::USER_AGENT];
 const RESPONSE_HEADERS: [HeaderName; 3] = [header::CONTENT_TYPE, header::WARNING, header::RETRY_AFTER];
+/// The server ends every watch within an hour.
+const WATCH_TIME: Duration = Duration::from_secs(3600);
 
 /// A request that has reached the relay and not yet the API server.
 #[derive(Clone)]
@@ -60,6 +64,11 @@ impl RelayedRequest {
             .any(|group| self.path.starts_with(group));
         mutating && !dry_run && !review
     }
+
+    /// Whether the request opens a watch.
+    pub fn is_watch(&self) -> bool {
+        self.query.split('&').any(|pair| pair == "watch=true")
+    }
 }
 
 /// What the relay does to a request.
@@ -80,7 +89,7 @@ pub enum Fault {
     },
 }
 
-/// A relay on loopback, which stops when dropped. It cannot carry watches.
+/// A relay on loopback, which stops when dropped.
 ///
 /// Its kubeconfigs suit kube-rs but not kubectl, which sends no token over plain HTTP.
 #[derive(Debug)]
@@ -88,6 +97,7 @@ pub struct Relay {
     url: String,
     kubeconfigs: Kubeconfigs,
     counts: Arc<Counts>,
+    cuts: watch::Sender<()>,
     _server: JoinSet<()>,
 }
 
@@ -118,7 +128,14 @@ impl Relay {
             hook: Box::new(move |request| hook(request).boxed()),
             counts: Arc::clone(&counts),
         });
-        Ok(Self { url, kubeconfigs, counts, _server: background::spawn(forwarder.serve(listener)) })
+        let cuts = watch::Sender::new(());
+        let server = background::spawn(forwarder.serve(listener, cuts.clone()));
+        Ok(Self { url, kubeconfigs, counts, cuts, _server: server })
+    }
+
+    /// Drops the connections that are open now, and so breaks their watches.
+    pub fn cut(&self) {
+        self.cuts.send_replace(());
     }
 
     /// The relay's URL.
@@ -154,10 +171,10 @@ struct Forwarder {
 }
 
 /// hyper closes the connection, without an answer, on any error.
-type Answer = Result<Response<Full<Bytes>>, Box<dyn Error + Send + Sync>>;
+type Answer = Result<Response<Body>, Box<dyn Error + Send + Sync>>;
 
 impl Forwarder {
-    async fn serve(self: Arc<Self>, listener: TcpListener) {
+    async fn serve(self: Arc<Self>, listener: TcpListener, cuts: watch::Sender<()>) {
         let mut connections = JoinSet::new();
         loop {
             let Ok((socket, _)) = listener.accept().await else {
@@ -169,7 +186,11 @@ impl Forwarder {
             let _ = socket.set_nodelay(true);
             let forwarder = Arc::clone(&self);
             let service = service_fn(move |request| Arc::clone(&forwarder).answer(request).boxed());
-            connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
+            let connection = http1::Builder::new().serve_connection(TokioIo::new(socket), service).boxed();
+            let mut cut = cuts.subscribe();
+            connections.spawn(async move {
+                tokio::select! { biased; _ = cut.changed() => {}, _ = connection => {} }
+            });
         }
     }
 
@@ -184,21 +205,23 @@ impl Forwarder {
         };
         self.counts.requests.fetch_add(1, Ordering::SeqCst);
         self.counts.writes.fetch_add(relayed.is_write().into(), Ordering::SeqCst);
+        let is_watch = relayed.is_watch();
         match (self.hook)(relayed).await {
-            Fault::None => self.forward(head, body).await,
+            Fault::None => self.forward(head, body, is_watch).await,
             Fault::Reset => Err("injected reset".into()),
-            Fault::LoseReply => self.forward(head, body).await.and(Err("injected loss".into())),
+            Fault::LoseReply => self.forward(head, body, is_watch).await.and(Err("injected loss".into())),
             Fault::Reply { status, message } => refusal(status, &message),
         }
     }
 
-    async fn forward(&self, head: http::request::Parts, body: Bytes) -> Answer {
+    async fn forward(&self, head: http::request::Parts, body: Bytes, is_watch: bool) -> Answer {
         let target = head.uri.path_and_query().map(|target| target.as_str());
         let target = target.filter(|target| target.starts_with('/')).ok_or("no path")?;
         let request = self.upstream.http.request(head.method, format!("{}{target}", self.upstream.server));
+        let request = if is_watch { request.timeout(WATCH_TIME) } else { request };
         let reply = request.headers(select(&head.headers, &REQUEST_HEADERS)).body(body).send().await?;
         let (status, headers) = (reply.status(), select(reply.headers(), &RESPONSE_HEADERS));
-        let mut response = Response::new(Full::new(reply.bytes().await?));
+        let mut response = Response::new(if is_watch { reply.into() } else { Body::from(reply.bytes().await?) });
         *response.status_mut() = status;
         *response.headers_mut() = headers;
         Ok(response)
@@ -229,7 +252,7 @@ fn refusal(code: u16, message: &str) -> Answer {
         "message": message,
     });
     let response = Response::builder().status(status).header(header::CONTENT_TYPE, "application/json");
-    Ok(response.body(Full::from(body.to_string()))?)
+    Ok(response.body(Body::from(body.to_string()))?)
 }
 
 #[cfg(test)]
