@@ -3,10 +3,10 @@
 use std::error::Error as _;
 
 use ferry_api::discovery::Selection;
-use ferry_cluster::{DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
+use ferry_cluster::{Cluster, DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_server::in_memory;
-use tonic::{Status, transport::Channel};
+use tonic::{Status, service::Routes, transport::Channel};
 
 use crate::{
     error::{Error, root_cause},
@@ -27,18 +27,28 @@ enum Host {
 impl Connection {
     /// Reads no kubeconfig and makes no connection yet.
     pub fn open(service: Service, placement: &Placement) -> Result<Self, Error> {
-        let (channel, host) = match placement {
-            Placement::Deployed { url, .. } => {
-                let channel = ferry_api::channel(url).map_err(|source| Error::Address { url: url.clone(), source })?;
-                (channel, Host::Deployed { url: url.clone() })
-            }
+        match placement {
+            Placement::Deployed { url, .. } => Self::deployed(service, url),
             Placement::Embedded { source, target, state_namespace } => {
                 let registry = registry(source.as_ref(), target.as_ref());
                 let state_namespace = state_namespace.as_deref().unwrap_or(DEFAULT_STATE_NAMESPACE);
-                (embed(service, &registry, state_namespace), Host::Embedded(registry))
+                Ok(Self {
+                    service,
+                    channel: embed(service, &registry, state_namespace),
+                    host: Host::Embedded(registry),
+                })
             }
-        };
-        Ok(Self { service, channel, host })
+        }
+    }
+
+    pub fn deployed(service: Service, url: &str) -> Result<Self, Error> {
+        let channel = ferry_api::channel(url).map_err(|source| Error::Address { url: url.to_owned(), source })?;
+        Ok(Self { service, channel, host: Host::Deployed { url: url.to_owned() } })
+    }
+
+    /// A connection to a service that the caller has set up.
+    pub fn embedded(service: Service, routes: Routes) -> Self {
+        Self { service, channel: in_memory(routes), host: Host::Embedded(registry(None, None)) }
     }
 
     pub fn channel(&self) -> Channel {
@@ -72,7 +82,12 @@ impl Connection {
 
 /// Whether the usual search finds a kubeconfig that loads.
 pub async fn has_default_kubeconfig() -> bool {
-    registry(Some(&Kubeconfig::default()), None).connect(SOURCE).await.is_ok()
+    cluster(&Kubeconfig::default()).await.is_ok()
+}
+
+/// Loads a kubeconfig. This sends nothing to its cluster.
+pub async fn cluster(kubeconfig: &Kubeconfig) -> Result<Cluster, Status> {
+    Ok(registry(Some(kubeconfig), None).connect(SOURCE).await?)
 }
 
 fn registry(source: Option<&Kubeconfig>, target: Option<&Kubeconfig>) -> Registry {
@@ -96,5 +111,6 @@ fn embed(service: Service, registry: &Registry, state_namespace: &str) -> Channe
             });
             in_memory(mover.routes())
         }
+        Service::RuntimeManager => unreachable!("it needs a configuration, so `Session` embeds it"),
     }
 }

@@ -30,6 +30,16 @@ pub enum Usage {
     NoAddress(Service),
     #[error("--server gives the {0} service two addresses")]
     TwoAddresses(Service),
+    #[error("{0} cannot be used with --server, whose runtime-manager has its own cluster and configuration")]
+    ManagerHasItsOwn(&'static str),
+    #[error("name the operator's configuration with --config or FERRY_RUNTIME_CONFIG, or a service with --server")]
+    NoRuntimeConfig,
+    #[error("only one file can be read from standard input")]
+    TwoStandardInputs,
+    #[error("--shoot, --order and the live values are about one instance; for several, list them in a file for -f")]
+    NotOneInstance,
+    #[error("there is no plan {wanted}; the plans are {known}")]
+    UnknownPlan { wanted: String, known: String },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +50,16 @@ pub enum Error {
     Address { url: String, source: tonic::transport::Error },
     #[error("cannot read --config {path}: {source}; Ferry needs nothing from it, so the flag can be left out")]
     Config { path: String, source: io::Error },
+    #[error("cannot read {path}: {problem}")]
+    Document { path: String, problem: String },
+    #[error(transparent)]
+    Configuration(#[from] ferry_runtime_manager::SetupError),
+    #[error("the request is not valid")]
+    Rejected { status: Box<Status>, violations: Vec<(String, String)>, unlisted: usize },
+    #[error("{instance} has plan {plan}, and only a trial can be suspended or unsuspended")]
+    NoTrial { instance: String, plan: String },
+    #[error("cannot write the answer as YAML: {0}")]
+    Yaml(String),
     #[error("cannot resolve the directory {path}: {source}")]
     Directory { path: String, source: io::Error },
     #[error("cannot reach the {service} service at {url}: {cause}; check --server and that the service is running")]
@@ -76,6 +96,7 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Usage(_) | Self::Address { .. } => Exit::Usage,
+            Self::Document { .. } | Self::Configuration(_) | Self::Rejected { .. } => Exit::Usage,
             Self::Rpc(status) => Exit::of_status(status.code()),
             // The operation may have changed anything by now.
             Self::LostTrack { .. } => Exit::Stopped,
@@ -83,13 +104,33 @@ impl Error {
         }
     }
 
+    /// Gives each bad field of a refused request a line of its own.
+    pub fn itemized(self) -> Self {
+        let Self::Rpc(status) = self else { return self };
+        match ferry_api::status::violations(&status) {
+            (violations, _) if violations.is_empty() => Self::Rpc(status),
+            (violations, unlisted) => Self::Rejected { status, violations, unlisted },
+        }
+    }
+
+    /// The lines that follow the message.
+    pub fn details(&self) -> Vec<String> {
+        let Self::Rejected { violations, unlisted, .. } = self else { return Vec::new() };
+        let rest = (*unlisted > 0).then(|| format!("and {unlisted} more"));
+        violations.iter().map(|(field, problem)| format!("{field}: {problem}")).chain(rest).collect()
+    }
+
     /// The error for `-o json`. It has a reason if the service gave one.
     pub fn to_json(&self) -> Value {
         let mut error = json!({ "message": self.to_string(), "exitCode": self.exit() as u8 });
-        if let Self::Rpc(status) = self
+        if let Self::Rpc(status) | Self::Rejected { status, .. } = self
             && let Some(reason) = ferry_api::status::reason(status)
         {
             error["reason"] = reason.into();
+        }
+        if let Self::Rejected { violations, .. } = self {
+            error["violations"] =
+                violations.iter().map(|(field, problem)| json!({ "field": field, "problem": problem })).collect();
         }
         json!({ "error": error })
     }

@@ -16,6 +16,16 @@ Exit codes:
     5  Done, but some Clusters were not ready within --wait-timeout
   130  Cancelled or interrupted";
 
+/// What the same codes mean for `ferry runtime`.
+pub const RUNTIME_HELP: &str = "\
+Exit codes:
+    0  Done, or there was nothing to do
+    1  The call or its operation failed
+    2  Wrong usage, or a bad request, file or configuration; nothing was changed
+    3  A migration command refused a runtime, or found differences
+    4  The connection was lost, so the outcome is unknown
+  130  Interrupted";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
@@ -63,10 +73,7 @@ impl From<Exit> for ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use ferry_api::{
-        mover::{Failure, Summary},
-        types::ObjectRef,
-    };
+    use ferry_api::{mover::Summary, types::Failure, types::ObjectRef};
 
     use super::*;
 

@@ -14,6 +14,7 @@ use crate::{
     connection::Connection,
     error::Error,
     exit::Exit,
+    outage,
     placement::{Placement, Service},
     render::advice::Advice,
     report::Reporter,
@@ -111,7 +112,7 @@ impl<'a> Follower<'a> {
                             return Ok(Ending::Reached(Exit::of_operation(ended)));
                         }
                     }
-                    Update::Reconnecting => self.reporter.note("The watch broke; reconnecting for up to 2 minutes."),
+                    Update::Reconnecting => self.reporter.note(outage::NOTICE),
                     Update::Lost(status) => {
                         let cause = Box::new(self.connection.explain(status));
                         return Err(Error::LostTrack { cause, advice: self.advice.left(id, self.runs_here).join(" ") });

@@ -3,10 +3,14 @@
 mod args;
 mod commands;
 mod connection;
+mod documents;
 mod error;
 mod exit;
 mod follow;
+mod gauge;
 mod logging;
+mod manager;
+mod outage;
 mod output;
 mod placement;
 mod render;
@@ -20,9 +24,7 @@ use std::process::ExitCode;
 use crate::{args::Cli, error::Error, exit::Exit};
 
 fn main() -> ExitCode {
-    // This fails only if a provider is already installed.
-    #[allow(deprecated, reason = "ring is the only provider that the workspace builds")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    ferry_cluster::set_up_tls();
     let cli = Cli::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     logging::init(cli.globals.verbosity);
     let json = cli.command.prints_json();
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
             let _ = output::line(&render::json::line(&error.to_json()));
         }
         output::note(&format!("error: {error}"));
+        error.details().iter().for_each(|line| output::note(line));
         error.exit()
     });
     exit.into()

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
-    args::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig, given},
+    args::{ManagerFlags, SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig, given},
     error::Usage,
 };
 
@@ -17,6 +17,7 @@ pub enum Service {
     Discovery,
     Inventory,
     Mover,
+    RuntimeManager,
 }
 
 impl fmt::Display for Service {
@@ -25,6 +26,7 @@ impl fmt::Display for Service {
             Self::Discovery => "discovery",
             Self::Inventory => "inventory",
             Self::Mover => "mover",
+            Self::RuntimeManager => "runtime-manager",
         })
     }
 }
@@ -39,7 +41,7 @@ pub struct Address {
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidAddress {
-    #[error("the services are discovery, inventory and mover")]
+    #[error("the services are discovery, inventory, mover and runtime-manager")]
     Service,
     #[error("write a URL such as http://localhost:50051")]
     Url,
@@ -55,6 +57,7 @@ impl FromStr for Address {
             Some(("discovery", url)) => (Some(Service::Discovery), url),
             Some(("inventory", url)) => (Some(Service::Inventory), url),
             Some(("mover", url)) => (Some(Service::Mover), url),
+            Some(("runtime-manager", url)) => (Some(Service::RuntimeManager), url),
             Some(_) => return Err(InvalidAddress::Service),
             None => (None, text),
         };
@@ -156,6 +159,28 @@ impl Placement {
             }
         }
         Ok(Self::Deployed { url: address(service, servers)?, source: source.name, target: target.name })
+    }
+
+    /// Places the runtime-manager. An embedded one has one cluster, as its source.
+    pub fn of_manager(servers: &[Address], flags: &ManagerFlags) -> Result<Self, Usage> {
+        let ManagerFlags { kubeconfig, kubeconfig_context, state_namespace, files } = flags;
+        if servers.is_empty() {
+            let source = Some(Kubeconfig::new(kubeconfig, kubeconfig_context));
+            return Ok(Self::Embedded {
+                source,
+                target: None,
+                state_namespace: given(state_namespace).map(Into::into),
+            });
+        }
+        let cluster = [
+            ("--kubeconfig", kubeconfig),
+            ("--kubeconfig-context", kubeconfig_context),
+            ("--state-namespace", state_namespace),
+        ];
+        match cluster.into_iter().chain(files.named()).find(|(_, value)| given(value).is_some()) {
+            Some((flag, _)) => Err(Usage::ManagerHasItsOwn(flag)),
+            None => Ok(Self::Deployed { url: address(Service::RuntimeManager, servers)?, source: None, target: None }),
+        }
     }
 
     /// Drops the source from an embedded service.

@@ -30,10 +30,22 @@ pub struct Reporter {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+pub enum Form {
     Bars,
     Plain,
     Json,
+}
+
+impl Form {
+    pub fn new(format: Format, verbosity: u32) -> Self {
+        let can_redraw = Term::stdout().is_term() && !ProgressDrawTarget::stdout().is_hidden();
+        match format {
+            Format::Json => Self::Json,
+            // Logs would tear the bar.
+            Format::Text if can_redraw && verbosity < DEBUG_VERBOSITY => Self::Bars,
+            Format::Text => Self::Plain,
+        }
+    }
 }
 
 struct Running {
@@ -44,13 +56,7 @@ struct Running {
 
 impl Reporter {
     pub fn new(flags: ReportFlags, verbosity: u32) -> Self {
-        let can_redraw = Term::stdout().is_term() && !ProgressDrawTarget::stdout().is_hidden();
-        let form = match flags.output {
-            Format::Json => Form::Json,
-            // Logs would tear the bar.
-            Format::Text if can_redraw && verbosity < DEBUG_VERBOSITY => Form::Bars,
-            Format::Text => Form::Plain,
-        };
+        let form = Form::new(flags.output, verbosity);
         Self { form, hidden: flags.hide_api_warnings, narrator: Narrator::new(verbosity > 0), running: None }
     }
 
@@ -124,20 +130,13 @@ impl Reporter {
 
 impl Running {
     fn new(phase: Phase) -> Self {
-        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
-            .with_style(look("{spinner:.cyan} {prefix:<7} {wide_msg}"))
-            .with_prefix(events::phase_name(phase));
-        bar.enable_steady_tick(Duration::from_millis(100));
+        let bar = spinner(events::phase_name(phase));
         Self { bar, progress: Progress { phase: phase.into(), done: 0, total: 0 }, began: Instant::now() }
     }
 
     fn advance(&mut self, progress: Progress) {
         if progress.total > 0 {
-            if self.progress.total == 0 {
-                self.bar.set_style(look("{spinner:.cyan} {prefix:<7} {bar:30.cyan/blue} {pos}/{len} {wide_msg}"));
-            }
-            self.bar.set_length(progress.total.into());
-            self.bar.set_position(progress.done.into());
+            measure(&self.bar, progress.done, progress.total);
             self.progress = progress;
         }
     }
@@ -147,6 +146,24 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
+}
+
+/// A bar that does not know its length yet.
+pub fn spinner(title: String) -> ProgressBar {
+    let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
+        .with_style(look("{spinner:.cyan} {prefix:<7} {wide_msg}"))
+        .with_prefix(title);
+    bar.enable_steady_tick(Duration::from_millis(100));
+    bar
+}
+
+/// Shows how far the work of a `spinner` is.
+pub fn measure(bar: &ProgressBar, done: u32, total: u32) {
+    if bar.length().is_none() {
+        bar.set_style(look("{spinner:.cyan} {prefix:<7} {bar:30.cyan/blue} {pos}/{len} {wide_msg}"));
+    }
+    bar.set_length(total.into());
+    bar.set_position(done.into());
 }
 
 fn look(template: &'static str) -> ProgressStyle {

@@ -1,22 +1,13 @@
 //! An operation's events as one stream, however often the connection breaks.
 
-use std::{error::Error as _, time::Duration};
-
 use ferry_api::{
     MoverClient,
     mover::{WatchOperationRequest, WatchOperationResponse, watch_operation_response::Event},
 };
-use tokio::{
-    sync::mpsc::Sender,
-    time::{Instant, sleep},
-};
-use tonic::{Code, Status};
+use tokio::{sync::mpsc::Sender, time::Instant};
+use tonic::Status;
 
-/// How long to try to reconnect: enough for a mover to restart, or for another to take over.
-const PATIENCE: Duration = Duration::from_secs(120);
-const RETRY_PAUSE: Duration = Duration::from_secs(1);
-/// A stream that stayed open this long was healthy, even if the operation had nothing to say.
-const HEALTHY_AFTER: Duration = Duration::from_secs(30);
+use crate::outage::{Break, Outage};
 
 pub enum Update {
     Event(Box<WatchOperationResponse>),
@@ -28,17 +19,15 @@ pub enum Update {
 
 /// Sends the events after `after_sequence`, up to `ended` or `Update::Lost`.
 pub async fn relay(client: MoverClient, id: String, after_sequence: u64, updates: Sender<Update>) {
-    let mut watch = Watch { client, request: WatchOperationRequest { id, after_sequence }, updates, outage: None };
+    let mut watch =
+        Watch { client, request: WatchOperationRequest { id, after_sequence }, updates, outage: Outage::default() };
     while let Err(status) = watch.stream().await {
-        let transient = status.code() == Code::Unavailable || status.source().is_some();
-        if !transient || watch.outage.is_some_and(|since| since.elapsed() > PATIENCE) {
-            return watch.send(Update::Lost(status)).await;
+        match watch.outage.judge(&status) {
+            Break::Final => return watch.send(Update::Lost(status)).await,
+            Break::New => watch.send(Update::Reconnecting).await,
+            Break::Known => {}
         }
-        if watch.outage.is_none() {
-            watch.outage = Some(Instant::now());
-            watch.send(Update::Reconnecting).await;
-        }
-        sleep(RETRY_PAUSE).await;
+        Outage::pause().await;
     }
 }
 
@@ -46,7 +35,7 @@ struct Watch {
     client: MoverClient,
     request: WatchOperationRequest,
     updates: Sender<Update>,
-    outage: Option<Instant>,
+    outage: Outage,
 }
 
 impl Watch {
@@ -68,13 +57,11 @@ impl Watch {
             ending = None;
             if event.sequence > self.request.after_sequence {
                 self.request.after_sequence = event.sequence;
-                self.outage = None;
+                self.outage.end();
             }
             self.send(Update::Event(event)).await;
         };
-        if opened.elapsed() > HEALTHY_AFTER {
-            self.outage = None;
-        }
+        self.outage.end_if_healthy(opened);
         self.send(Update::Event(ending.ok_or(broken)?)).await;
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! The command line as typed. Rules that span several flags are in `placement` and `transfer`.
 
 mod clusters;
+mod migration;
 mod options;
+mod runtime;
 mod transfer;
 mod values;
 
@@ -11,13 +13,18 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, error::ErrorKind
 
 pub use self::{
     clusters::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig},
+    migration::{FilterFlags, TargetsArgs},
     options::{Format, HandoverFlags, HiddenWarnings, ReportFlags, RunFlags, SelectionFlags, SettleFlags},
+    runtime::{
+        ChangeFlags, ConfigFlags, InstanceArgs, ManagerFlags, PlansArgs, ReadFlags, RenderArgs, RequestArgs,
+        ResourceFormat, RuntimeCommand, RuntimeOperationsCommand, SchemaOf,
+    },
     transfer::{BackupArgs, BackupCommand, MoveArgs, RestoreArgs, VerifyArgs},
     values::given,
 };
 use crate::{exit, placement::Address};
 
-/// Moves, backs up and restores Cluster API objects between management clusters
+/// Moves, backs up and restores Cluster API objects between management clusters, and manages Kyma runtimes
 #[derive(Debug, Parser)]
 #[command(name = "ferry", version, after_help = exit::HELP, args_override_self = true, max_term_width = 120)]
 pub struct Cli {
@@ -44,8 +51,8 @@ impl Cli {
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
-    /// Call deployed services instead of embedded ones. NAME (discovery, inventory or mover) gives one service its own
-    /// address. Repeatable
+    /// Call deployed services instead of embedded ones. NAME (discovery, inventory, mover or runtime-manager) gives one
+    /// service its own address. Repeatable
     #[arg(long = "server", global = true, value_name = "[NAME=]URL")]
     pub servers: Vec<Address>,
     /// Verbosity: 1 lists each object, 4 adds Ferry's debug logs, 6 its traces
@@ -72,7 +79,10 @@ pub enum Command {
     /// List and compare the providers of management clusters
     #[command(subcommand)]
     Providers(ProvidersCommand),
-    /// Move a generated fleet between two local, throwaway clusters
+    /// Render, provision, change and migrate Kyma runtimes
+    #[command(subcommand, after_help = exit::RUNTIME_HELP)]
+    Runtime(Box<RuntimeCommand>),
+    /// Move a generated fleet between two local, throwaway clusters, then take a runtime through its life
     Demo(DemoArgs),
     /// Print a completion script for a shell
     Completions {
@@ -101,6 +111,7 @@ impl Command {
                 | OperationsCommand::Resume { report, .. },
             ) => report.output,
             Self::Graph(args) => return args.output == GraphFormat::Json,
+            Self::Runtime(command) => command.format(),
             Self::Demo(_) | Self::Completions { .. } => Format::Text,
         };
         format == Format::Json

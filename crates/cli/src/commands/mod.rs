@@ -4,10 +4,12 @@ mod demo;
 mod graph;
 mod operations;
 mod providers;
+mod runtime;
 mod transfer;
 mod verify;
 
 use clap::CommandFactory;
+use tonic::Status;
 
 pub use self::demo::DemoError;
 use crate::{
@@ -39,6 +41,7 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
         Command::Operations(command) => operations::run(command, &globals).await,
         Command::Graph(args) => graph::run(&args, &globals).await,
         Command::Providers(command) => providers::run(&command, &globals).await,
+        Command::Runtime(command) => runtime::run(&command, &globals).await,
         Command::Demo(args) => {
             local_only("the demo")?;
             demo::run(&args, &globals).await
@@ -56,6 +59,17 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
 /// The path by which this program was run, for commands that the user is to copy.
 pub fn program() -> String {
     std::env::args_os().next().map_or_else(|| "ferry".to_owned(), |path| path.to_string_lossy().into_owned())
+}
+
+/// The items of every page. `page` takes a page's token, and gives its items and the next token.
+async fn all_pages<T>(mut page: impl AsyncFnMut(String) -> Result<(Vec<T>, String), Status>) -> Result<Vec<T>, Status> {
+    let (mut all, mut token) = page(String::new()).await?;
+    while !token.is_empty() {
+        let (mut items, next) = page(token).await?;
+        all.append(&mut items);
+        token = next;
+    }
+    Ok(all)
 }
 
 /// Prints an answer as JSON, or as the lines that `text` makes of it.

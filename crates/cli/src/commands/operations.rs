@@ -9,7 +9,7 @@ use ferry_api::{
 };
 use tonic::Status;
 
-use super::{program, show};
+use super::{all_pages, program, show};
 use crate::{
     args::{Globals, OperationsCommand},
     connection::{Connection, has_default_kubeconfig},
@@ -102,14 +102,10 @@ async fn get(mut client: MoverClient, id: String) -> Result<Option<Operation>, S
 
 /// Every page, as one.
 async fn list(mut client: MoverClient) -> Result<ListOperationsResponse, Status> {
-    let mut request = ListOperationsRequest::default();
-    let mut operations = Vec::new();
-    loop {
-        let mut page = client.list_operations(request.clone()).await?.into_inner();
-        operations.append(&mut page.operations);
-        if page.next_page_token.is_empty() {
-            return Ok(ListOperationsResponse { operations, ..page });
-        }
-        request.page_token = page.next_page_token;
-    }
+    let pages = all_pages(async |page_token| {
+        let page =
+            client.list_operations(ListOperationsRequest { page_token, ..Default::default() }).await?.into_inner();
+        Ok((page.operations, page.next_page_token))
+    });
+    Ok(ListOperationsResponse { operations: pages.await?, ..Default::default() })
 }

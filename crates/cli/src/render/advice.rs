@@ -1,9 +1,12 @@
-//! Tells the user which command to run next, with the flags that reach the same mover.
+//! Tells the user which command to run next, with the flags that reach the same service.
 
 use ferry_api::mover::{Operation, State};
 
 use super::text::shell_word;
-use crate::placement::{Kubeconfig, Placement};
+use crate::{
+    args::{ConfigFlags, given},
+    placement::{Kubeconfig, Placement},
+};
 
 pub struct Advice {
     program: String,
@@ -70,6 +73,45 @@ impl Advice {
 
     fn command(&self, verb: &str, id: &str) -> String {
         format!("{} operations {verb} {}{}", self.program, shell_word(id), self.flags)
+    }
+}
+
+/// The same for `ferry runtime`, whose operations are neither cancelled nor resumed.
+pub struct RuntimeAdvice {
+    commands: Advice,
+    embedded: bool,
+}
+
+impl RuntimeAdvice {
+    pub fn new(program: &str, placement: &Placement, files: &ConfigFlags) -> Self {
+        let mut commands = Advice::new(program, placement);
+        commands.program += " runtime";
+        for (flag, path) in files.named() {
+            commands.flags.extend(given(path).map(|path| format!(" {flag} {}", shell_word(path))));
+        }
+        Self { commands, embedded: placement.is_embedded() }
+    }
+
+    /// What to say when the command goes before the operation has ended.
+    pub fn left(&self, id: &str) -> Vec<String> {
+        let watch = self.commands.command("watch", id);
+        if self.embedded {
+            vec![
+                "The operation is stored and not finished. Any running runtime-manager finishes it.".to_owned(),
+                format!("To finish it from here: {watch}"),
+            ]
+        } else {
+            vec!["The operation goes on.".to_owned(), format!("To watch it: {watch}")]
+        }
+    }
+
+    /// What to say when the command goes without knowing of an operation.
+    pub fn left_early(&self) -> Vec<String> {
+        let Advice { program, flags } = &self.commands;
+        vec![
+            "Interrupted. What has started is stored, and the same command does the rest.".to_owned(),
+            format!("To see what has started: {program} operations list{flags}"),
+        ]
     }
 }
 

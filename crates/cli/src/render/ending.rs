@@ -62,11 +62,7 @@ pub fn verification(response: &VerifyBackupResponse) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use ferry_api::{
-        discovery::Selection,
-        mover::{Failure, MoveRequest},
-        types::ObjectRef,
-    };
+    use ferry_api::{discovery::Selection, mover::MoveRequest, types::Failure, types::ObjectRef};
 
     use super::*;
 

@@ -9,4 +9,6 @@ pub mod graph;
 pub mod json;
 pub mod operations;
 pub mod providers;
+pub mod runtime;
 pub mod text;
+pub mod yaml;

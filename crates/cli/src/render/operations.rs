@@ -7,7 +7,7 @@ use ferry_api::{
 
 use super::{
     ending,
-    text::{finding, table, words},
+    text::{finding, table, time, words},
 };
 
 pub fn list(operations: &[Operation]) -> Vec<String> {
@@ -96,11 +96,6 @@ fn phase(operation: &Operation) -> String {
     let progress = operation.progress.unwrap_or_default();
     let name = words(progress.phase().as_str_name());
     if progress.total == 0 { name } else { format!("{name} {}/{}", progress.done, progress.total) }
-}
-
-fn time(time: Option<pbjson_types::Timestamp>) -> String {
-    let time = time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok());
-    time.map_or_else(|| "-".to_owned(), |time| time.to_string())
 }
 
 #[cfg(test)]

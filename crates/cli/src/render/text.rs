@@ -30,6 +30,12 @@ pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str)
     format!("{number} {noun}{plural}")
 }
 
+/// A time in UTC, to the second.
+pub fn time(time: Option<pbjson_types::Timestamp>) -> String {
+    let time = time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok());
+    time.map_or_else(|| "-".to_owned(), |time| time.to_string())
+}
+
 pub fn finding(finding: &Finding) -> String {
     let severity = if finding.severity() == Severity::Blocker { "blocker" } else { "warning" };
     format!("{severity}: {finding}")

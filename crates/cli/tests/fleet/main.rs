@@ -13,6 +13,7 @@ mod operations;
 mod records;
 mod rig;
 mod rivals;
+mod runtime_cli;
 mod servers;
 mod services;
 mod tenant;

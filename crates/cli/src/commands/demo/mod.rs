@@ -1,10 +1,13 @@
 //! `ferry demo`: the real commands, on two throwaway clusters.
 
+mod life;
+
 use std::{io, path::PathBuf};
 
 use console::style;
 use ferry_sandbox::{ApiError, Contract, ControlPlane, Fleet, InstallError, PlaneError, Programs, Snapshot};
 
+use self::life::Life;
 use super::{graph, program, transfer};
 use crate::{
     args::{DemoArgs, Globals, MoveArgs},
@@ -34,13 +37,21 @@ pub enum DemoError {
     #[error("cannot read the fleet")]
     Read(#[source] ApiError),
     #[error("cannot create {}", path.display())]
-    Directory { path: PathBuf, source: io::Error },
+    Create { path: PathBuf, source: io::Error },
     #[error("the move was not exact: {}", count(*.0, "difference"))]
     Inexact(usize),
+    #[error("cannot start the stand-in for KIM")]
+    StandIn(#[source] ApiError),
+    #[error("cannot read the Runtimes")]
+    Runtimes(#[source] ApiError),
+    #[error("the runtime is not as expected: {0}")]
+    Unexpected(String),
 }
 
 /// Both clusters stop when this is dropped.
 struct Stage {
+    /// First, so that the stand-in stops before its cluster.
+    life: Option<Life>,
     source: ControlPlane,
     target: ControlPlane,
 }
@@ -66,7 +77,7 @@ pub async fn run(args: &DemoArgs, globals: &Globals) -> Result<Exit, Error> {
 
 async fn perform(args: &DemoArgs, globals: &Globals) -> Result<(Stage, Exit), Error> {
     heading("Starting two management clusters (etcd and kube-apiserver)")?;
-    let stage = Stage::start().await?;
+    let mut stage = Stage::start().await?;
     output::line(&format!("source: {}\ntarget: {}", stage.source.server(), stage.target.server()))?;
 
     heading(&format!("Creating {} on the source", count(args.clusters, "workload cluster")))?;
@@ -87,11 +98,18 @@ async fn perform(args: &DemoArgs, globals: &Globals) -> Result<(Stage, Exit), Er
     heading("Checking the result")?;
     stage.check(&before).await?;
 
+    heading("Starting a stand-in for Kyma Infrastructure Manager (KIM) on the target; it builds no real cluster")?;
+    let life = Life::prepare(&stage.target).await?;
+    life.live(globals).await?;
+
     if args.keep {
         stage.seed(PLAYGROUND, args.clusters).await?;
         heading(&format!("The clusters stay up until Ctrl-C. The source has another fleet, in {PLAYGROUND}. Try:"))?;
         output::lines(&stage.suggestions()?)?;
+        heading("The stand-in for KIM goes on running. Try:")?;
+        output::lines(&life.suggestions())?;
     }
+    stage.life = Some(life);
     Ok((stage, exit))
 }
 
@@ -100,7 +118,7 @@ impl Stage {
         let programs = Programs::locate_with(|install| output::note(&install.to_string())).await?;
         let start = || ControlPlane::start(&programs, CONTRACT);
         let (source, target) = tokio::try_join!(start(), start())?;
-        Ok(Self { source, target })
+        Ok(Self { life: None, source, target })
     }
 
     async fn seed(&self, namespace: &str, clusters: u16) -> Result<(), DemoError> {
@@ -131,7 +149,7 @@ impl Stage {
     fn suggestions(&self) -> Result<Vec<String>, DemoError> {
         let path = self.source.directory().join("backup");
         let backup = shell_word(&path.to_string_lossy());
-        std::fs::create_dir(&path).map_err(|source| DemoError::Directory { path, source })?;
+        std::fs::create_dir(&path).map_err(|source| DemoError::Create { path, source })?;
         let source = format!("--kubeconfig {}", shell_word(&kubeconfig(&self.source)));
         let both = format!("{source} --to-kubeconfig {}", shell_word(&kubeconfig(&self.target)));
         let ferry = shell_word(&program());

@@ -1,0 +1,64 @@
+//! `ferry runtime`.
+
+mod catalog;
+mod changes;
+mod follow;
+mod migration;
+mod reads;
+
+use serde_json::Value;
+
+use self::changes::Change;
+use crate::{
+    args::{Globals, ResourceFormat, RuntimeCommand, RuntimeOperationsCommand},
+    documents,
+    error::Error,
+    exit::Exit,
+    output,
+    placement::Service,
+    render::{json, runtime::reports::Step, yaml},
+};
+
+const INCOMPLETE: Error = Error::Incomplete(Service::RuntimeManager);
+
+pub async fn run(command: &RuntimeCommand, globals: &Globals) -> Result<Exit, Error> {
+    let change = |change, flags| changes::run(change, flags, globals);
+    let migrate = |step, targets, order, dry_run| migration::run(step, targets, order, dry_run, globals);
+    match command {
+        RuntimeCommand::Render(args) => catalog::render(args, globals).await,
+        RuntimeCommand::Plans(args) => catalog::plans(args, globals).await,
+        RuntimeCommand::Provision(args) => {
+            change(Change::Provision(documents::provision(&args.file)?), &args.change).await
+        }
+        RuntimeCommand::Update(args) => change(Change::Update(documents::update(&args.file)?), &args.change).await,
+        RuntimeCommand::Suspend(args) => change(Change::Activity(&args.instance, false), &args.change).await,
+        RuntimeCommand::Unsuspend(args) => change(Change::Activity(&args.instance, true), &args.change).await,
+        RuntimeCommand::Expire(args) => change(Change::Expire(&args.instance), &args.change).await,
+        RuntimeCommand::Deprovision(args) => change(Change::Deprovision(&args.instance), &args.change).await,
+        RuntimeCommand::Get { instance, flags } => reads::get(instance, flags, globals).await,
+        RuntimeCommand::List { filter, flags } => reads::list(filter, flags, globals).await,
+        RuntimeCommand::Kubeconfig { instance, manager } => reads::kubeconfig(instance, manager, globals).await,
+        RuntimeCommand::Operations(command) => match command {
+            RuntimeOperationsCommand::List { instance, flags } => {
+                reads::list_operations(instance, flags, globals).await
+            }
+            RuntimeOperationsCommand::Get { id, flags } => reads::get_operation(id, flags, globals).await,
+            RuntimeOperationsCommand::Watch { id, flags } => follow::watch(id, flags, globals).await,
+        },
+        RuntimeCommand::Migrate { order, args } => {
+            migrate(Step::Migrate, &args.targets, order.as_deref(), args.dry_run).await
+        }
+        RuntimeCommand::Compare(targets) => migrate(Step::Compare, targets, None, false).await,
+        RuntimeCommand::HandOver(args) => migrate(Step::HandOver, &args.targets, None, args.dry_run).await,
+        RuntimeCommand::Revert(args) => migrate(Step::Revert, &args.targets, None, args.dry_run).await,
+    }
+}
+
+/// Prints a document that the service sent as JSON text.
+fn show_document(format: ResourceFormat, text: &str) -> Result<(), Error> {
+    let value: Value = serde_json::from_str(text).or(Err(INCOMPLETE))?;
+    match format {
+        ResourceFormat::Yaml => output::write(yaml::document(&value)?.as_bytes()),
+        ResourceFormat::Json => output::line(&json::document(&value)),
+    }
+}
