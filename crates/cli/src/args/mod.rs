@@ -3,6 +3,7 @@
 mod clusters;
 mod migration;
 mod options;
+pub mod providers;
 mod runtime;
 mod transfer;
 mod values;
@@ -15,6 +16,7 @@ pub use self::{
     clusters::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig},
     migration::{FilterFlags, TargetsArgs},
     options::{Format, HandoverFlags, HiddenWarnings, ReportFlags, RunFlags, SelectionFlags, SettleFlags},
+    providers::ProvidersCommand,
     runtime::{
         ChangeFlags, ConfigFlags, InstanceArgs, ManagerFlags, PlansArgs, ReadFlags, RenderArgs, RequestArgs,
         ResourceFormat, RuntimeCommand, RuntimeOperationsCommand, SchemaOf,
@@ -76,7 +78,7 @@ pub enum Command {
     Operations(OperationsCommand),
     /// Show the objects that a move would cover, and why
     Graph(GraphArgs),
-    /// List and compare the providers of management clusters
+    /// List, validate and compare the providers of management clusters, and plan their upgrades
     #[command(subcommand)]
     Providers(ProvidersCommand),
     /// Render, provision, change and migrate Kyma runtimes
@@ -101,16 +103,14 @@ impl Command {
                 None => args.report.output,
             },
             Self::Restore(args) => args.report.output,
-            Self::Operations(OperationsCommand::List { output, .. } | OperationsCommand::Get { output, .. })
-            | Self::Providers(ProvidersCommand::List { output, .. } | ProvidersCommand::Compare { output, .. }) => {
-                *output
-            }
+            Self::Operations(OperationsCommand::List { output, .. } | OperationsCommand::Get { output, .. }) => *output,
             Self::Operations(
                 OperationsCommand::Watch { report, .. }
                 | OperationsCommand::Cancel { report, .. }
                 | OperationsCommand::Resume { report, .. },
             ) => report.output,
             Self::Graph(args) => return args.output == GraphFormat::Json,
+            Self::Providers(command) => command.format(),
             Self::Runtime(command) => command.format(),
             Self::Demo(_) | Self::Completions { .. } => Format::Text,
         };
@@ -201,28 +201,6 @@ pub enum GraphFormat {
     Json,
     Dot,
     Mermaid,
-}
-
-#[derive(Debug, Subcommand)]
-pub enum ProvidersCommand {
-    /// List a cluster's providers
-    List {
-        /// The form of the output
-        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-        output: Format,
-        #[command(flatten)]
-        source: SourceFlags,
-    },
-    /// Tell whether a target can take a source's objects; exits with 3 if it cannot
-    Compare {
-        /// The form of the output
-        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-        output: Format,
-        #[command(flatten)]
-        source: SourceFlags,
-        #[command(flatten)]
-        target: TargetFlags,
-    },
 }
 
 #[derive(Debug, Args)]
