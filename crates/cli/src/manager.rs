@@ -72,6 +72,8 @@ impl Session {
             () = signals.next() => None,
         };
         if result.is_none() && need == Need::Operations {
+            // The demo hears the same signal. It drops this work here, before advice about clusters that it removes.
+            tokio::task::yield_now().await;
             let advice = &session.advice;
             let lines = session.following.get().map_or_else(|| advice.left_early(), |id| advice.left(id));
             lines.iter().for_each(|line| output::note(line));

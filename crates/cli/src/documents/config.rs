@@ -26,8 +26,11 @@ pub fn preview_config(path: Option<&str>, files: &ConfigFlags) -> Result<(Config
         None => {
             let borrowed = [("plans", &plans), ("providers", &providers)].into_iter().filter(|(_, it)| it.is_none());
             let borrowed: Vec<_> = borrowed.map(|(key, _)| key).collect();
-            notes.push("there is no --config, so every key has its default".to_owned());
-            notes.extend(borrowed.iter().map(|key| format!("there is no --{key}, so the built-in example's are used")));
+            let mut note = "there is no --config, so the defaults are used".to_owned();
+            if !borrowed.is_empty() {
+                note += &format!(", with the built-in example's {}", borrowed.join(" and "));
+            }
+            notes.push(note);
             from_example(&borrowed)
         }
     };
@@ -56,7 +59,9 @@ fn from_example(keys: &[&str]) -> Vec<u8> {
 /// Adds the placeholders that a file lacks. It joins text, since a parsed map would hide a repeated key.
 fn complete(written: Vec<u8>, notes: &mut Vec<String>) -> Result<Vec<u8>, DocumentError> {
     let json = document_to_json(&written)?;
-    let Ok(Value::Object(keys)) = serde_json::from_str(&json) else { return Ok(written) };
+    // What is no mapping is left for `Config::load` to refuse.
+    let Ok(keys) = serde_json::from_str::<Option<Map<String, Value>>>(&json) else { return Ok(written) };
+    let keys = keys.unwrap_or_default();
     let mut members = Vec::new();
     for (key, value) in PLACEHOLDERS.into_iter().filter(|(key, _)| !keys.contains_key(*key)) {
         notes.push(format!("{key} is not configured, so the placeholder {value} is used"));

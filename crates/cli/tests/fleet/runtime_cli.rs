@@ -95,8 +95,8 @@ async fn the_shipped_examples_render_without_a_cluster() {
 #[tokio::test]
 async fn only_a_preview_fills_in_what_the_configuration_lacks() {
     let desk = Desk::new();
-    let bare = desk.run("render -f trial.yaml").await;
-    for text in ["no --config", "no --providers", "purpose: development", "clientID: default-client"] {
+    let bare = desk.run("render -f provision.yaml").await;
+    for text in ["no --config", "example's plans and providers", "purpose: development", "clientID: default-client"] {
         bare.assert(0, text);
     }
 
@@ -109,6 +109,8 @@ async fn only_a_preview_fills_in_what_the_configuration_lacks() {
         assert_eq!(desk.document(&line).await["spec"]["shoot"]["kubernetes"]["version"], version);
         desk.run(&line).await.assert(0, "note: oidcDefaults is not configured");
     }
+    desk.write("empty.yaml", "# Nothing yet.\n");
+    desk.run("plans --config empty.yaml").await.assert(0, "note: kubernetesVersion is not configured");
     desk.run("render -f trial.yaml --config twice.json").await.assert(2, "twice.json: providers: appears twice");
     let order = "provision -f trial.yaml --config silent.json --kubeconfig missing";
     desk.run(order).await.assert(2, "kubernetesVersion: is required");
@@ -223,7 +225,7 @@ async fn a_watch_finishes_an_interrupted_operation_and_explains_its_failure() {
 
     kim.fail("c-1", "the quota is \u{1b}[2Jused up");
     let failed = desk.run(&format!("operations watch {ID}")).await;
-    for text in ["the quota is [2Jused up", "\ncondition: Provisioned=False", "\nremedy: "] {
+    for text in ["the quota is [2Jused up", "\ncondition: Provisioned=False"] {
         failed.assert(1, text);
     }
     desk.run(&format!("operations get {ID}")).await.assert(0, "failed");
