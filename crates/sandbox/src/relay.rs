@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::FutureExt;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, select as select_first};
 use http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -188,9 +188,7 @@ impl Forwarder {
             let service = service_fn(move |request| Arc::clone(&forwarder).answer(request).boxed());
             let connection = http1::Builder::new().serve_connection(TokioIo::new(socket), service).boxed();
             let mut cut = cuts.subscribe();
-            connections.spawn(async move {
-                tokio::select! { biased; _ = cut.changed() => {}, _ = connection => {} }
-            });
+            connections.spawn(select_first(async move { cut.changed().await }.boxed(), connection).map(drop));
         }
     }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ferry_sandbox::{Fault, Relay, RelayedRequest};
 use http::{Request, header};
+use http_body_util::BodyExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 
@@ -68,4 +69,24 @@ async fn only_the_administrator_has_rights() {
         );
     }
     connect(plane.kubeconfig()).await.request::<Value>(post(&object)).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_watch_carries_events_until_the_relay_is_cut() {
+    let plane = shared().await;
+    let relay = Relay::start(plane, async |_| Fault::None).await.unwrap();
+    let client = connect(relay.kubeconfig()).await;
+    let path = "/api/v1/namespaces/default/configmaps?watch=true&fieldSelector=metadata.name%3Dwatched";
+    let mut events = client.send(Request::get(path).body(Vec::new().into()).unwrap()).await.unwrap().into_body();
+
+    plane.client().create(&config_map("default", "watched")).await.unwrap();
+    let mut line = Vec::new();
+    while !line.ends_with(b"\n") {
+        line.extend(events.frame().await.unwrap().unwrap().into_data().unwrap());
+    }
+    assert_eq!(serde_json::from_slice::<Value>(&line).unwrap()["type"], "ADDED");
+
+    relay.cut();
+    assert!(events.frame().await.unwrap().is_err());
+    client.apiserver_version().await.unwrap();
 }
