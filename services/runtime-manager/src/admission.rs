@@ -79,9 +79,10 @@ impl Ticket<'_> {
             _ if has_failed_to(Stage::UnsuspensionFailed) => return Err(unsuspension_failed(id)),
             Some(true) if has_failed_to(Stage::SuspensionFailed) => return Err(suspension_failed(id)),
             Some(true) if will_be_suspended => OperationKind::Unsuspend,
-            // It repeats the request that is unsuspending, whose parameters were ignored.
-            Some(true) if running_switch.is_some() => return Ok(running_switch),
-            _ => return self.change(ledger, update, runtime, will_be_suspended),
+            // One that brings parameters is queued as an update, so that they are not lost.
+            Some(true) if switch.is_some() && *update == update.context_only() => return Ok(running_switch),
+            Some(true) => return Ok(self.change(ledger, update, runtime, false)?.or(running_switch)),
+            None => return self.change(ledger, update, runtime, will_be_suspended),
         };
         let update = update.context_only();
         let instance = for_a_new_runtime(self.config, &life.instance, &update)?;

@@ -62,10 +62,12 @@ impl Backend {
     pub async fn prepare(&self) -> Result<(), Error> {
         let cluster = &self.for_calls;
         self.require_rights().await?;
-        match self.runtimes.mirror().await {
-            Err(error) if error.is_not_found() => return Err(self.lacking(404, "it has no Runtime CRD; install KIM")),
-            watching => watching?,
-        };
+        for resources in
+            [&self.runtimes].into_iter().chain(self.provisioner.as_ref().map(|_| &self.kubeconfig_requests))
+        {
+            let missing = || self.lacking(404, &format!("it has no {} CRD; install KIM", resources.kind.name));
+            resources.mirror().await.map_err(|error| if error.is_not_found() { missing() } else { error })?;
+        }
         let namespace = Kind::namespace().key("", &self.config.namespace);
         if let Ok(None) = cluster.get_metadata(&Kind::namespace(), &namespace).await {
             return Err(Error::unknown_namespace(cluster.name(), &namespace.name));

@@ -4,7 +4,7 @@ use ferry_api::operation::{now, parse_id};
 use ferry_api::runtime::{self as api, Operation};
 use ferry_api::status::invalid;
 use ferry_graph::Object;
-use ferry_runtime::{Config, Generated, Instance, ProvisionRequest, admit, check_instance_id};
+use ferry_runtime::{Config, Generated, INSTANCE_LABEL, Instance, ProvisionRequest, admit};
 use serde_json::Value;
 use tonic::{Code, Status};
 use uuid::Uuid;
@@ -14,7 +14,6 @@ use crate::backend::Backend;
 use crate::ledger::Ledger;
 use crate::refusal::{about, rejected};
 use crate::requests;
-use crate::resources::belongs_to;
 use crate::store::{Claim, Stored};
 
 /// Seven hex digits do collide in a large fleet, but hardly twice in a row.
@@ -24,7 +23,7 @@ impl Backend {
     pub async fn provision(&self, request: api::ProvisionRequest) -> Result<api::ProvisionResponse, Status> {
         let (request_id, validate_only) = (request.request_id.clone(), request.validate_only);
         let order = requests::order(request);
-        let fingerprint = check_instance_id(&order.instance_id).and_then(|()| order.fingerprint(&self.config));
+        let fingerprint = order.check_envelope().and_then(|_| order.fingerprint(&self.config));
         // The full validation has the same violation, and all the others with it.
         let fingerprint =
             fingerprint.map_err(|it| rejected(admit(&self.config, &order, &generated()).err().unwrap_or(it)))?;
@@ -120,7 +119,7 @@ impl Backend {
             let problem = format!("cannot have the {what} of another instance");
             Err(about(&instance.instance_id, Code::AlreadyExists, reason, &problem))
         };
-        let is_foreign = namesake.is_some_and(|runtime| !belongs_to(runtime, instance));
+        let is_foreign = namesake.is_some_and(|it| it.meta().labels.get(INSTANCE_LABEL) != Some(&instance.instance_id));
         if is_foreign || instance.runtime_name().map(Claim::Runtime).is_some_and(is_taken) {
             taken("RUNTIME_ID_TAKEN", "runtime id")
         } else if is_taken(Claim::Shoot(instance.shoot_name.clone())) {

@@ -44,6 +44,12 @@ pub(crate) fn filter(filter: Option<Filter>) -> Result<Filter, Status> {
         let names = Vec::from_iter(Plan::all().map(Plan::name));
         return Err(invalid("filter.plan", format!("use one of {}", names.join(", "))));
     }
+    if api::Driver::try_from(filter.driver).is_err() {
+        return Err(invalid("filter.driver", "use a value of the enum Driver"));
+    }
+    if api::RuntimeState::try_from(filter.state).is_err() {
+        return Err(invalid("filter.state", "use a value of the enum RuntimeState"));
+    }
     Ok(filter)
 }
 
