@@ -263,3 +263,15 @@ async fn a_legacy_runtime_is_migrated_compared_handed_over_and_reverted() {
     desk.run("get shop").await.assert(0, "The Provisioner's view:");
     assert_eq!((kim.shoot("c-1").built, provisioner.count("upgradeShoot")), (0, 1));
 }
+
+#[tokio::test]
+async fn the_demo_takes_a_runtime_through_its_life() {
+    // With an empty environment, the demo would download its servers.
+    let programs = ferry_sandbox::Programs::locate().await.unwrap();
+    let mut command = ferry(["demo", "--clusters", "1"]);
+    command.env("KUBEBUILDER_ASSETS", programs.etcd.parent().unwrap());
+    let demo = Finished::run(command).await;
+    for text in ["a stand-in for Kyma", "Provisioned shop.", "Updated shop.", "Deprovisioned shop.", "are removed."] {
+        demo.assert(0, text);
+    }
+}
