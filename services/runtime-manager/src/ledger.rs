@@ -253,3 +253,15 @@ pub(crate) fn elapsed(since: Option<Timestamp>, now: Timestamp) -> Duration {
     let from_epoch = |time: Timestamp| Duration::new(time.seconds.max(0) as u64, time.nanos.max(0) as u32);
     from_epoch(now).saturating_sub(from_epoch(since.unwrap_or(now)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_step_of_format_1_opens_without_loss() {
+        let stored: Value = include_str!("../tests/fixtures/steps-format-1.json").parse().unwrap();
+        let steps = Vec::<Step>::deserialize(&stored).unwrap();
+        assert_eq!(serde_json::to_value(steps).unwrap(), stored);
+    }
+}
