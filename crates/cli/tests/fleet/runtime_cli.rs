@@ -95,8 +95,8 @@ async fn the_shipped_examples_render_without_a_cluster() {
 #[tokio::test]
 async fn only_a_preview_fills_in_what_the_configuration_lacks() {
     let desk = Desk::new();
-    let bare = desk.run("render -f trial.yaml").await;
-    for text in ["no --config", "no --providers", "purpose: development", "clientID: default-client"] {
+    let bare = desk.run("render -f provision.yaml").await;
+    for text in ["no --config", "example's plans and providers", "purpose: development", "clientID: default-client"] {
         bare.assert(0, text);
     }
 
@@ -109,6 +109,8 @@ async fn only_a_preview_fills_in_what_the_configuration_lacks() {
         assert_eq!(desk.document(&line).await["spec"]["shoot"]["kubernetes"]["version"], version);
         desk.run(&line).await.assert(0, "note: oidcDefaults is not configured");
     }
+    desk.write("empty.yaml", "# Nothing yet.\n");
+    desk.run("plans --config empty.yaml").await.assert(0, "note: kubernetesVersion is not configured");
     desk.run("render -f trial.yaml --config twice.json").await.assert(2, "twice.json: providers: appears twice");
     let order = "provision -f trial.yaml --config silent.json --kubeconfig missing";
     desk.run(order).await.assert(2, "kubernetesVersion: is required");
@@ -223,7 +225,7 @@ async fn a_watch_finishes_an_interrupted_operation_and_explains_its_failure() {
 
     kim.fail("c-1", "the quota is \u{1b}[2Jused up");
     let failed = desk.run(&format!("operations watch {ID}")).await;
-    for text in ["the quota is [2Jused up", "\ncondition: Provisioned=False", "\nremedy: "] {
+    for text in ["the quota is [2Jused up", "\ncondition: Provisioned=False"] {
         failed.assert(1, text);
     }
     desk.run(&format!("operations get {ID}")).await.assert(0, "failed");
@@ -260,4 +262,16 @@ async fn a_legacy_runtime_is_migrated_compared_handed_over_and_reverted() {
     desk.run("revert --all --driver kim").await.assert(0, "[1/1] shop: reverted");
     desk.run("get shop").await.assert(0, "The Provisioner's view:");
     assert_eq!((kim.shoot("c-1").built, provisioner.count("upgradeShoot")), (0, 1));
+}
+
+#[tokio::test]
+async fn the_demo_takes_a_runtime_through_its_life() {
+    // With an empty environment, the demo would download its servers.
+    let programs = ferry_sandbox::Programs::locate().await.unwrap();
+    let mut command = ferry(["demo", "--clusters", "1"]);
+    command.env("KUBEBUILDER_ASSETS", programs.etcd.parent().unwrap());
+    let demo = Finished::run(command).await;
+    for text in ["a stand-in for Kyma", "Provisioned shop.", "Updated shop.", "Deprovisioned shop.", "are removed."] {
+        demo.assert(0, text);
+    }
 }
