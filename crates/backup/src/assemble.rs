@@ -8,7 +8,7 @@ use crate::{
     Backup, ObjectId, Problem, StoredObject,
     canonical::Checksum,
     contents::Contents,
-    manifest::{Manifest, ManifestError},
+    manifest::{Header, Manifest, ManifestError},
     names,
 };
 
@@ -36,6 +36,14 @@ impl Assembly {
 
     pub fn is_empty(&self) -> bool {
         !self.saw_manifest && self.objects.is_empty() && !self.problems.iter().any(|problem| problem.blocks)
+    }
+
+    pub fn saw_manifest(&self) -> bool {
+        self.saw_manifest
+    }
+
+    pub fn header(&self) -> Option<&Header> {
+        self.manifest.as_ref().map(|(_, manifest)| &manifest.header)
     }
 
     pub fn report(&mut self, problem: Problem) {

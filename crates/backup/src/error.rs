@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{FORMAT_VERSION, MAX_OBJECTS, ObjectId};
+use crate::{ArchiveFault, FORMAT_VERSION, MAX_OBJECTS, ObjectId};
 
 /// Why a backup could not be written or opened. Each message names its cause and its remedy.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +72,17 @@ pub enum Error {
         /// What is wrong with it, and the remedy.
         cause: String,
     },
+    /// The directory for an archive's files holds a backup.
+    #[error("{0} already holds a backup; extract into an empty directory")]
+    Occupied(PathBuf),
+    /// An archive cannot be written or read.
+    #[error("the archive {name} {fault}")]
+    Archive {
+        /// Where it is.
+        name: String,
+        /// What is wrong.
+        fault: ArchiveFault,
+    },
     /// A file operation failed.
     #[error("cannot {action} {path}: {cause}; check the permissions and the free space, then try again")]
     Io {
@@ -85,6 +96,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// A stable code in `UPPER_SNAKE_CASE`.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Archive { fault, .. } => fault.reason(),
+            _ => "BACKUP_UNUSABLE",
+        }
+    }
+
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.to_owned(), cause }
     }

@@ -10,6 +10,8 @@ pub const MAX_DEPTH: usize = 100;
 pub const MAX_OBJECTS: usize = 500_000;
 /// The most values in one object: more than fit in the 1.5 MiB that etcd accepts by default.
 pub const MAX_VALUES: usize = 1_000_000;
+/// The most bytes in an archive once it is decompressed.
+pub const MAX_ARCHIVE_BYTES: u64 = 2 << 30;
 /// The most memory that YAML anchors and aliases may copy in one file.
 pub(crate) const MAX_ALIAS_BYTES: usize = 64 << 20;
 

@@ -51,6 +51,14 @@ pub(crate) enum ManifestError {
     Damaged(String),
 }
 
+impl Header {
+    /// The header of a backup that this release makes at this moment.
+    pub fn now(origin: Origin) -> Self {
+        let created_at = format!("{:.0}", jiff::Timestamp::now());
+        Self { ferry_version: env!("CARGO_PKG_VERSION").to_owned(), created_at, origin }
+    }
+}
+
 impl Manifest {
     pub fn render(&self) -> String {
         let mut text =

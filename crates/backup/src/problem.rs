@@ -88,6 +88,14 @@ impl Problem {
         Self::edit("OBJECT_CHANGED", message, accepted, remedy).about(id)
     }
 
+    /// No stray file gets into an archive by accident, so an object that its manifest lacks is an alteration.
+    pub(crate) fn in_archive(self, accepted: bool) -> Self {
+        match self.reason {
+            "OBJECT_UNLISTED" => Self { blocks: !accepted, ..self },
+            _ => self,
+        }
+    }
+
     pub(crate) fn unlisted(id: &ObjectId, file: &str, accepted: bool) -> Self {
         let (fate, remedy) = if accepted {
             ("is restored too", ACCEPTED)

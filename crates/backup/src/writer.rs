@@ -11,13 +11,7 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    Error, MANIFEST_FILE, MAX_DEPTH, MAX_FILE_BYTES, MAX_OBJECTS, MAX_VALUES, ObjectId, Origin,
-    canonical::{Checksum, yaml_safe_json},
-    destination,
-    directory::Lock,
-    limits::Size,
-    manifest::{Entry, Header, Manifest},
-    names,
+    Error, MANIFEST_FILE, ObjectId, Origin, destination, directory::Lock, intake::Intake, manifest::Header, names,
     publish::Publisher,
 };
 
@@ -27,6 +21,7 @@ use crate::{
 /// killed, leaves it as it was.
 pub struct Writer {
     directory: PathBuf,
+    intake: Intake,
     /// Holds the objects until the end. It has no name, so it cannot be left behind.
     spool: File,
     spooled_bytes: u64,
@@ -35,7 +30,6 @@ pub struct Writer {
 }
 
 struct Spooled {
-    entry: Entry,
     offset: u64,
     length: usize,
 }
@@ -52,48 +46,37 @@ impl Writer {
         destination::replaced_files(directory)?;
         let spool = tempfile::tempfile_in(directory)
             .map_err(|cause| Error::NotWritable { path: directory.to_owned(), cause })?;
-        Ok(Self { directory: directory.to_owned(), spool, spooled_bytes: 0, objects: BTreeMap::new(), _lock: lock })
+        Ok(Self {
+            directory: directory.to_owned(),
+            intake: Intake::new(directory),
+            spool,
+            spooled_bytes: 0,
+            objects: BTreeMap::new(),
+            _lock: lock,
+        })
     }
 
     /// Adds a whole object, with its `apiVersion` and `kind`. Adding the same again changes nothing.
     ///
     /// `paused_before` says that it was paused on purpose before Ferry came, so that a restore leaves it paused.
     pub fn add(&mut self, object: &Value, paused_before: bool) -> Result<(), Error> {
-        let id = ObjectId::of(object).map_err(|field| Error::Unidentified { path: self.directory.clone(), field })?;
-        let refuse = |cause| Err(Error::Unstorable { path: self.directory.clone(), object: id.clone().into(), cause });
-        let (size, text) = (Size::of(object), yaml_safe_json(object) + "\n");
-        if size.depth > MAX_DEPTH || size.values > MAX_VALUES || text.len() as u64 > MAX_FILE_BYTES {
-            return refuse(format!(
-                "it is beyond the limits of {MAX_DEPTH} levels, {MAX_VALUES} values and {} MiB; make it smaller",
-                MAX_FILE_BYTES >> 20
-            ));
-        }
-        let entry = Entry { paused_before, sha256: Checksum::of(object) };
-        match self.objects.get(&id) {
-            Some(first) if first.entry == entry => return Ok(()),
-            Some(_) => return refuse("it was already added with other content; add each object once".to_owned()),
-            None if self.objects.len() == MAX_OBJECTS => return Err(Error::TooManyObjects(self.directory.clone())),
-            None => {}
-        }
+        let Some((id, text)) = self.intake.admit(object, paused_before)? else { return Ok(()) };
         let offset = self.spooled_bytes;
         self.spool.write_all_at(text.as_bytes(), offset).map_err(Error::io("write to", &self.directory))?;
         self.spooled_bytes += text.len() as u64;
-        self.objects.insert(id, Spooled { entry, offset, length: text.len() });
+        self.objects.insert(id, Spooled { offset, length: text.len() });
         Ok(())
     }
 
     /// Puts the backup in place of the earlier one, and flushes it to disk. After an error the directory holds one
     /// of the two, whole.
     pub fn finish(self, origin: Origin) -> Result<(), Error> {
-        self.publish(origin, &mut || Ok(()))
+        self.publish(Header::now(origin), &mut || Ok(()))
     }
 
-    fn publish(self, origin: Origin, checkpoint: &mut dyn FnMut() -> io::Result<()>) -> Result<(), Error> {
+    pub(crate) fn publish(self, header: Header, checkpoint: &mut dyn FnMut() -> io::Result<()>) -> Result<(), Error> {
         let directory = &self.directory;
-        let manifest = self.manifest(origin).render();
-        if manifest.len() as u64 > MAX_FILE_BYTES {
-            return Err(Error::io("write the manifest in", directory)(io::ErrorKind::FileTooLarge.into()));
-        }
+        let manifest = self.intake.close(header)?;
         // Files may have come or gone since the backup began.
         let replaced = destination::replaced_files(directory)?;
         let objects = self.objects.iter().map(|(id, spooled)| {
@@ -109,14 +92,6 @@ impl Writer {
             return Err(error);
         }
         publisher.settle()
-    }
-
-    fn manifest(&self, origin: Origin) -> Manifest {
-        let created_at = format!("{:.0}", jiff::Timestamp::now());
-        Manifest {
-            header: Header { ferry_version: env!("CARGO_PKG_VERSION").to_owned(), created_at, origin },
-            entries: self.objects.iter().map(|(id, spooled)| (id.clone(), spooled.entry.clone())).collect(),
-        }
     }
 }
 

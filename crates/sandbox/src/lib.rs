@@ -22,6 +22,7 @@ pub mod kyma;
 mod plane;
 mod programs;
 mod relay;
+mod s3;
 mod snapshot;
 mod watchdog;
 
@@ -33,4 +34,5 @@ pub use http::Method;
 pub use plane::{ControlPlane, PlaneError};
 pub use programs::{Install, InstallError, Installer, Programs};
 pub use relay::{Fault, Relay, RelayedRequest};
+pub use s3::{S3Programs, S3Server, Tap};
 pub use snapshot::Snapshot;

@@ -47,7 +47,7 @@ fn sweep(killed: bool, write_old: impl Fn(&Path, &[Value])) {
         write_old(directory, &old);
         let before = listing(directory);
 
-        let result = writer(directory, &new).publish(Origin::default(), &mut cut_at(cut, killed));
+        let result = writer(directory, &new).publish(Header::now(Origin::default()), &mut cut_at(cut, killed));
         let found = stored(directory);
         assert!(found == new || (found == old && result.is_err()), "step {cut}");
         assert!(killed || found == new || listing(directory) == before, "step {cut}");
@@ -101,7 +101,7 @@ fn the_next_backup_finishes_an_interrupted_one() {
         let directory = tempfile::tempdir().unwrap();
         by_ferry(directory.path(), &objects(&["a", "b"], "old"));
         let new = writer(directory.path(), &objects(&["b", "c"], "new"));
-        if new.publish(Origin::default(), &mut cut_at(cut, true)).is_ok() {
+        if new.publish(Header::now(Origin::default()), &mut cut_at(cut, true)).is_ok() {
             break;
         }
         let found = stored(directory.path());
