@@ -16,7 +16,7 @@ const EDGE_KINDS: [(EdgeKind, wire::EdgeKind); 3] = [
 ];
 const FATES: [(Fate, wire::Fate); 3] =
     [(Fate::Moved, wire::Fate::Moved), (Fate::Copied, wire::Fate::Copied), (Fate::LeftBehind, wire::Fate::LeftBehind)];
-const REASONS: [(Reason, wire::Reason); 8] = [
+const REASONS: [(Reason, wire::Reason); 9] = [
     (Reason::Root, wire::Reason::Root),
     (Reason::MoveHierarchyLabel, wire::Reason::MoveHierarchyLabel),
     (Reason::MoveLabel, wire::Reason::MoveLabel),
@@ -25,6 +25,7 @@ const REASONS: [(Reason, wire::Reason); 8] = [
     (Reason::SoftOwned, wire::Reason::SoftOwned),
     (Reason::Referenced, wire::Reason::Referenced),
     (Reason::NotSelected, wire::Reason::NotSelected),
+    (Reason::NotChosen, wire::Reason::NotChosen),
 ];
 
 /// A stream that does not add up to a graph.
@@ -73,6 +74,7 @@ fn to_wire(node: &Node, all: &[Node]) -> wire::Node {
         resource_version: node.resource_version.clone(),
         edges: node.edges.iter().map(edge).collect(),
         tenants: node.tenants.iter().map(|&tenant| all[tenant].uid.clone()).collect(),
+        cohort: node.cohort.map(|first| all[first].uid.clone()).unwrap_or_default(),
         reason: encode(&REASONS, node.reason),
         fate: encode(&FATES, node.fate),
     }
@@ -87,6 +89,7 @@ fn from_wire(node: &wire::Node, positions: &HashMap<&str, usize>) -> Option<Node
         resource_version: node.resource_version.clone(),
         edges: node.edges.iter().map(edge).collect::<Option<_>>()?,
         tenants: node.tenants.iter().map(position).collect::<Option<_>>()?,
+        cohort: position(&node.cohort),
         reason: decode(&REASONS, node.reason())?,
         fate: decode(&FATES, node.fate())?,
     })
@@ -113,7 +116,8 @@ mod tests {
             resource_version: at.to_string(),
             edges: vec![Edge { kind: EDGE_KINDS[at % 3].0, to: length - 1 - at }],
             tenants: vec![0],
-            reason: REASONS[at % 8].0,
+            cohort: at.checked_sub(1),
+            reason: REASONS[at % REASONS.len()].0,
             fate: FATES[at % 3].0,
         };
         let findings = vec![Finding::blocker("A", "b", "c").about(&node(0).key), Finding::warning("D", "e", "")];

@@ -22,6 +22,12 @@ pub fn now() -> Timestamp {
     Timestamp { seconds: since.as_secs() as i64, nanos: since.subsec_nanos() as i32 }
 }
 
+/// The time since a moment, which may be by another machine's clock. It is never negative.
+pub fn since(moment: Timestamp) -> Duration {
+    let after_epoch = Duration::new(moment.seconds.max(0) as u64, moment.nanos.max(0) as u32);
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(after_epoch)
+}
+
 /// An operation's position in a list, for [`crate::page`].
 pub fn newest_first(created: Option<Timestamp>, id: &str) -> String {
     let created = created.unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Parses a request's selection.
 
-use ferry_graph::{Namespaces, Pattern, Scope};
+use ferry_graph::{Choice, Key, Namespaces, Pattern, Scope, Selector};
 use tonic::Status;
 
 use crate::discovery::Selection;
@@ -8,6 +8,8 @@ use crate::status::invalid;
 
 /// Each entry costs lists or a pass over the graph. All namespaces can be had with one flag.
 const MAX_ENTRIES: usize = 1000;
+const MAX_CLUSTERS: usize = 10_000;
+const MAX_SELECTOR_LENGTH: usize = 4096;
 
 /// Checks a selection, and turns it into the domain's type.
 pub fn parse_selection(selection: Option<&Selection>) -> Result<Scope, Status> {
@@ -22,23 +24,56 @@ pub fn parse_selection(selection: Option<&Selection>) -> Result<Scope, Status> {
         (false, false) => Namespaces::Only(selection.namespaces.iter().cloned().collect()),
         _ => return Err(invalid(field, "either name namespaces or set all_namespaces")),
     };
-    let include_kinds = parse_patterns("selection.include_kinds", &selection.include_kinds)?;
-    if let Some(pattern) = include_kinds.iter().find(|pattern| pattern.names_an_object()) {
-        return Err(invalid("selection.include_kinds", format!("{pattern} names an object, not a kind")));
-    }
+    let include_kinds = parse_kinds("selection.include_kinds", &selection.include_kinds)?;
     let include_objects = parse_patterns("selection.include_objects", &selection.include_objects)?;
     if let Some(pattern) = include_objects.iter().find(|pattern| !pattern.names_an_object()) {
         return Err(invalid("selection.include_objects", format!("{pattern} names no object; write KIND/NAME")));
     }
     let drop_owners = parse_patterns("selection.drop_owners", &selection.drop_owners)?;
     let accept_gitops = selection.accept_gitops;
-    Ok(Scope { namespaces, everything: false, include_kinds, include_objects, drop_owners, accept_gitops })
+    let choice = parse_choice("selection.", &selection.clusters, &selection.selector)?;
+    Ok(Scope { namespaces, choice, everything: false, include_kinds, include_objects, drop_owners, accept_gitops })
+}
+
+/// Parses the fields `clusters` and `selector`, whose paths begin with `prefix`.
+pub fn parse_choice(prefix: &str, clusters: &[String], selector: &str) -> Result<Choice, Status> {
+    let field = format!("{prefix}clusters");
+    if clusters.len() > MAX_CLUSTERS {
+        return Err(invalid(&field, format!("give at most {MAX_CLUSTERS}")));
+    }
+    let key = |text: &String| match text.trim().split('/').collect::<Vec<_>>()[..] {
+        [name] if name.split('.').all(is_dns_label) => Ok(Key::cluster("", name)),
+        [namespace, name] if is_dns_label(namespace) && name.split('.').all(is_dns_label) => {
+            Ok(Key::cluster(namespace, name))
+        }
+        _ => Err(invalid(&field, format!("{text:?} is not a Cluster's NAME or NAMESPACE/NAME"))),
+    };
+    let names = clusters.iter().map(key).collect::<Result<_, _>>()?;
+    Ok(Choice { names, selector: parse_selector(&format!("{prefix}selector"), selector)? })
+}
+
+/// Parses a label selector. The empty text is none.
+pub fn parse_selector(field: &str, text: &str) -> Result<Option<Selector>, Status> {
+    if text.len() > MAX_SELECTOR_LENGTH {
+        return Err(invalid(field, format!("give at most {MAX_SELECTOR_LENGTH} bytes")));
+    }
+    let selector = (!text.is_empty()).then(|| text.parse::<Selector>());
+    selector.transpose().map_err(|error| invalid(field, error.to_string()))
 }
 
 /// Parses the kinds and objects in one field of a request.
 pub fn parse_patterns(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Status> {
     bounded(field, texts)?;
     texts.iter().map(|text| text.parse::<Pattern>().map_err(|error| invalid(field, error.to_string()))).collect()
+}
+
+/// Parses a field that takes kinds alone.
+pub fn parse_kinds(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Status> {
+    let kinds = parse_patterns(field, texts)?;
+    match kinds.iter().find(|pattern| pattern.names_an_object()) {
+        Some(pattern) => Err(invalid(field, format!("{pattern} names an object, not a kind"))),
+        None => Ok(kinds),
+    }
 }
 
 /// Whether a text can be the name of a namespace.
@@ -66,6 +101,9 @@ mod tests {
             (Selection { namespaces: vec!["a".into(); MAX_ENTRIES + 1], ..fleet.clone() }, "selection.namespaces"),
             (Selection { include_kinds: vec!["Widget/a".into()], ..fleet.clone() }, "selection.include_kinds"),
             (Selection { include_objects: vec!["Widget".into()], ..fleet.clone() }, "selection.include_objects"),
+            (Selection { clusters: vec![String::new()], ..fleet.clone() }, "selection.clusters"),
+            (Selection { clusters: vec!["a/b/c".into()], ..fleet.clone() }, "selection.clusters"),
+            (Selection { selector: " ".into(), ..fleet.clone() }, "selection.selector"),
             (Selection { drop_owners: vec!["a//b".into()], ..fleet.clone() }, "selection.drop_owners"),
         ];
         for (selection, field) in cases {

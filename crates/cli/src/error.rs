@@ -24,6 +24,8 @@ pub enum Usage {
     NoMoveTarget,
     #[error("name a target with --to-kubeconfig or --to-kubeconfig-context")]
     NoTarget,
+    #[error("--to-namespace takes one NAME, or OLD=NEW once for each namespace")]
+    UnclearRenaming,
     #[error("--directory must not be empty")]
     NoDirectory,
     #[error("this command needs the {0} service, which has no address; add --server {0}=URL")]

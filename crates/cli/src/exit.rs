@@ -9,7 +9,7 @@ use tonic::Code;
 pub const HELP: &str = "\
 Exit codes:
     0  Done, or held by --keep-paused
-    1  Failed; nothing was changed, or all of it was undone
+    1  Failed; nothing was changed, or it was undone. Finished waves stay moved
     2  Wrong usage
     3  Refused by the checks; nothing was changed
     4  Stopped halfway; it needs a resume
@@ -46,7 +46,7 @@ impl Exit {
                 _ => Self::Done,
             },
             State::Failed => match operation.failure.as_ref().map(|failure| failure.reason.as_str()) {
-                Some("BLOCKED" | "ABORTED") => Self::Refused,
+                Some("BLOCKED" | "ABORTED") if operation.summary.is_none() => Self::Refused,
                 _ => Self::Failed,
             },
             State::Cancelled => Self::Interrupted,
@@ -100,6 +100,14 @@ mod tests {
         let summary = Some(Summary { not_ready: vec![ObjectRef::default()], ..Summary::default() });
         let operation = Operation { state: State::Succeeded.into(), summary, ..Operation::default() };
         assert_eq!(Exit::of_operation(&operation) as u8, 5);
+    }
+
+    #[test]
+    fn a_refusal_after_a_finished_wave_does_not_claim_that_nothing_changed() {
+        let failure = Some(Failure { reason: "BLOCKED".into(), ..Failure::default() });
+        let summary = Some(Summary::default());
+        let operation = Operation { state: State::Failed.into(), failure, summary, ..Operation::default() };
+        assert_eq!(Exit::of_operation(&operation), Exit::Failed);
     }
 
     #[test]

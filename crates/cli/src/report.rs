@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use console::{Term, style};
-use ferry_api::mover::{Operation, Phase, Progress, WatchOperationResponse, watch_operation_response::Event};
+use ferry_api::mover::{Operation, Phase, Progress, State, WatchOperationResponse, watch_operation_response::Event};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::{
@@ -80,6 +80,10 @@ impl Reporter {
                 (Form::Bars, Line::Waiting(what)) if self.running.is_some() => {
                     self.running.iter().for_each(|running| running.bar.set_message(clean(&what)));
                 }
+                (Form::Bars, line @ Line::Wave(_)) => {
+                    self.finish_phase(true);
+                    self.print(&style(line).bold().to_string());
+                }
                 (Form::Bars, line @ Line::Finding(_)) => self.print(&style(line).yellow().to_string()),
                 (_, line) => self.print(&line.to_string()),
             }
@@ -90,7 +94,7 @@ impl Reporter {
             running.advance(progress);
         }
         if let Some(Event::Ended(operation)) = &event.event {
-            self.finish_phase(operation.summary.is_some());
+            self.finish_phase(matches!(operation.state(), State::Succeeded | State::Held));
         }
     }
 
@@ -131,7 +135,7 @@ impl Reporter {
 impl Running {
     fn new(phase: Phase) -> Self {
         let bar = spinner(events::phase_name(phase));
-        Self { bar, progress: Progress { phase: phase.into(), done: 0, total: 0 }, began: Instant::now() }
+        Self { bar, progress: Progress { phase: phase.into(), ..Progress::default() }, began: Instant::now() }
     }
 
     fn advance(&mut self, progress: Progress) {

@@ -8,9 +8,13 @@ use crate::retry::Call;
 use crate::{Cluster, Error};
 
 impl Cluster {
-    /// Whether the caller may use a verb on a kind in a namespace. The empty namespace stands for all.
+    /// Whether the caller may use a verb on a kind in a namespace. The empty namespace stands for all, and the
+    /// plural may name a subresource, as in RBAC rules.
     pub async fn may(&self, verb: &str, kind: &Kind, namespace: &str) -> Result<bool, Error> {
-        self.review(json!({"verb": verb, "group": kind.group, "resource": kind.plural, "namespace": namespace})).await
+        let (resource, subresource) = kind.plural.split_once('/').unwrap_or((&kind.plural, ""));
+        let mut attributes = json!({"verb": verb, "group": kind.group, "resource": resource, "namespace": namespace});
+        attributes["subresource"] = subresource.into();
+        self.review(attributes).await
     }
 
     /// Whether the caller may do everything in a namespace. The empty namespace stands for all.

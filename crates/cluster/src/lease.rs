@@ -141,6 +141,11 @@ impl Lease {
         Ok(())
     }
 
+    /// Whether the two are versions of one object, as opposed to a Lease that was released and its successor.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.0.uid() == other.0.uid()
+    }
+
     /// The namespace that it locks.
     pub fn namespace(&self) -> &str {
         &self.0.key().namespace

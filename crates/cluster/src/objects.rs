@@ -169,6 +169,16 @@ impl Cluster {
         self.write(kind, Call { redaction: Redaction::new(key, Some(object), patch), ..call }, patch, MANAGER).await
     }
 
+    /// Sends a JSON merge patch to the status subresource, or to the object itself if its kind has none.
+    pub async fn patch_status(&self, object: &Object, patch: &Value, manager: &str) -> Result<Object, Error> {
+        let (kind, key) = (object.kind(), object.key());
+        let call = |path| Call::new(Method::PATCH, path, format!("update the status of {key}"));
+        match self.write(kind, call(object_path(kind, key) + "/status"), patch, manager).await {
+            Err(error) if error.is_not_found() => self.write(kind, call(object_path(kind, key)), patch, manager).await,
+            written => written,
+        }
+    }
+
     /// Deletes an object, leaving its dependents to the garbage collector. Returns it if finalizers keep it.
     pub async fn delete(&self, object: &Object, deletion: Deletion) -> Result<Option<Object>, Error> {
         let mut options = json!({"propagationPolicy": "Background", "preconditions": {"uid": object.uid()}});

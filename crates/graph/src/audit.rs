@@ -2,14 +2,14 @@
 
 use crate::links::Links;
 use crate::object::group_of;
-use crate::{CLUSTERCTL_LABEL, EdgeKind, Facts, Fate, Finding, Key, Kind, OwnerRef, Scope};
+use crate::{CLUSTERCTL_LABEL, Facts, Fate, Finding, Key, Kind, OwnerRef, Reason, Scope};
 
-pub(crate) fn audit(links: &Links<'_>, fates: &[Fate], scope: &Scope) -> Vec<Finding> {
+pub(crate) fn audit(links: &Links<'_>, reasons: &[Reason], fates: &[Fate], scope: &Scope) -> Vec<Finding> {
     let mut needed_by = vec![None; fates.len()];
     for node in (0..fates.len()).filter(|&node| fates[node] != Fate::LeftBehind) {
         links.needs(node).for_each(|needed| needed_by[needed] = Some(node));
     }
-    let audit = Audit { links, fates, scope };
+    let audit = Audit { links, reasons, fates, scope };
     let mut findings: Vec<Finding> = audit.unmatched_includes().collect();
     for (node, object) in links.facts.iter().enumerate() {
         let found = match fates[node] {
@@ -24,6 +24,7 @@ pub(crate) fn audit(links: &Links<'_>, fates: &[Fate], scope: &Scope) -> Vec<Fin
 
 struct Audit<'a> {
     links: &'a Links<'a>,
+    reasons: &'a [Reason],
     fates: &'a [Fate],
     scope: &'a Scope,
 }
@@ -95,7 +96,8 @@ impl Audit<'_> {
 
     fn foreign_owner(&self, object: &Facts, owner: &OwnerRef) -> Option<Finding> {
         let (key, plural) = match self.links.with_uid(&owner.uid) {
-            Some(node) if self.is_selected(node) => return None,
+            // An object that Clusters share gets each of them as an owner when that one arrives.
+            Some(node) if self.is_selected(node) || self.reasons[node] == Reason::NotChosen => return None,
             Some(node) => (self.links.facts[node].key.clone(), self.links.facts[node].kind.plural.clone()),
             None => (
                 Key::new(group_of(&owner.api_version), &owner.kind, &object.key.namespace, &owner.name),
@@ -119,8 +121,7 @@ impl Audit<'_> {
 
     fn left_behind(&self, node: usize, needed_by: Option<usize>) -> Option<Finding> {
         let object = &self.links.facts[node];
-        let mut owners = self.links.edges[node].iter().filter(|edge| edge.kind == EdgeKind::Owner);
-        let moved_owner = owners.find(|edge| self.fates[edge.to] == Fate::Moved).map(|edge| edge.to);
+        let moved_owner = self.links.owners(node).find(|&owner| self.fates[owner] == Fate::Moved);
         let tie = match (moved_owner, needed_by) {
             (Some(owner), _) => format!("its owner {} moves", self.links.facts[owner].key),
             (None, Some(user)) => format!("{} needs it", self.links.facts[user].key),

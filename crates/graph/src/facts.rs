@@ -1,11 +1,14 @@
 //! What selection needs to know about one object.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::references::{Named, class_of, text};
-use crate::{Definition, Key, Kind, Meta, MoveLabel, Object, OwnerRef};
+use crate::{Definition, Key, Kind, Meta, MoveLabel, Object, OwnerRef, Selector};
+
+const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 
 /// An object without its content. It holds no Secret data.
 #[derive(Clone, Debug)]
@@ -25,7 +28,14 @@ pub struct Facts {
     pub(crate) references: Vec<Key>,
     /// Identities and Secrets that the spec names. They may be shared with anything, so they are not followed.
     pub(crate) mentions: Vec<Key>,
+    /// The IP pools that the spec names.
+    pub(crate) pools: Vec<Key>,
+    /// What it says it serves, without being owned by it.
+    pub(crate) serves: Vec<Key>,
     pub(crate) uids_in_spec: Vec<String>,
+    /// A Cluster's labels, and the Clusters that a ClusterResourceSet selects by them.
+    pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) selector: Option<Selector>,
 }
 
 impl Facts {
@@ -34,6 +44,8 @@ impl Facts {
         let (key, meta) = (object.key(), object.meta());
         let spec = if key.group.is_empty() { Value::Null } else { object.part(&["spec"]) };
         let named = Named::in_spec(key, &spec);
+        let labelled_for = meta.labels.get(CLUSTER_NAME_LABEL).filter(|_| meta.owner_references.is_empty());
+        let labelled_for = labelled_for.map(|name| Key::cluster(&key.namespace, name));
         Self {
             key: key.clone(),
             kind: object.kind().clone(),
@@ -47,7 +59,11 @@ impl Facts {
             soft_owners: soft_owners(key, meta, &spec),
             references: named.references,
             mentions: named.mentions,
+            pools: named.pools,
+            serves: named.consumers.into_iter().chain(labelled_for).collect(),
             uids_in_spec: named.uids,
+            labels: if key.is_cluster() { meta.labels.clone() } else { BTreeMap::new() },
+            selector: key.is_resource_set().then(|| Selector::in_spec(&spec["clusterSelector"])).flatten(),
         }
     }
 

@@ -3,10 +3,11 @@
 use crate::links::Links;
 use crate::{Fate, Reason, Scope};
 
-pub(crate) fn fates(links: &Links<'_>, reasons: &[Reason], scope: &Scope) -> Vec<Fate> {
+/// `shared` are those that a Cluster which is not chosen uses.
+pub(crate) fn fates(links: &Links<'_>, reasons: &[Reason], shared: Vec<usize>, scope: &Scope) -> Vec<Fate> {
     let all = || 0..reasons.len();
     let key = |node: usize| &links.facts[node].key;
-    let selected = |node: usize| reasons[node] != Reason::NotSelected;
+    let selected = |node: usize| reasons[node].is_selected();
     // A Cluster that was on both sides would have two managers.
     let can_stay = |node: &usize| selected(*node) && !key(*node).is_cluster();
 
@@ -17,7 +18,7 @@ pub(crate) fn fates(links: &Links<'_>, reasons: &[Reason], scope: &Scope) -> Vec
 
     let out_of_scope = all().filter(|&node| !scope.namespaces.contains(&key(node).namespace));
     let staying_clusters = all().filter(|&node| !selected(node) && key(node).is_cluster());
-    let seeds = out_of_scope.chain(staying_clusters.flat_map(|node| links.needs(node))).filter(can_stay);
+    let seeds = out_of_scope.chain(staying_clusters.flat_map(|node| links.needs(node))).chain(shared).filter(can_stay);
     let stays = links.reach(seeds, |node| {
         let mentioned = links.facts[node].mentions.iter().filter_map(|key| links.named(key));
         links.owned_by(node).filter(follows_owner).chain(links.needs(node)).chain(mentioned).filter(can_stay)

@@ -26,6 +26,8 @@ pub struct Node {
     pub edges: Vec<Edge>,
     /// The nearest roots that it belongs to. A root is its own tenant.
     pub tenants: Vec<usize>,
+    /// For a Cluster that cannot be parted from others: the first of them all.
+    pub cohort: Option<usize>,
     /// Why it is selected.
     pub reason: Reason,
     /// What a move does with it.
@@ -39,6 +41,13 @@ pub struct Edge {
     pub kind: EdgeKind,
     /// The owner, or the object that is named.
     pub to: usize,
+}
+
+impl Edge {
+    /// Whether it leads to a hard or a soft owner.
+    pub fn is_ownership(&self) -> bool {
+        self.kind != EdgeKind::Reference
+    }
 }
 
 /// The sorts of link.
@@ -71,6 +80,14 @@ pub enum Reason {
     Referenced,
     /// It is not selected.
     NotSelected,
+    /// It would be selected with the whole namespace, but no chosen Cluster uses it.
+    NotChosen,
+}
+
+impl Reason {
+    pub(crate) fn is_selected(self) -> bool {
+        !matches!(self, Self::NotSelected | Self::NotChosen)
+    }
 }
 
 /// What a move does with a node.

@@ -8,7 +8,7 @@ const CLUSTER_API: &str = "cluster.x-k8s.io";
 const ADDONS: &str = "addons.cluster.x-k8s.io";
 const SECRET_PURPOSES: [&str; 6] = ["-kubeconfig", "-ca", "-etcd", "-sa", "-proxy", "-apiserver-etcd-client"];
 
-/// Names an object, whatever its API version. It is the same on both sides of a move.
+/// Names an object, whatever its API version. A move changes at most its namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key {
     /// Empty for a cluster-scoped object.
@@ -27,12 +27,19 @@ impl Key {
         Self { namespace: namespace.into(), group: group.into(), kind: kind.into(), name: name.into() }
     }
 
-    pub(crate) fn cluster(namespace: &str, name: &str) -> Self {
+    /// The key of a Cluster.
+    pub fn cluster(namespace: &str, name: &str) -> Self {
         Self::new(CLUSTER_API, "Cluster", namespace, name)
     }
 
     pub(crate) fn class(namespace: &str, name: &str) -> Self {
         Self::new(CLUSTER_API, "ClusterClass", namespace, name)
+    }
+
+    /// The same name in another namespace.
+    #[must_use]
+    pub fn in_namespace(&self, namespace: &str) -> Self {
+        Self::new(&self.group, &self.kind, namespace, &self.name)
     }
 
     /// Whether it is Cluster API's Cluster, as opposed to another group's kind of that name.

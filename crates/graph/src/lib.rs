@@ -4,6 +4,8 @@
 //! into a graph, and [`Graph::order`] turns a graph into the steps of a copy.
 
 mod audit;
+mod choice;
+mod cohort;
 mod facts;
 mod fate;
 mod finding;
@@ -11,6 +13,7 @@ mod graph;
 mod key;
 mod kind;
 mod links;
+mod narrow;
 mod object;
 mod order;
 mod pattern;
@@ -19,15 +22,19 @@ pub mod readiness;
 mod references;
 mod scope;
 mod select;
+mod selector;
 #[cfg(test)]
 mod tests;
+mod waves;
 
+pub use choice::Choice;
 pub use facts::Facts;
 pub use finding::{Finding, Severity};
 pub use graph::{Edge, EdgeKind, Fate, Graph, Node, Reason};
 pub use key::Key;
-pub use kind::{CLUSTERCTL_LABEL, Contract, Definition, Kind, MoveLabel};
+pub use kind::{CLUSTERCTL_LABEL, Contract, Definition, Kind, MoveLabel, OPERATOR_GROUP};
 pub use object::{Manager, Meta, Object, OwnerRef};
 pub use order::{Stage, Step};
 pub use pattern::{InvalidPattern, Pattern};
 pub use scope::{Namespaces, Scope};
+pub use selector::{InvalidSelector, Selector};

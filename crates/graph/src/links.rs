@@ -25,7 +25,7 @@ impl<'a> Links<'a> {
         };
         for (at, object) in facts.iter().enumerate() {
             let edges = links.edges_of(object);
-            for edge in edges.iter().filter(|edge| edge.kind != EdgeKind::Reference) {
+            for edge in edges.iter().filter(|edge| edge.is_ownership()) {
                 links.dependents[edge.to].push(Edge { kind: edge.kind, to: at });
             }
             links.edges.push(edges);
@@ -39,7 +39,7 @@ impl<'a> Links<'a> {
 
     /// A reference does not say whether its kind is cluster-scoped, so both readings are tried.
     pub fn named(&self, key: &Key) -> Option<usize> {
-        let unscoped = || self.by_key.get(&Key { namespace: String::new(), ..key.clone() });
+        let unscoped = || self.by_key.get(&key.in_namespace(""));
         self.by_key.get(key).or_else(unscoped).copied()
     }
 
@@ -50,6 +50,11 @@ impl<'a> Links<'a> {
             .iter()
             .filter(move |edge| edge.kind == EdgeKind::Reference || is_class(edge))
             .map(|edge| edge.to)
+    }
+
+    /// The owners that a node's owner references name.
+    pub fn owners(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        self.edges[node].iter().filter(|edge| edge.kind == EdgeKind::Owner).map(|edge| edge.to)
     }
 
     /// The hard and soft dependents of a node.

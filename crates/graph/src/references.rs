@@ -17,6 +17,8 @@ const UID_LENGTH: usize = 36;
 pub(crate) struct Named {
     pub references: Vec<Key>,
     pub mentions: Vec<Key>,
+    pub pools: Vec<Key>,
+    pub consumers: Vec<Key>,
     pub uids: Vec<String>,
 }
 
@@ -36,6 +38,8 @@ impl Named {
             Value::String(text) => self.uids.extend(uids_in(text).map(String::from)),
             Value::Array(items) => items.iter().for_each(|item| self.walk(owner, item, templated)),
             Value::Object(fields) => {
+                // A pool counts even in a patch or a variable: the machines that those shape will draw on it.
+                self.pools.extend(typed(value, "", &owner.namespace).filter(Key::is_ip_pool));
                 for (field, value) in fields {
                     if !templated {
                         self.note(owner, field, value);
@@ -60,6 +64,8 @@ impl Named {
             self.references.extend(typed(value, "", &owner.namespace));
         } else if field == "dataSecretName" {
             self.references.extend(secret());
+        } else if field == "consumerRef" {
+            self.consumers.extend(typed(value, &owner.group, &owner.namespace));
         } else if field == "identityRef" {
             let identity = match text(&value["kind"]) {
                 None | Some("Secret") => secret(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Pattern;
+use crate::{Choice, Pattern};
 
 /// The namespaces that an operation looks in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +48,8 @@ impl Namespaces {
 pub struct Scope {
     /// Where to look.
     pub namespaces: Namespaces,
+    /// Which Clusters there.
+    pub choice: Choice,
     /// Select every object, as a restore does.
     pub everything: bool,
     /// Kinds to treat as if their CRD had the clusterctl label.

@@ -1,8 +1,12 @@
 //! Decides which objects belong to a fleet, and why.
 
+use std::collections::HashMap;
+
 use crate::audit::audit;
+use crate::cohort::Cohorts;
 use crate::fate::fates;
 use crate::links::Links;
+use crate::narrow::{Narrowed, narrow};
 use crate::{Edge, EdgeKind, Facts, Fate, Graph, MoveLabel, Node, Reason, Scope};
 
 impl Graph {
@@ -14,9 +18,11 @@ impl Graph {
         facts.sort_unstable_by(|a, b| (&a.key, &b.resource_version).cmp(&(&b.key, &a.resource_version)));
         facts.dedup_by(|a, b| a.key == b.key);
         let links = Links::new(&facts);
-        let reasons = reasons(&links, scope);
-        let fates = fates(&links, &reasons, scope);
-        let findings = audit(&links, &fates, scope);
+        let mut reasons = reasons(&links, scope);
+        let cohorts = Cohorts::new(&links, &reasons);
+        let Narrowed { shared, mut findings } = narrow(&links, &mut reasons, &cohorts, scope);
+        let fates = fates(&links, &reasons, shared, scope);
+        findings.extend(audit(&links, &reasons, &fates, scope));
         let mut tenants = tenants(&links, &reasons);
 
         let mut positions = vec![None; facts.len()];
@@ -24,6 +30,11 @@ impl Graph {
         for (position, &node) in shown.iter().enumerate() {
             positions[node] = Some(position);
         }
+        let mut companions: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (position, &node) in shown.iter().enumerate().filter(|(_, node)| facts[**node].key.is_cluster()) {
+            companions.entry(cohorts.of(node)).or_default().push(position);
+        }
+        let cohort = |node: usize| Some(companions.get(&cohorts.of(node)).filter(|all| all.len() > 1)?[0]);
         let renumbered = |edge: &Edge| Some(Edge { kind: edge.kind, to: positions[edge.to]? });
         let nodes = shown.iter().map(|&node| Node {
             key: facts[node].key.clone(),
@@ -31,6 +42,7 @@ impl Graph {
             resource_version: facts[node].resource_version.clone(),
             edges: links.edges[node].iter().filter_map(renumbered).collect(),
             tenants: tenants[node].drain(..).filter_map(|tenant| positions[tenant]).collect(),
+            cohort: cohort(node).filter(|_| facts[node].key.is_cluster()),
             reason: reasons[node],
             fate: fates[node],
         });
@@ -84,7 +96,7 @@ fn root_reason(object: &Facts, scope: &Scope) -> Option<Reason> {
 /// Walks from each root, and stops at other roots, so the work is no larger than the answer.
 fn tenants(links: &Links<'_>, reasons: &[Reason]) -> Vec<Vec<usize>> {
     let is_member = |node: &usize| matches!(reasons[*node], Reason::Owned | Reason::SoftOwned | Reason::Referenced);
-    let is_root = |node: &usize| !is_member(node) && reasons[*node] != Reason::NotSelected;
+    let is_root = |node: &usize| !is_member(node) && reasons[*node].is_selected();
     let mut tenants = vec![Vec::new(); reasons.len()];
     for root in (0..reasons.len()).filter(is_root) {
         let mut pending = vec![root];

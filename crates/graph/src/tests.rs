@@ -1,5 +1,6 @@
 //! Graphs of made-up objects. An object is written `Kind namespace/name` or `Kind name`, which is also its UID.
 
+mod choice;
 mod findings;
 mod properties;
 mod readiness;
@@ -36,6 +37,7 @@ impl World {
             "Secret" | "ConfigMap" => "",
             "Gadget" | "Ticket" => "example.com",
             "ClusterResourceSet" | "ClusterResourceSetBinding" => "addons.cluster.x-k8s.io",
+            _ if kind.contains("IP") => "ipam.cluster.x-k8s.io",
             _ if kind.starts_with("Dev") => "infrastructure.cluster.x-k8s.io",
             _ => "cluster.x-k8s.io",
         };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ferry_api::inventory::{Inventory, Provider};
 use ferry_api::status::error;
 use ferry_backup::{Backup, ObjectId, Problem, StoredObject};
-use ferry_graph::{Facts, Fate, Finding, Graph, Key, Kind, Namespaces, Object, Scope};
+use ferry_graph::{Facts, Fate, Finding, Graph, Key, Kind, Object, Scope};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tonic::{Code, Status};
@@ -52,6 +52,7 @@ impl Archive {
             r#type: it.kind,
             version: it.version,
             namespace: it.namespace,
+            ..Provider::default()
         };
         let inventory = origin
             .map(|it| Inventory { contract: it.contract, providers: it.providers.into_iter().map(provider).collect() });
@@ -68,9 +69,24 @@ impl Archive {
         self.problems.iter().any(Finding::blocks)
     }
 
-    /// The name of a Cluster that lies outside some namespaces.
-    pub fn cluster_outside(&self, namespaces: &Namespaces) -> Option<&Key> {
-        self.objects.iter().map(Object::key).find(|key| key.is_cluster() && !namespaces.contains(&key.namespace))
+    /// The name of a Cluster that a scope does not cover.
+    pub fn cluster_outside(&self, scope: &Scope) -> Option<&Key> {
+        let is_covered = |it: &Object| {
+            scope.namespaces.contains(&it.key().namespace) && scope.choice.covers(it.key(), &it.meta().labels)
+        };
+        self.objects.iter().find(|it| it.key().is_cluster() && !is_covered(it)).map(Object::key)
+    }
+
+    /// The namespaces that were backed up, as opposed to those of shared classes and of providers' credentials.
+    pub fn home_namespaces(&self) -> Vec<String> {
+        let holding = |test: fn(&Key) -> bool| {
+            Vec::from_iter(
+                self.objects.iter().map(Object::key).filter(|key| test(key)).map(|key| key.namespace.clone()),
+            )
+        };
+        let tests: [fn(&Key) -> bool; 3] =
+            [Key::is_cluster, |key| key.is_class() || key.is_resource_set(), |key| !key.namespace.is_empty()];
+        tests.into_iter().map(holding).find(|namespaces| !namespaces.is_empty()).unwrap_or_default()
     }
 
     pub fn kinds(&self) -> BTreeSet<Arc<Kind>> {
@@ -95,14 +111,15 @@ impl Archive {
             };
             objects.insert(object.key().clone(), object);
         }
+        let kinds: BTreeSet<Arc<Kind>> = objects.values().map(|object| object.kind().clone()).collect();
         let facts = objects.values().map(Facts::alone);
         let mut graph = Graph::select(facts.collect(), scope);
         // No source is left for a GitOps tool to write to, and what is terminating is left out below.
         graph.findings.retain(|finding| !["GITOPS_MANAGED", "TERMINATING"].contains(&finding.reason.as_str()));
         findings.append(&mut graph.findings);
+        graph.nodes.iter().filter(|node| !node.is_selected()).for_each(|node| drop(objects.remove(&node.key)));
         findings.extend(leave_out_terminating(&mut graph, &mut objects));
         graph.findings = findings;
-        let kinds: BTreeSet<Arc<Kind>> = objects.values().map(|object| object.kind().clone()).collect();
         Survey { graph, kinds: kinds.into_iter().collect(), objects, ..Survey::default() }
     }
 }

@@ -6,15 +6,18 @@ use std::time::Duration;
 use ferry_api::discovery::Selection;
 use ferry_api::mover::backup_location::Place;
 use ferry_api::mover::operation::Request;
-use ferry_api::mover::{BackupLocation, Handover, Settling};
+use ferry_api::mover::{BackupLocation, Handover, MoveRequest, Settling};
 use ferry_api::operation::parse_id;
 use ferry_api::status::{error, invalid};
-use ferry_api::{parse_patterns, parse_selection};
+use ferry_api::{parse_choice, parse_patterns, parse_selection};
 use ferry_graph::Scope;
 use tonic::{Code, Status};
 
+use crate::adaptation::Adaptation;
+
 const QUIET_PERIOD: Duration = Duration::from_secs(2);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
+const LARGEST_WAVE: u32 = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 /// Which directories requests may name.
@@ -42,6 +45,9 @@ pub(crate) struct Job {
     pub target: Option<String>,
     pub selection: Selection,
     pub scope: Scope,
+    pub adaptation: Adaptation,
+    /// Zero for no waves.
+    pub wave_size: usize,
     pub location: Option<BackupLocation>,
     pub accept_edits: bool,
     pub quiet_period: Duration,
@@ -61,6 +67,8 @@ impl Job {
                 target: target(&it.target, it.validate_only)?,
                 selection: it.selection.clone().unwrap_or_default(),
                 scope: parse_selection(it.selection.as_ref())?,
+                adaptation: Adaptation::parse(it.adaptation.as_ref())?,
+                wave_size: wave_size(it)?,
                 ..Self::new(Task::Move, it.settling, it.handover, it.validate_only, &it.request_id)?
             },
             Request::Backup(it) => Self {
@@ -72,7 +80,12 @@ impl Job {
             },
             Request::Restore(it) => Self {
                 target: target(&it.target, it.validate_only)?,
-                scope: Scope { drop_owners: parse_patterns("drop_owners", &it.drop_owners)?, ..Scope::default() },
+                scope: Scope {
+                    choice: parse_choice("", &it.clusters, &it.selector)?,
+                    drop_owners: parse_patterns("drop_owners", &it.drop_owners)?,
+                    ..Scope::default()
+                },
+                adaptation: Adaptation::parse(it.adaptation.as_ref())?,
                 location: it.location.clone(),
                 accept_edits: it.accept_edits,
                 ..Self::new(Task::Restore, None, it.handover, it.validate_only, &it.request_id)?
@@ -81,6 +94,12 @@ impl Job {
         job.scope.everything = job.task == Task::Restore;
         if job.task != Task::Move && (job.handover.leave_source || job.handover.source_is_gone) {
             return Err(invalid("handover", "leave_source and source_is_gone apply to a move alone"));
+        }
+        if let Request::Move(MoveRequest { adaptation: Some(adaptation), .. }) = request
+            && job.selection.all_namespaces
+            && !adaptation.namespace.is_empty()
+        {
+            return Err(invalid("adaptation.namespace", "with all namespaces, map each one that is to be renamed"));
         }
         if job.handover.keep_paused && job.ready_timeout.is_some() {
             return Err(invalid("handover.ready_timeout", "Clusters that are kept paused never become ready"));
@@ -108,6 +127,8 @@ impl Job {
             target: None,
             selection: Selection::default(),
             scope: Scope::default(),
+            adaptation: Adaptation::default(),
+            wave_size: 0,
             location: None,
             accept_edits: false,
             quiet_period,
@@ -123,6 +144,16 @@ impl Job {
                 .transpose()?
                 .filter(|_| !dry_run),
         })
+    }
+}
+
+fn wave_size(request: &MoveRequest) -> Result<usize, Status> {
+    match request.wave_size {
+        size if size > LARGEST_WAVE => Err(invalid("wave_size", format!("give at most {LARGEST_WAVE}"))),
+        1.. if request.handover.is_some_and(|handover| handover.keep_paused) => {
+            Err(invalid("wave_size", "waves are there to keep pauses short, so they cannot be kept paused"))
+        }
+        size => Ok(size as usize),
     }
 }
 
@@ -172,7 +203,7 @@ impl BackupRoot {
 
 #[cfg(test)]
 mod tests {
-    use ferry_api::mover::MoveRequest;
+    use ferry_api::mover as wire;
 
     use super::*;
 
@@ -198,9 +229,16 @@ mod tests {
         let waiting = |seconds| {
             Some(Settling { timeout: Some(pbjson_types::Duration { seconds, nanos: 0 }), ..Default::default() })
         };
+        let adapted = |adaptation| MoveRequest { adaptation: Some(adaptation), ..good.clone() };
         for (request, field) in [
             (MoveRequest { source: String::new(), ..good.clone() }, "source"),
             (MoveRequest { target: String::new(), ..good.clone() }, "target"),
+            (MoveRequest { wave_size: LARGEST_WAVE + 1, ..good.clone() }, "wave_size"),
+            (adapted(wire::Adaptation { namespace: "b".into(), ..Default::default() }), "adaptation.namespace"),
+            (
+                adapted(wire::Adaptation { copy_status: vec!["clusters".into()], ..Default::default() }),
+                "adaptation.copy",
+            ),
             (MoveRequest { request_id: "../x".into(), ..good.clone() }, "request_id"),
             (MoveRequest { settling: waiting(-1), ..good.clone() }, "settling.timeout"),
             (MoveRequest { settling: waiting(1), ..good.clone() }, "settling.timeout"),

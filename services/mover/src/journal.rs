@@ -4,9 +4,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use ferry_api::mover::{ClusterPause, Summary};
 use ferry_graph::{Key, Kind, Namespaces};
+use pbjson_types::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::adaptation::Renaming;
 use crate::failure::Failure;
 use crate::plan::Plan;
 
@@ -34,9 +37,40 @@ pub(crate) struct Journal {
     pub newly_needed: BTreeSet<Key>,
     /// Why the operation is undone.
     pub abort_cause: Option<Failure>,
+    /// In a move in waves, all else in the journal but the command is about the wave in hand.
+    #[serde(default)]
+    pub waves: Waves,
+    /// An earlier operation of the same command has moved some of what the request names.
+    #[serde(default)]
+    pub carries_on: bool,
+    /// A moment before the first pause.
+    #[serde(default)]
+    pub pause_start: Option<Timestamp>,
+    #[serde(default)]
+    pub pauses: Vec<ClusterPause>,
 }
 
-/// What makes two requests the same command, whatever names and options they use.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Waves {
+    /// The Clusters of each wave. Empty if there are no waves.
+    pub planned: Vec<Vec<Key>>,
+    pub current: usize,
+    /// What the finished ones did.
+    pub earlier: Summary,
+}
+
+impl Waves {
+    pub fn are_planned(&self) -> bool {
+        !self.planned.is_empty()
+    }
+
+    pub fn has_next(&self) -> bool {
+        self.current + 1 < self.planned.len()
+    }
+}
+
+/// What makes two requests the same command, whatever names they use for the clusters and however they wait.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Command {
@@ -46,6 +80,15 @@ pub(crate) struct Command {
     pub namespaces: Namespaces,
     /// For a restore: a digest of the names and UIDs in the backup, which may lie at another path next time.
     pub backup: Option<String>,
+    #[serde(default)]
+    pub clusters: BTreeSet<Key>,
+    #[serde(default)]
+    pub selector: Option<String>,
+    #[serde(default)]
+    pub renaming: Renaming,
+    /// A digest of the edits.
+    #[serde(default)]
+    pub edits: Option<String>,
 }
 
 /// How far an operation has come. Each point is recorded before the work that follows it.

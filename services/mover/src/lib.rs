@@ -1,8 +1,9 @@
 //! The mover service: it moves, backs up and restores Cluster API objects, as operations that any mover can finish.
 //!
-//! `object`, `plan` and `survey` hold the rules, and do no I/O. `run` takes one operation through its phases.
-//! `operations` starts, finds and takes over runs, and `service` answers the RPCs.
+//! `object`, `adaptation`, `plan` and `survey` hold the rules, and do no I/O. `run` takes one operation through its
+//! phases. `operations` starts, finds and takes over runs, and `service` answers the RPCs.
 
+mod adaptation;
 mod admission;
 mod archive;
 mod config;

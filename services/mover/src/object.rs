@@ -5,6 +5,7 @@ pub(crate) mod copy;
 pub(crate) mod managers;
 pub(crate) mod marks;
 pub(crate) mod merge;
+pub(crate) mod status;
 
 #[cfg(test)]
 pub(crate) fn sample(value: serde_json::Value) -> ferry_graph::Object {

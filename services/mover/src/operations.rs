@@ -96,7 +96,8 @@ impl Operations {
     pub async fn cancel(&self, id: &str) -> Result<Operation, Status> {
         let found = self.find(id).await?;
         let operation = found.operation();
-        if operation.committed || operation.state() == State::Succeeded {
+        let has_next_wave = operation.progress.is_some_and(|progress| progress.wave < progress.waves);
+        if (operation.committed && !has_next_wave) || operation.state() == State::Succeeded {
             let message = format!("the operation {id} is past its commit, so the only way is forward");
             return Err(error(Code::FailedPrecondition, "COMMITTED", message, &[("operation", id)]));
         }

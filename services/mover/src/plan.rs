@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ferry_graph::{Fate, Key, Kind, Object, Stage};
 use serde::{Deserialize, Serialize};
 
+use crate::adaptation::Adaptation;
 use crate::object::content::{alterations, digest};
 use crate::object::copy::{Base, Owner, Owners};
 use crate::object::{managers, marks};
@@ -17,6 +18,7 @@ pub(crate) type Places = HashSet<(Arc<Kind>, String)>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Item {
+    /// Its name on the source.
     pub key: Key,
     pub kind: Arc<Kind>,
     pub source_uid: String,
@@ -26,7 +28,7 @@ pub(crate) struct Item {
     /// The source UIDs of the owners that are created before it and deleted after it.
     pub after: Vec<String>,
     pub placement: Placement,
-    /// The digest of the content that the copy was, or is about to be, made from.
+    /// The digest of the image that the copy was, or is about to be, made from.
     pub digest: String,
     pub paused_on_purpose: bool,
     /// It has left the source.
@@ -35,12 +37,14 @@ pub(crate) struct Item {
     pub source: Option<Object>,
     #[serde(skip)]
     pub target: Option<Object>,
-    /// The version of the source that the target is known to follow.
+    /// The image that the target is known to follow.
     #[serde(skip)]
     pub base: Option<Object>,
     /// This run knows that no create of it can have landed.
     #[serde(skip)]
     pub untried: bool,
+    #[serde(skip)]
+    adaptation: Arc<Adaptation>,
 }
 
 /// How an object stands on the target.
@@ -57,7 +61,14 @@ pub(crate) enum Placement {
 
 impl Item {
     /// An item for an object that the target lacks.
-    pub fn new(source: &Object, fate: Fate, stage: Stage, after: Vec<String>, operation: &str) -> Self {
+    pub fn new(
+        source: &Object,
+        fate: Fate,
+        stage: Stage,
+        after: Vec<String>,
+        operation: &str,
+        adaptation: &Arc<Adaptation>,
+    ) -> Self {
         Self {
             key: source.key().clone(),
             kind: source.kind().clone(),
@@ -66,13 +77,14 @@ impl Item {
             stage,
             after,
             placement: Placement::Lacking,
-            digest: digest(source),
+            digest: digest(&adaptation.image(source)),
             paused_on_purpose: marks::is_paused_on_purpose(source, operation),
             gone: false,
             source: Some(source.clone()),
             target: None,
             base: None,
             untried: true,
+            adaptation: adaptation.clone(),
         }
     }
 
@@ -83,8 +95,23 @@ impl Item {
         }
     }
 
-    pub fn wanted(&self) -> (Arc<Kind>, Key) {
+    pub fn target_key(&self) -> Key {
+        self.adaptation.key(&self.key)
+    }
+
+    /// The source's latest version, as the target is to have it.
+    pub fn image(&self) -> Option<Object> {
+        self.source.as_ref().map(|source| self.adaptation.image(source))
+    }
+
+    /// What to read of it on the source.
+    pub fn original(&self) -> (Arc<Kind>, Key) {
         (self.kind.clone(), self.key.clone())
+    }
+
+    /// What to read of it on the target.
+    pub fn copy(&self) -> (Arc<Kind>, Key) {
+        (self.kind.clone(), self.target_key())
     }
 
     /// Whether it is a Cluster that was unpaused on the target when last read.
@@ -107,11 +134,11 @@ impl Item {
         self.fate == Fate::Moved && !self.gone
     }
 
-    /// What the copy follows, given the source's latest version.
-    pub fn base(&self, source: &Object) -> Base<'_> {
+    /// What the copy follows, given the latest image.
+    pub fn base(&self, image: &Object) -> Base<'_> {
         match &self.base {
             Some(base) => Base::Known(base),
-            None if digest(source) == self.digest => Base::SameContent,
+            None if digest(image) == self.digest => Base::SameContent,
             None => Base::Unknown,
         }
     }
@@ -126,7 +153,7 @@ impl Item {
     /// Where its UID was never learned, because a reply or a process was lost, the target lacked the name a moment
     /// before, under this operation's lock. So it is ours if it looks like what Ferry sent, or hangs under our copies.
     pub fn is_own_copy(&self, found: &Object, operation: &str, is_own_uid: impl Fn(&str) -> bool) -> bool {
-        let like_the_source = || self.source.as_ref().is_some_and(|it| alterations(it, found).is_empty());
+        let like_the_source = || self.image().is_some_and(|it| alterations(&it, found).is_empty());
         let as_sent = || !self.untried && (digest(found) == self.digest || like_the_source());
         match &self.placement {
             Placement::Adopted(_) => false,
@@ -149,6 +176,7 @@ impl Item {
 pub(crate) struct Plan {
     items: Vec<Item>,
     by_key: HashMap<Key, usize>,
+    by_target_key: HashMap<Key, usize>,
     by_uid: HashMap<String, usize>,
 }
 
@@ -167,9 +195,15 @@ impl From<Plan> for Vec<Item> {
 }
 
 impl Plan {
+    /// The plan of a record, with the adaptation of its request.
+    pub fn adapted(self, adaptation: &Arc<Adaptation>) -> Self {
+        Vec::from_iter(self.items.into_iter().map(|item| Item { adaptation: adaptation.clone(), ..item })).into()
+    }
+
     /// Adds an item at the end, or replaces the one of its name.
     pub fn put(&mut self, item: Item) {
         let at = *self.by_key.entry(item.key.clone()).or_insert(self.items.len());
+        self.by_target_key.insert(item.target_key(), at);
         self.by_uid.insert(item.source_uid.clone(), at);
         match self.items.get_mut(at) {
             Some(present) => *present = item,
@@ -197,6 +231,17 @@ impl Plan {
 
     pub fn get_mut(&mut self, key: &Key) -> Option<&mut Item> {
         self.by_key.get(key).map(|&at| &mut self.items[at])
+    }
+
+    pub fn with_target_key(&self, key: &Key) -> Option<&Item> {
+        self.by_target_key.get(key).map(|&at| &self.items[at])
+    }
+
+    /// Notes the latest version of an item's copy.
+    pub fn note_copy(&mut self, copy: &Object) {
+        if let Some(&at) = self.by_target_key.get(copy.key()) {
+            self.items[at].target = Some(copy.clone());
+        }
     }
 
     pub fn with_source_uid(&self, uid: &str) -> Option<&Item> {
@@ -229,7 +274,7 @@ impl Plan {
     pub fn recognize(&mut self, found: &HashMap<Key, Object>, operation: &str) {
         let mut own_uids = HashSet::new();
         for item in &mut self.items {
-            item.target = found.get(&item.key).cloned();
+            item.target = found.get(&item.target_key()).cloned();
             item.placement = match &item.target {
                 Some(object) if item.is_own_copy(object, operation, |uid| own_uids.contains(uid)) => {
                     own_uids.insert(object.uid().to_owned());
@@ -248,9 +293,9 @@ impl Plan {
         }
     }
 
-    /// The kinds of the items, each with the namespaces that they lie in.
-    pub fn places(&self) -> Places {
-        self.items().map(|item| (item.kind.clone(), item.key.namespace.clone())).collect()
+    /// The kinds of the items, each with its namespaces on one side: [`Item::original`] or [`Item::copy`].
+    pub fn places(&self, side: fn(&Item) -> (Arc<Kind>, Key)) -> Places {
+        self.items().map(side).map(|(kind, key)| (kind, key.namespace)).collect()
     }
 
     pub fn uids(&self) -> BTreeMap<String, String> {
@@ -281,7 +326,7 @@ mod tests {
         let after = after.iter().map(|uid| uid.to_string()).collect();
         Item {
             untried: false,
-            ..Item::new(&object(name, name, "", json!({"a": "1"})), Fate::Moved, stage, after, "op")
+            ..Item::new(&object(name, name, "", json!({"a": "1"})), Fate::Moved, stage, after, "op", &Arc::default())
         }
     }
 

@@ -33,7 +33,7 @@ pub(crate) fn operations_in(cluster: Cluster, namespace: &str) -> Records {
 pub(crate) fn abridged(mut operation: Operation) -> Operation {
     operation.findings = Vec::new();
     if let Some(summary) = &mut operation.summary {
-        (summary.uids, summary.leftovers, summary.not_ready) = Default::default();
+        (summary.uids, summary.leftovers, summary.not_ready, summary.pauses) = Default::default();
     }
     operation
 }

@@ -20,6 +20,7 @@ mod rights;
 mod settle;
 mod sync;
 mod undo;
+mod waves;
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -28,6 +29,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use ferry_api::mover::{Phase, State};
+use ferry_api::operation::now;
 use ferry_cluster::{Cluster, Standing};
 use ferry_graph::{Finding, Key};
 use futures::FutureExt;
@@ -35,6 +37,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Config;
+use crate::adaptation::Adaptation;
 use crate::archive::Archive;
 use crate::failure::Failure;
 use crate::job::{Job, Task};
@@ -69,6 +72,8 @@ pub(crate) struct Run {
     first: bool,
     config: Config,
     job: Job,
+    /// The job's, with the renaming that is recorded.
+    adaptation: Arc<Adaptation>,
     ends: Ends,
     /// `None` for a dry run that has no cluster to keep a record in.
     recorder: Option<Recorder>,
@@ -82,10 +87,12 @@ impl Run {
         config: &Config,
         job: Job,
         ends: Ends,
-        Record { operation, journal }: Record,
+        Record { operation, mut journal }: Record,
         recorder: Option<Recorder>,
         shutdown: &CancellationToken,
     ) -> Arc<Self> {
+        let adaptation = Arc::new(job.adaptation.with_renaming(journal.command.renaming.clone()));
+        journal.plan = journal.plan.adapted(&adaptation);
         Arc::new(Self {
             id: operation.id.clone(),
             tracker: Arc::new(Tracker::new(operation)),
@@ -95,6 +102,7 @@ impl Run {
             first: journal.point == Point::Checking,
             config: config.clone(),
             job,
+            adaptation,
             ends,
             recorder,
             journal: Mutex::new(journal),
@@ -121,14 +129,23 @@ impl Run {
 
     async fn work(&self) -> Result<State, Failure> {
         let mut checked = None;
+        self.announce_wave();
         loop {
             let point = self.journal().point;
             match point {
                 Point::Checking => {
                     let survey = self.check().await?;
+                    if self.plan_waves(&survey) {
+                        continue;
+                    }
+                    if survey.objects.is_empty() && self.journal().waves.has_next() {
+                        self.next_wave().await?;
+                        continue;
+                    }
                     if self.job.dry_run || survey.objects.is_empty() {
                         return Ok(State::Succeeded);
                     }
+                    self.journal().pause_start = Some(now());
                     self.advance(Point::Preparing).await?;
                     checked = Some(survey);
                 }
@@ -150,11 +167,16 @@ impl Run {
                     if self.job.handover.keep_paused {
                         return Ok(State::Held);
                     }
+                    self.report_pauses();
                     self.advance(Point::Done).await?;
                 }
                 Point::Undoing => {
                     self.undo().await?;
                     self.advance(Point::Undone).await?;
+                }
+                Point::Done if self.journal().waves.has_next() => {
+                    self.unlock().await?;
+                    self.next_wave().await?;
                 }
                 Point::Done => {
                     self.unlock().await?;

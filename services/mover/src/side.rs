@@ -33,7 +33,7 @@ impl Side {
         let renew = |lease: Lease| async move {
             let renewed = lease.renew(cluster, terms).await;
             // A Lease that was released meanwhile is neither lost nor held.
-            match self.held().get_mut(lease.namespace()) {
+            match self.held().get_mut(lease.namespace()).filter(|held| held.is_same(&lease)) {
                 Some(held) => renewed.map(|renewed| *held = renewed),
                 None => Ok(()),
             }

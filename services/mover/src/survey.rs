@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use ferry_graph::{EdgeKind, Fate, Finding, Graph, Key, Kind, Object, readiness};
+use ferry_graph::{Fate, Finding, Graph, Key, Kind, Object, Reason, readiness};
 
+use crate::adaptation::Adaptation;
 use crate::object::content::{differences, is_unchanged};
 use crate::object::marks;
 use crate::plan::{Item, Placement, Plan};
@@ -21,6 +22,7 @@ pub(crate) struct Survey {
     /// The kinds of dependents that cannot.
     pub other_kinds: Vec<Arc<Kind>>,
     pub objects: HashMap<Key, Object>,
+    pub adaptation: Arc<Adaptation>,
 }
 
 impl Survey {
@@ -82,8 +84,7 @@ impl Survey {
     /// The UIDs of the objects that own nothing.
     pub fn leaves(&self) -> HashSet<String> {
         let edges = self.graph.nodes.iter().flat_map(|node| &node.edges);
-        let owners: HashSet<usize> =
-            edges.filter(|edge| edge.kind != EdgeKind::Reference).map(|edge| edge.to).collect();
+        let owners: HashSet<usize> = edges.filter(|edge| edge.is_ownership()).map(|edge| edge.to).collect();
         let nodes = self.graph.nodes.iter().enumerate();
         nodes.filter(|(at, _)| !owners.contains(at)).map(|(_, node)| node.uid.clone()).collect()
     }
@@ -92,11 +93,25 @@ impl Survey {
         self.objects.keys().map(|key| key.namespace.clone()).filter(|namespace| !namespace.is_empty()).collect()
     }
 
+    pub fn target_namespaces(&self) -> BTreeSet<String> {
+        self.namespaces().iter().map(|namespace| self.adaptation.namespace(namespace).into()).collect()
+    }
+
+    /// What to read of the selected objects on the target.
+    pub fn copies(&self) -> impl Iterator<Item = (Arc<Kind>, Key)> {
+        self.selected().map(|(object, _)| (object.kind().clone(), self.adaptation.key(object.key())))
+    }
+
+    /// The UIDs of what belongs to Clusters that are not chosen.
+    pub fn unchosen(&self) -> HashSet<&str> {
+        self.graph.nodes.iter().filter(|node| node.reason == Reason::NotChosen).map(|node| node.uid.as_str()).collect()
+    }
+
     /// The plan for this survey, given what the target holds, and what an earlier plan has put there.
     pub fn plan(&self, mut earlier: Plan, on_target: &HashMap<Key, Object>, operation: &str) -> (Plan, Vec<Finding>) {
         earlier.recall_sources(&self.objects);
         earlier.recognize(on_target, operation);
-        let (mut plan, mut findings) = (Plan::default(), Vec::new());
+        let (mut plan, mut findings) = (Plan::default(), self.adaptation.collisions(self));
         let mut shared = HashSet::new();
         for step in self.graph.order() {
             let node = &self.graph.nodes[step.node];
@@ -107,17 +122,18 @@ impl Survey {
                 shared.insert(step.node);
             }
             let after = step.after.iter().map(|&owner| self.graph.nodes[owner].uid.clone()).collect();
-            let mut item = Item::new(source, node.fate, step.stage, after, operation);
-            item.target = on_target.get(&node.key).cloned();
+            let mut item = Item::new(source, node.fate, step.stage, after, operation, &self.adaptation);
+            item.target = on_target.get(&item.target_key()).cloned();
             match (earlier.get(&node.key), &item.target) {
                 (Some(known @ Item { placement: Placement::Created(_), .. }), _) => {
                     (item.placement, item.digest) = (known.placement.clone(), known.digest.clone());
                     (item.base, item.untried) = (known.base.clone(), false);
                 }
                 (_, Some(found)) => {
-                    findings.extend(objection(source, found, shared.contains(&step.node)));
+                    let image = self.adaptation.image(source);
+                    findings.extend(objection(&image, found, shared.contains(&step.node)));
                     item.placement = Placement::Adopted(found.uid().into());
-                    item.base = Some(source.clone());
+                    item.base = Some(image);
                 }
                 (_, None) => {}
             }
@@ -125,15 +141,17 @@ impl Survey {
         }
         let copied = |item: &&Item| matches!(item.placement, Placement::Created(_));
         for stray in earlier.items().filter(copied).filter(|item| !self.objects.contains_key(&item.key)) {
-            plan.put(Item { fate: Fate::LeftBehind, source: None, ..stray.clone() });
+            let mut stray = stray.clone();
+            (stray.fate, stray.source) = (Fate::LeftBehind, None);
+            plan.put(stray);
         }
         (plan, findings)
     }
 }
 
 /// What speaks against adopting the target's object. `shared`: it is cluster-scoped, or under such an owner.
-pub(crate) fn objection(source: &Object, found: &Object, shared: bool) -> Option<Finding> {
-    let mut fields = differences(source, found);
+pub(crate) fn objection(image: &Object, found: &Object, shared: bool) -> Option<Finding> {
+    let mut fields = differences(image, found);
     if fields.len() > FIELDS_NAMED {
         fields.splice(FIELDS_NAMED.., ["and more".into()]);
     }
@@ -149,7 +167,7 @@ pub(crate) fn objection(source: &Object, found: &Object, shared: bool) -> Option
     } else {
         return None;
     };
-    Some(finding.about(source.key()))
+    Some(finding.about(image.key()))
 }
 
 pub(crate) fn running_on_target() -> Finding {

@@ -3,7 +3,9 @@
 use std::collections::{HashSet, VecDeque};
 
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_api::mover::{ObjectOutcome, Operation, Outcome, Phase, Progress, State, WatchOperationResponse};
+use ferry_api::mover::{
+    ClusterPause, ObjectOutcome, Operation, Outcome, Phase, Progress, State, WatchOperationResponse, Wave,
+};
 use ferry_api::operation::now;
 use ferry_api::types::{self, Severity};
 use ferry_graph::{Finding, Key};
@@ -70,12 +72,31 @@ impl Tracker {
     /// Begins a phase, or starts its count again.
     pub fn phase(&self, phase: Phase, total: usize) {
         self.0.send_modify(|log| {
-            let progress = Progress { phase: phase.into(), done: 0, total: total as u32 };
+            let before = log.operation.progress.unwrap_or_default();
+            let progress = Progress { phase: phase.into(), done: 0, total: total as u32, ..before };
             if log.operation.progress.replace(progress).is_none_or(|before| before.phase() != phase) {
                 tracing::info!(operation = log.operation.id, phase = phase.as_str_name(), "a phase began");
                 log.push(Event::Phase(phase.into()));
             }
         });
+    }
+
+    /// Begins a wave, or takes one up again.
+    pub fn wave(&self, wave: Wave, committed: bool) {
+        self.0.send_modify(|log| {
+            log.operation.committed = committed;
+            log.operation.progress = Some(Progress { wave: wave.number, waves: wave.count, ..Progress::default() });
+            log.push(Event::Wave(wave));
+        });
+    }
+
+    /// Reports a wave of a dry run.
+    pub fn foresee(&self, wave: Wave) {
+        self.0.send_modify(|log| log.push(Event::Wave(wave)));
+    }
+
+    pub fn pause_ended(&self, pause: ClusterPause) {
+        self.0.send_modify(|log| log.push(Event::Pause(pause)));
     }
 
     /// Makes room for the events of a dry run's plan, which come all at once.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clap::{ArgAction, Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum, ValueHint, builder::NonEmptyStringValueParser};
 use uuid::Uuid;
 
 use super::values::{duration, go_bool};
@@ -16,6 +16,8 @@ pub struct SelectionFlags {
     /// Look in every namespace
     #[arg(short = 'A', long)]
     pub all_namespaces: bool,
+    #[command(flatten)]
+    pub choice: ChoiceFlags,
     /// Treat a kind (Kind, plural, Kind.group or plural.group) as if its CRD had the clusterctl label; repeatable
     #[arg(long = "include-kind", value_name = "KIND")]
     pub include_kinds: Vec<String>,
@@ -28,6 +30,32 @@ pub struct SelectionFlags {
     /// Go on although objects carry Flux or Argo CD markers
     #[arg(long)]
     pub accept_gitops: bool,
+}
+
+// An empty value is refused: in a script, an unset variable must not widen a move to every Cluster.
+#[derive(Debug, Default, Args)]
+pub struct ChoiceFlags {
+    /// Take only this Cluster (NAME or NAMESPACE/NAME) and what it uses; repeatable
+    #[arg(long = "cluster", value_name = "NAME", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
+    pub clusters: Vec<String>,
+    /// The same for the Clusters with these labels, such as env=test,zone!=east; it adds to --cluster
+    #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = NonEmptyStringValueParser::new())]
+    pub selector: Option<String>,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Changes on the target")]
+pub struct AdaptationFlags {
+    /// The namespace on the target: NAME, or OLD=NEW for each of several; repeatable
+    #[arg(long = "to-namespace", value_name = "NAME|OLD=NEW", value_delimiter = ',')]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub to_namespaces: Vec<String>,
+    /// A YAML or JSON list of edits, each with a merge `patch` and the `kind`, `name` or `selector` of its objects
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub edits: Option<String>,
+    /// Copy the status of this kind too, for a provider that keeps state there; repeatable
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub copy_status: Vec<String>,
 }
 
 #[derive(Debug, Default, Args)]

@@ -4,7 +4,7 @@ use clap::{Args, Subcommand, ValueHint};
 
 use super::{
     Format, HandoverFlags, ReportFlags, RunFlags, SelectionFlags, SettleFlags, SourceFlags, StateFlags, TargetFlags,
-    options::ArrivalFlags,
+    options::{AdaptationFlags, ArrivalFlags, ChoiceFlags},
 };
 
 #[derive(Debug, Default, Args)]
@@ -21,6 +21,9 @@ pub struct MoveArgs {
     /// clusterctl's configuration. A local file must exist, but nothing in it affects a move
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub config: Option<String>,
+    /// Move this many Clusters at a time, each wave with its own commit; with --wait, each must be ready first
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "keep_paused")]
+    pub wave_size: Option<u32>,
     #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
@@ -33,6 +36,8 @@ pub struct MoveArgs {
     pub selection: SelectionFlags,
     #[command(flatten)]
     pub settle: SettleFlags,
+    #[command(flatten)]
+    pub adaptation: AdaptationFlags,
     #[command(flatten)]
     pub handover: HandoverFlags,
     #[command(flatten)]
@@ -90,11 +95,15 @@ pub struct RestoreArgs {
     #[arg(long = "drop-owner", value_name = "KIND|OBJECT")]
     pub drop_owners: Vec<String>,
     #[command(flatten)]
+    pub choice: ChoiceFlags,
+    #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
     pub target: TargetFlags,
     #[command(flatten)]
     pub state: StateFlags,
+    #[command(flatten)]
+    pub adaptation: AdaptationFlags,
     #[command(flatten)]
     pub arrival: ArrivalFlags,
     #[command(flatten)]
@@ -110,14 +119,26 @@ impl From<BackupArgs> for MoveArgs {
 
 impl From<RestoreArgs> for MoveArgs {
     fn from(args: RestoreArgs) -> Self {
-        let RestoreArgs { directory, accept_edits, drop_owners, run, target, state, arrival, report } = args;
+        let RestoreArgs {
+            directory,
+            accept_edits,
+            drop_owners,
+            choice,
+            run,
+            target,
+            state,
+            adaptation,
+            arrival,
+            report,
+        } = args;
         Self {
             from_directory: directory,
             accept_edits,
             run,
             target,
             state,
-            selection: SelectionFlags { drop_owners, ..SelectionFlags::default() },
+            selection: SelectionFlags { drop_owners, choice, ..SelectionFlags::default() },
+            adaptation,
             handover: HandoverFlags { arrival, ..HandoverFlags::default() },
             report,
             ..Self::default()

@@ -12,7 +12,7 @@ use crate::{
     placement::{Address, Placement, Service, Side},
     render::{
         graph::{self, Detail},
-        json,
+        json, text,
     },
     transfer,
 };
@@ -25,7 +25,11 @@ pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
         GraphFormat::Dot => output::lines(&graph::dot(&graph)),
         GraphFormat::Mermaid => output::lines(&graph::mermaid(&graph)),
     }?;
-    Ok(Exit::Done)
+    let misses = |reason: &str| ["CLUSTER_NOT_FOUND", "CLUSTER_AMBIGUOUS", "CLUSTERS_PARTED"].contains(&reason);
+    let bad_choice: Vec<_> = graph.findings.iter().filter(|finding| misses(&finding.reason)).collect();
+    // The tree ends with the findings, but a diagram has no place for them.
+    bad_choice.iter().filter(|_| args.output != GraphFormat::Tree).for_each(|it| output::note(&text::finding(it)));
+    Ok(if bad_choice.is_empty() { Exit::Done } else { Exit::Refused })
 }
 
 /// The whole graph, as one chunk.

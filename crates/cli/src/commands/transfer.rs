@@ -2,13 +2,14 @@
 
 use ferry_api::{
     MoverClient,
-    mover::{BackupLocation, Operation, backup_location::Place, operation::Request},
+    mover::{BackupLocation, MoveRequest, Operation, RestoreRequest, backup_location::Place, operation::Request},
 };
 use tonic::Status;
 
 use crate::{
     args::{Globals, MoveArgs, given},
     connection::{Connection, has_default_kubeconfig},
+    documents,
     error::Error,
     exit::Exit,
     follow::{Follower, Role},
@@ -22,6 +23,14 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
     given(&args.config).map_or(Ok(()), check_config)?;
     for flag in ignored {
         output::note(&format!("warning: {flag} has no effect here, as in clusterctl"));
+    }
+
+    if let (
+        Some(path),
+        Request::Move(MoveRequest { adaptation, .. }) | Request::Restore(RestoreRequest { adaptation, .. }),
+    ) = (&args.adaptation.edits, &mut request)
+    {
+        adaptation.get_or_insert_default().edits = documents::edits(path)?;
     }
 
     let connection = Connection::open(Service::Mover, &placement)?;

@@ -1,6 +1,7 @@
-//! The files that `ferry runtime` reads, as the messages that they stand for.
+//! The files that commands read, as the messages that they stand for.
 
 mod config;
+mod edits;
 mod targets;
 
 use std::{
@@ -12,7 +13,7 @@ use std::{
 use ferry_api::runtime::{ProvisionRequest, UpdateRequest, Zones};
 use ferry_runtime::{DiscoveredZones, DocumentError, limits::MAX_DOCUMENT_BYTES};
 
-pub use self::{config::preview_config, targets::targets};
+pub use self::{config::preview_config, edits::edits, targets::targets};
 use crate::error::{Error, Usage};
 
 const STANDARD_INPUT: &str = "-";

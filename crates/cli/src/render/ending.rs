@@ -4,13 +4,15 @@ use ferry_api::mover::{Operation, State, Summary, VerifyBackupResponse, operatio
 
 use super::{
     operations::{is_dry_run, scope},
-    text::{count, finding},
+    text::{count, finding, seconds},
 };
 
 /// What an operation did.
 pub fn summary(operation: &Operation) -> Vec<String> {
     let (Some(summary), Some(request)) = (&operation.summary, &operation.request) else { return Vec::new() };
     let mut lines = vec![headline(request, summary)];
+    let longest = summary.pauses.iter().map(|pause| seconds(pause.duration)).reduce(f64::max);
+    lines.extend(longest.map(|longest| format!("The longest pause of a Cluster was {longest:.1}s.")));
     lines.extend(summary.leftovers.iter().map(|object| format!("left on the source: {object}")));
     lines.extend(summary.not_ready.iter().map(|object| format!("not ready on the target: {object}")));
     lines
@@ -37,7 +39,14 @@ fn headline(request: &Request, summary: &Summary) -> String {
 
 /// Why an operation did not succeed, and the remedy.
 pub fn failure(operation: &Operation) -> Vec<String> {
-    match (operation.state(), &operation.failure) {
+    let progress = operation.progress.unwrap_or_default();
+    let ends_early = progress.wave > 1 && matches!(operation.state(), State::Cancelled | State::Failed);
+    let waves = ends_early.then(|| {
+        let (done, all) = (progress.wave - 1, progress.waves);
+        format!("{done} of {all} waves finished, and stay moved. The same command carries on with the rest.")
+    });
+    let cause = match (operation.state(), &operation.failure) {
+        (State::Cancelled, _) if ends_early => vec!["The operation was cancelled.".to_owned()],
         (State::Cancelled, _) => vec!["The operation was cancelled, and its changes were undone.".to_owned()],
         (State::Failed | State::Stopped, Some(failure)) => {
             let remedy = (!failure.remedy.is_empty()).then(|| format!("remedy: {}", failure.remedy));
@@ -45,7 +54,8 @@ pub fn failure(operation: &Operation) -> Vec<String> {
         }
         (State::Failed, None) => vec!["error: the operation failed".to_owned()],
         _ => Vec::new(),
-    }
+    };
+    cause.into_iter().chain(waves).collect()
 }
 
 pub fn verification(response: &VerifyBackupResponse) -> Vec<String> {

@@ -3,7 +3,10 @@
 use std::{collections::HashSet, fmt, time::Duration};
 
 use ferry_api::{
-    mover::{ObjectOutcome, Outcome, Phase, Progress, WatchOperationResponse, watch_operation_response::Event},
+    mover::{
+        ClusterPause, ObjectOutcome, Outcome, Phase, Progress, WatchOperationResponse, Wave,
+        watch_operation_response::Event,
+    },
     types::Finding,
 };
 
@@ -18,6 +21,8 @@ pub enum Line {
     Waiting(String),
     Object(ObjectOutcome),
     Finding(Finding),
+    Wave(Wave),
+    Pause(ClusterPause),
 }
 
 impl fmt::Display for Line {
@@ -31,6 +36,14 @@ impl fmt::Display for Line {
                 format!("  {} {object}", words(event.outcome().as_str_name()))
             }
             Self::Finding(finding) => text::finding(finding),
+            Self::Wave(Wave { number, count, clusters }) => {
+                let names: Vec<String> = clusters.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
+                format!("wave {number} of {count}: {}", names.join(", "))
+            }
+            Self::Pause(pause) => {
+                let cluster = pause.cluster.clone().unwrap_or_default();
+                format!("  {cluster} was paused for {:.1}s", text::seconds(pause.duration))
+            }
         }))
     }
 }
@@ -69,6 +82,15 @@ impl Narrator {
             Some(Event::Waiting(what)) if *what != self.waiting => {
                 self.waiting.clone_from(what);
                 lines.push(Line::Waiting(what.clone()));
+            }
+            Some(Event::Wave(wave)) => {
+                // A dry run tells of its waves within its one phase.
+                self.phase = phase;
+                lines = vec![Line::Wave(wave.clone())];
+            }
+            // Without waves, all are paused alike, and the summary says for how long.
+            Some(Event::Pause(pause)) if self.every_object || response.progress.is_some_and(|it| it.waves > 0) => {
+                lines.push(Line::Pause(pause.clone()));
             }
             Some(Event::Finding(finding)) => lines.extend(self.if_new(finding)),
             Some(Event::Snapshot(operation) | Event::Ended(operation)) => {
@@ -135,7 +157,7 @@ mod tests {
     use super::*;
 
     fn during_copy(event: Event) -> WatchOperationResponse {
-        let progress = Some(Progress { phase: Phase::Copy.into(), done: 0, total: 1 });
+        let progress = Some(Progress { phase: Phase::Copy.into(), total: 1, ..Progress::default() });
         WatchOperationResponse { progress, event: Some(event), ..WatchOperationResponse::default() }
     }
 

@@ -70,11 +70,14 @@ pub fn is_dry_run(request: &Request) -> bool {
 }
 
 fn namespaces(selection: &Option<Selection>) -> String {
-    match selection.as_ref().map_or(&[][..], |selection| &selection.namespaces) {
+    let Selection { namespaces, clusters, selector, .. } = selection.clone().unwrap_or_default();
+    let place = match &namespaces[..] {
         [] => "all namespaces".to_owned(),
         [one] => format!("namespace {one}"),
         several => format!("namespaces {}", several.join(", ")),
-    }
+    };
+    let chosen: Vec<String> = clusters.into_iter().chain(Some(selector).filter(|it| !it.is_empty())).collect();
+    if chosen.is_empty() { place } else { format!("{place} (only {})", chosen.join(", ")) }
 }
 
 fn place(location: &Option<BackupLocation>) -> &str {
@@ -95,6 +98,7 @@ fn state(operation: &Operation) -> String {
 fn phase(operation: &Operation) -> String {
     let progress = operation.progress.unwrap_or_default();
     let name = words(progress.phase().as_str_name());
+    let name = if progress.waves == 0 { name } else { format!("wave {} of {}: {name}", progress.wave, progress.waves) };
     if progress.total == 0 { name } else { format!("{name} {}/{}", progress.done, progress.total) }
 }
 
@@ -112,7 +116,7 @@ mod tests {
             id: "id".into(),
             request: Some(Request::Move(request)),
             state: State::Stopped.into(),
-            progress: Some(Progress { phase: Phase::Delete.into(), done: 3, total: 9 }),
+            progress: Some(Progress { phase: Phase::Delete.into(), done: 3, total: 9, ..Progress::default() }),
             create_time: Some(pbjson_types::Timestamp { seconds: 60, nanos: 5 }),
             ..Operation::default()
         };

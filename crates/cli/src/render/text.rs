@@ -36,6 +36,10 @@ pub fn time(time: Option<pbjson_types::Timestamp>) -> String {
     time.map_or_else(|| "-".to_owned(), |time| time.to_string())
 }
 
+pub fn seconds(duration: Option<pbjson_types::Duration>) -> f64 {
+    duration.map_or(0.0, |it| it.seconds as f64 + f64::from(it.nanos) / 1e9)
+}
+
 pub fn finding(finding: &Finding) -> String {
     let severity = if finding.severity() == Severity::Blocker { "blocker" } else { "warning" };
     format!("{severity}: {finding}")

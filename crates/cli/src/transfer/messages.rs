@@ -4,11 +4,11 @@ use std::{collections::BTreeSet, time::Duration};
 
 use ferry_api::{
     discovery::Selection,
-    mover::{BackupLocation, Handover, Settling, backup_location::Place},
+    mover::{Adaptation, BackupLocation, Handover, Settling, backup_location::Place},
 };
 
 use crate::{
-    args::{HandoverFlags, SelectionFlags, SettleFlags},
+    args::{AdaptationFlags, HandoverFlags, SelectionFlags, SettleFlags},
     error::Usage,
 };
 
@@ -27,7 +27,24 @@ pub fn selection(flags: &SelectionFlags) -> Result<Selection, Usage> {
         include_objects: flags.include_objects.clone(),
         drop_owners: flags.drop_owners.clone(),
         accept_gitops: flags.accept_gitops,
+        clusters: flags.choice.clusters.clone(),
+        selector: flags.choice.selector.clone().unwrap_or_default(),
     })
+}
+
+/// The adaptation, which still lacks the edits in its file.
+pub fn adaptation(flags: &AdaptationFlags) -> Result<Option<Adaptation>, Usage> {
+    let mut adaptation = Adaptation { copy_status: flags.copy_status.clone(), ..Adaptation::default() };
+    for entry in &flags.to_namespaces {
+        match entry.split_once('=') {
+            None if flags.to_namespaces.len() == 1 => adaptation.namespace = entry.trim().into(),
+            Some((old, new)) if !adaptation.namespaces.contains_key(old.trim()) => {
+                adaptation.namespaces.insert(old.trim().into(), new.trim().into());
+            }
+            _ => return Err(Usage::UnclearRenaming),
+        }
+    }
+    Ok(Some(adaptation).filter(|it| *it != Adaptation::default()))
 }
 
 pub fn settling(flags: &SettleFlags) -> Settling {

@@ -13,7 +13,8 @@ use crate::{
     placement::{Address, Placement, Service, Side},
 };
 
-/// An operation that is ready to be asked for, but for its default namespace and the absolute path of its directory.
+/// An operation that is ready to be asked for, but for its default namespace, its edits and the absolute path of its
+/// directory.
 #[derive(Debug)]
 pub struct Transfer {
     pub placement: Placement,
@@ -54,6 +55,8 @@ fn between_clusters(args: &MoveArgs, mut placement: Placement) -> Result<Transfe
         handover: Some(handover(&args.handover)),
         validate_only: args.run.dry_run,
         request_id: request_id(args),
+        adaptation: messages::adaptation(&args.adaptation)?,
+        wave_size: args.wave_size.unwrap_or_default(),
     });
     Ok(Transfer { placement, request, ignored })
 }
@@ -67,6 +70,10 @@ fn backup(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tran
         &[
             ("--to", given(&args.target.to).is_some()),
             ("--accept-edits", args.accept_edits),
+            ("--to-namespace", !args.adaptation.to_namespaces.is_empty()),
+            ("--edits", args.adaptation.edits.is_some()),
+            ("--copy-status", !args.adaptation.copy_status.is_empty()),
+            ("--wave-size", args.wave_size.is_some()),
             ("--keep-paused", args.handover.arrival.keep_paused),
             ("--wait", args.handover.arrival.wait),
             ("--leave-source", args.handover.leave_source),
@@ -97,6 +104,7 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
             ("--include-kind", !args.selection.include_kinds.is_empty()),
             ("--include", !args.selection.include_objects.is_empty()),
             ("--accept-gitops", args.selection.accept_gitops),
+            ("--wave-size", args.wave_size.is_some()),
             ("--settle", args.settle.settle.is_some()),
             ("--settle-timeout", args.settle.settle_timeout.is_some()),
             ("--wait-for-machines", args.settle.wait_for_machines.is_some()),
@@ -117,6 +125,9 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
         handover: Some(handover(&args.handover)),
         validate_only: args.run.dry_run,
         request_id: request_id(args),
+        adaptation: messages::adaptation(&args.adaptation)?,
+        clusters: args.selection.choice.clusters.clone(),
+        selector: args.selection.choice.selector.clone().unwrap_or_default(),
     });
     Ok(Transfer { placement, request, ignored: ignored.into_iter().flatten().collect() })
 }

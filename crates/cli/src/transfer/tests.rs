@@ -26,6 +26,25 @@ fn request(line: &str) -> Value {
 }
 
 #[test]
+fn clusters_namespaces_and_waves_reach_the_request() {
+    let moved =
+        request("move --to-kubeconfig t --cluster a,n/b -l x=y --to-namespace m=n --to-namespace o=p --wave-size 2");
+    assert_eq!(moved["move"]["selection"], json!({"clusters": ["a", "n/b"], "selector": "x=y"}));
+    assert_eq!(moved["move"]["adaptation"], json!({"namespaces": {"m": "n", "o": "p"}}));
+    assert_eq!(moved["move"]["waveSize"], 2);
+    let restored = request("restore --directory d --cluster a --to-namespace n --copy-status Host");
+    assert_eq!(restored["restore"]["clusters"], json!(["a"]));
+    assert_eq!(restored["restore"]["adaptation"], json!({"namespace": "n", "copyStatus": ["Host"]}));
+    for unclear in ["a,b", "a,b=c", "a=b,a=c"] {
+        let error = transfer(&format!("move --to-kubeconfig t --to-namespace {unclear}")).unwrap_err();
+        assert_eq!(error, Usage::UnclearRenaming);
+    }
+    for flag in ["--cluster=", "--selector=", "--to-namespace=", "--wave-size=0"] {
+        assert!(parse(&format!("move --to-kubeconfig t {flag}")).is_err(), "{flag}");
+    }
+}
+
+#[test]
 fn every_flag_of_a_move_reaches_its_request() {
     let line = "move --to-kubeconfig t -n b -n a -n b --include-kind Widget --include Secret/s --drop-owner App \
                 --accept-gitops --settle 0s --settle-timeout 1m --wait-for-machines 2m --leave-source \

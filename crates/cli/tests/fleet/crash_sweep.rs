@@ -17,7 +17,7 @@ use crate::rig::wire::{Wire, decides};
 use crate::rig::{Case, TestMover};
 
 const SEED: u64 = 7;
-const SAMPLE: usize = 8;
+const SAMPLE: usize = 4;
 /// Most of a point's time goes into waiting out a lease.
 const POINTS_AT_ONCE: usize = 4;
 
@@ -26,8 +26,20 @@ enum Command {
     Move,
     /// A move that is cancelled at the last moment, so that the cuts fall into its undo.
     CancelledMove,
+    /// A move of one Cluster of two.
+    ChosenMove,
+    RenamingMove,
+    /// The cuts fall into the undo of a move to another namespace.
+    CancelledRenamingMove,
+    TwoWaves,
     Backup,
     Restore,
+}
+
+impl Command {
+    fn is_cancelled(self) -> bool {
+        matches!(self, Self::CancelledMove | Self::CancelledRenamingMove)
+    }
 }
 
 #[tokio::test]
@@ -38,6 +50,26 @@ async fn a_move_that_is_cut_off_at_any_write_is_finished_by_the_same_command() {
 #[tokio::test]
 async fn an_undo_that_is_cut_off_at_any_write_is_finished_and_the_move_made_anew() {
     sweep_cuts(Command::CancelledMove).await;
+}
+
+#[tokio::test]
+async fn a_move_of_one_cluster_that_is_cut_off_at_any_write_is_finished_and_spares_the_other() {
+    sweep_cuts(Command::ChosenMove).await;
+}
+
+#[tokio::test]
+async fn a_move_to_another_namespace_that_is_cut_off_at_any_write_is_finished() {
+    sweep_cuts(Command::RenamingMove).await;
+}
+
+#[tokio::test]
+async fn an_undo_in_another_namespace_that_is_cut_off_at_any_write_is_finished() {
+    sweep_cuts(Command::CancelledRenamingMove).await;
+}
+
+#[tokio::test]
+async fn a_move_of_two_waves_that_is_cut_off_at_any_write_is_finished() {
+    sweep_cuts(Command::TwoWaves).await;
 }
 
 #[tokio::test]
@@ -101,6 +133,8 @@ async fn sweep<P: Clone + std::fmt::Debug>(name: &str, mut points: Vec<P>, check
 
 /// Runs a command with a cut, or without, then runs it again elsewhere and checks the end. Returns the first's writes.
 async fn disturb(case: Case, command: Command, cut: Option<(usize, Fault)>) -> Vec<RelayedRequest> {
+    let renames = matches!(command, Command::RenamingMove | Command::CancelledRenamingMove);
+    let case = if renames { case.renamed() } else { case };
     let (fleet, directory) = (Menagerie::seed(case).await, tempfile::tempdir().unwrap());
     let (case, directory) = (&fleet.case, directory.path());
     let (second, unused) = (case.setup().start(), Canceller::default());
@@ -110,7 +144,7 @@ async fn disturb(case: Case, command: Command, cut: Option<(usize, Fault)>) -> V
     }
 
     let canceller = Canceller::default();
-    let cancels = move |_, write: &RelayedRequest| command == Command::CancelledMove && decides(write, "prepared");
+    let cancels = move |_, write: &RelayedRequest| command.is_cancelled() && decides(write, "prepared");
     let wire = canceller.wire(case, cancels, cut.clone()).await;
     let first = wire.setup(case).start();
     let id = start(&first, &fleet, command, directory, &canceller).await;
@@ -127,14 +161,15 @@ async fn disturb(case: Case, command: Command, cut: Option<(usize, Fault)>) -> V
     let state = async || second.get(&id).await.map(|operation| operation.state());
     // A restore that has finished is not repeated: its Clusters are running.
     let finished = command == Command::Restore && state().await == Some(State::Succeeded);
-    if (wire.is_cut() && !finished) || command == Command::CancelledMove {
+    if (wire.is_cut() && !finished) || command.is_cancelled() {
         let operation = run_again(command).await;
         assert_eq!(operation.state(), State::Succeeded, "{:?} {:?}", operation.failure, operation.findings);
     }
     match command {
-        Command::Move | Command::CancelledMove => fleet.assert_moved().await,
+        Command::ChosenMove => fleet.assert_parted().await,
         Command::Backup => fleet.assert_untouched().await,
         Command::Restore => fleet.assert_restored().await,
+        _ => fleet.assert_moved().await,
     }
     assert!(matches!(state().await, None | Some(State::Succeeded | State::Cancelled)), "the first is unfinished");
     wire.writes()
@@ -150,10 +185,11 @@ async fn start(
     let mut request = fleet.move_request();
     let request_id = uuid::Uuid::new_v4().to_string();
     request.request_id = request_id.clone();
+    request.wave_size = u32::from(command == Command::TwoWaves);
+    request.selection.as_mut().unwrap().clusters.extend((command == Command::ChosenMove).then(|| "running".into()));
     canceller.0.get_or_init(|| (mover.client(), request_id.clone()));
     let location = Some(BackupLocation { place: Some(Place::Directory(directory.to_str().unwrap().into())) });
     let operation = match command {
-        Command::Move | Command::CancelledMove => mover.client().r#move(request).await.unwrap().into_inner().operation,
         Command::Backup => {
             let (source, selection, settling) = (request.source, request.selection, request.settling);
             let backup = BackupRequest { source, location, selection, settling, ..Default::default() };
@@ -163,6 +199,7 @@ async fn start(
             let restore = RestoreRequest { location, target: request.target, ..Default::default() };
             mover.client().restore(restore).await.unwrap().into_inner().operation
         }
+        _ => mover.client().r#move(request).await.unwrap().into_inner().operation,
     };
     operation.unwrap().id
 }

@@ -2,14 +2,17 @@
 
 #![allow(clippy::unwrap_used, reason = "a test that cannot go on has failed")]
 
+mod adaptations;
 mod backups;
 mod bad_input;
+mod chosen;
 mod crash_sweep;
 mod faults;
 mod findings;
 mod late_writers;
 mod moves;
 mod operations;
+mod providers;
 mod records;
 mod rig;
 mod rivals;
@@ -17,5 +20,6 @@ mod runtime_cli;
 mod servers;
 mod services;
 mod tenant;
+mod waves;
 mod webhooks;
 mod writers;

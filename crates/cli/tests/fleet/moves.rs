@@ -10,7 +10,7 @@ use ferry_sandbox::{Contract, Fault, Fleet, MOVE_HIERARCHY_LABEL, Method, Relay,
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use crate::rig::{Case, Finished, PAUSED, Planes, Setup, ferry, own_reasons, owner_ref, succeeded, watched};
+use crate::rig::{Case, Finished, PAUSED, Planes, Setup, ferry, only, own_reasons, owner_ref, succeeded, watched};
 
 fn count(events: &[WatchOperationResponse], outcome: Outcome) -> usize {
     events.iter().filter(|it| matches!(&it.event, Some(Event::Object(it)) if it.outcome() == outcome)).count()
@@ -26,12 +26,6 @@ fn object(kind: &str, metadata: Value, spec: Value) -> Value {
 
 fn is_of_class(object: &Value) -> bool {
     object["kind"] == "ClusterClass" || object["metadata"]["ownerReferences"][0]["kind"] == "ClusterClass"
-}
-
-fn only(snapshot: &Snapshot, keep: impl FnMut(&Value) -> bool) -> Snapshot {
-    let mut kept = snapshot.clone();
-    kept.retain(keep);
-    kept
 }
 
 #[tokio::test]

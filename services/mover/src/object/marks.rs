@@ -15,6 +15,11 @@ pub(crate) const PAUSED: &str = "cluster.x-k8s.io/paused";
 pub(crate) const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 pub(crate) const BLOCK_MOVE: &str = "clusterctl.cluster.x-k8s.io/block-move";
 
+/// Whether an annotation is one that a move sets and removes.
+pub(crate) fn is_mark(annotation: &str) -> bool {
+    [PAUSED_BY, PROBED_BY, PAUSED, DELETE_FOR_MOVE].contains(&annotation)
+}
+
 /// Clusters, and the objects with controllers that no Cluster's pause stops.
 pub(crate) fn is_pausable(key: &Key) -> bool {
     key.is_cluster() || key.is_class() || key.is_resource_set() || key.is_ip_pool() || key.is_ip_claim()

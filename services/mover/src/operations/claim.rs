@@ -110,13 +110,15 @@ async fn signs_of_life(head: &Head, ends: &Ends, journal: &Journal, id: &str) ->
     Ok(leases.iter().map(Lease::heartbeat).chain([head.heartbeat().into()]).collect())
 }
 
-/// Whether the operation can only end in an undo.
+/// Whether the operation can only end in an undo, or short of its last wave.
 pub(super) async fn is_doomed(stored: &Stored, ends: &Ends) -> Result<bool, Error> {
     let Record { operation, journal } = &stored.record;
     let leases = first_leases(ends, journal, &operation.id).await?;
     let decided = |decision| leases.iter().any(|lease| lease.decision() == Some(decision));
     let committed = journal.point.is_committed() || decided(Decision::Committed);
-    Ok(!committed && (journal.point.is_aborted() || decided(Decision::Aborted) || stored.head.cancel_requested()))
+    let aborted = journal.point.is_aborted() || decided(Decision::Aborted);
+    let cancelled = stored.head.cancel_requested();
+    Ok(if committed { cancelled && journal.waves.has_next() } else { cancelled || aborted })
 }
 
 async fn first_leases(ends: &Ends, journal: &Journal, id: &str) -> Result<Vec<Lease>, Error> {

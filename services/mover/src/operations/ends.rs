@@ -2,7 +2,6 @@
 
 use ferry_api::status::error;
 use ferry_cluster::Error;
-use ferry_graph::Namespaces;
 use tonic::{Code, Status};
 
 use super::Operations;
@@ -46,10 +45,10 @@ impl Operations {
             check.await.map_err(unusable)?.map_err(unusable)?;
             // clusterctl adds to a directory, so scripts back up one namespace after another into the same one.
             let earlier = Archive::open(directory.clone(), true).await.ok();
-            if let Some(other) = earlier.as_ref().and_then(|it| it.cluster_outside(&job.scope.namespaces)) {
+            if let Some(other) = earlier.as_ref().and_then(|it| it.cluster_outside(&job.scope)) {
                 return Err(unusable(format!(
-                    "{} holds a backup of {other}, which this backup would replace and not include; back up those \
-                     namespaces together, or use another directory",
+                    "{} holds a backup of {other}, which this backup would replace and not include; back them \
+                     up together, or use another directory",
                     directory.display()
                 )));
             }
@@ -60,29 +59,39 @@ impl Operations {
 }
 
 impl Ends {
-    pub(super) fn command(&self, namespaces: &Namespaces) -> Command {
+    pub(super) fn command(&self, job: &Job) -> Command {
         let identity = |side: &Option<Side>| side.as_ref().map(|side| side.identity.clone());
         let backup = self.archive.as_ref().map(Archive::fingerprint);
+        let chosen = self.archive.as_ref().map_or_else(|| job.selection.namespaces.clone(), Archive::home_namespaces);
         Command {
             source: identity(&self.source),
             target: identity(&self.target),
-            namespaces: namespaces.clone(),
+            namespaces: job.scope.namespaces.clone(),
             backup,
+            clusters: job.scope.choice.names.clone(),
+            selector: job.scope.choice.selector.as_ref().map(ToString::to_string),
+            renaming: job.adaptation.renaming(chosen),
+            edits: job.adaptation.edits_digest(),
         }
     }
 
     /// Whether these are the ends of a recorded command. A source that is gone, or was built anew, may be dropped.
     pub(super) fn fit(&self, job: &Job, recorded: &Command) -> bool {
-        let ours = self.command(&job.scope.namespaces);
-        let source = ours.source == recorded.source || (job.handover.source_is_gone && recorded.source.is_some());
-        let backup = ours.backup.is_none() || ours.backup == recorded.backup;
-        source && backup && ours.target == recorded.target && ours.namespaces == recorded.namespaces
+        let mut ours = self.command(job);
+        if job.handover.source_is_gone && recorded.source.is_some() {
+            ours.source.clone_from(&recorded.source);
+        }
+        if job.task == Task::Restore && self.archive.is_none() && recorded.backup.is_some() {
+            (ours.backup, ours.renaming) = (recorded.backup.clone(), recorded.renaming.clone());
+        }
+        ours == *recorded
     }
 
     /// These ends, for a recorded command.
     pub(super) fn bind(mut self, job: &Job, recorded: &Command) -> Result<Self, Status> {
         if !self.fit(job, recorded) {
-            let message = "these are not the clusters or the backup that the operation began with; give it those";
+            let message =
+                "these are not the clusters, backup, selection or edits that the operation began with; give it those";
             return Err(error(Code::FailedPrecondition, "OTHER_CLUSTERS", message, &[]));
         }
         self.source = self.source.filter(|source| Some(&source.identity) == recorded.source.as_ref());

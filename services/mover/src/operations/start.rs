@@ -78,7 +78,7 @@ impl Operations {
         }
         let id = job.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let operation = Operation { id, request: Some(request), create_time: Some(now()), ..Default::default() };
-        let journal = Journal { command: ends.command(&job.scope.namespaces), ..Journal::default() };
+        let journal = Journal { command: ends.command(&job), ..Journal::default() };
         // Without a home cluster the record would be a write to the target, so it waits until the checks have passed.
         let records_now = self.config.registry.home().is_some() && !job.dry_run;
         let record = Record { operation, journal };

@@ -1,11 +1,13 @@
 //! What happens on the source after the commit: objects that appear, and pauses that are removed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use ferry_cluster::{Guard, concurrently};
 use ferry_graph::{Facts, Fate, Key, Object, Stage};
 
 use super::Run;
+use crate::adaptation::Adaptation;
 use crate::failure::Failure;
 use crate::journal::Journal;
 use crate::object::marks;
@@ -108,7 +110,7 @@ impl Run {
             for object in concurrently(tied, |it| async move { source.reread(&it).await }).await?.into_iter().flatten()
             {
                 let journal = &mut *self.journal();
-                let item = arrival(journal, &object, &self.id);
+                let item = arrival(journal, &object, &self.id, &self.adaptation);
                 journal.plan.put(item);
                 admitted.push(object);
             }
@@ -135,6 +137,8 @@ impl Run {
             "it was created again on the source after the commit, and stays there; the target has the earlier one"
         } else if !tied {
             return false;
+        } else if journal.plan.with_target_key(&self.adaptation.key(key)).is_some() {
+            "it was created after the commit, and another object has its name on the target; it stays on the source"
         } else if key.is_cluster() {
             "it was created after the commit, and stays on the source; check that its class and templates did"
         } else if !journal.kinds.contains(object.kind()) {
@@ -148,11 +152,11 @@ impl Run {
 }
 
 /// The item for a late object. One that also has an owner that stays is kept on the source too.
-fn arrival(journal: &Journal, object: &Object, operation: &str) -> Item {
+fn arrival(journal: &Journal, object: &Object, operation: &str, adaptation: &Arc<Adaptation>) -> Item {
     let owners: Vec<Option<&Item>> =
         object.meta().owner_references.iter().map(|owner| journal.plan.with_source_uid(&owner.uid)).collect();
     let all_moved = owners.iter().all(|owner| owner.is_some_and(|owner| owner.fate == Fate::Moved));
     let after = owners.into_iter().flatten().map(|owner| owner.source_uid.clone()).collect();
     let stage = Stage::of(object.key()).max(Stage::Members);
-    Item::new(object, if all_moved { Fate::Moved } else { Fate::Copied }, stage, after, operation)
+    Item::new(object, if all_moved { Fate::Moved } else { Fate::Copied }, stage, after, operation, adaptation)
 }

@@ -1,5 +1,7 @@
 //! Copy, for a backup: writes the settled source to a directory.
 
+use std::collections::HashSet;
+
 use ferry_api::mover::{Outcome, Phase};
 use ferry_backup::{Origin, Provider, Writer};
 use ferry_graph::Object;
@@ -8,7 +10,7 @@ use serde_json::Value;
 use super::Run;
 use crate::archive::is_paused_in_backups;
 use crate::failure::Failure;
-use crate::object::{managers, marks, merge};
+use crate::object::{copy, managers, marks, merge};
 use crate::plan::Plan;
 use crate::survey::Survey;
 
@@ -36,12 +38,13 @@ impl Run {
         let fence = self.ends.source.as_ref().map(|source| source.fence.clone()).unwrap_or_default();
         let write = move || {
             let mut writer = Writer::begin(&directory)?;
+            let unchosen = survey.unchosen();
             for (object, _) in survey.selected() {
                 if cancel.is_cancelled() {
                     return Err(Failure::interrupted());
                 }
                 let on_purpose = marks::is_paused_on_purpose(object, &id);
-                writer.add(&stored(object, on_purpose), on_purpose)?;
+                writer.add(&stored(object, on_purpose, &unchosen), on_purpose)?;
                 tracker.done(object.key(), Outcome::Saved);
             }
             // A run that slept through a takeover must not replace a newer backup.
@@ -54,9 +57,11 @@ impl Run {
     }
 }
 
-/// The object as its file holds it: with no trace of Ferry, and paused only where a restore expects it.
-fn stored(object: &Object, paused_on_purpose: bool) -> Value {
+/// The object as its file holds it: with no trace of Ferry, paused only where a restore expects it, and without the
+/// Clusters that share it but are not chosen among its owners.
+fn stored(object: &Object, paused_on_purpose: bool, unchosen: &HashSet<&str>) -> Value {
     let (key, mut value) = (object.key(), object.value());
+    copy::cut_owners(object, |uid| unchosen.contains(uid)).inspect(|cut| merge::apply(&mut value, cut));
     if paused_on_purpose || is_paused_in_backups(key) {
         merge::apply(&mut value, &serde_json::json!({"metadata": {"annotations": {marks::PAUSED_BY: null}}}));
     } else if marks::is_pausable(key) {

@@ -18,15 +18,26 @@ use crate::reading::read;
 use crate::survey::Survey;
 
 const PROVISIONING_POLL: Duration = Duration::from_secs(2);
+/// The blockers that are the request's fault rather than the fleet's.
+const BAD_SELECTIONS: [&str; 4] = ["INCLUDE_NOT_FOUND", "CLUSTER_NOT_FOUND", "CLUSTER_AMBIGUOUS", "CLUSTERS_PARTED"];
 
 impl Run {
     pub(super) async fn check(&self) -> Result<Survey, Failure> {
         self.tracker.phase(Phase::Check, 0);
         if self.source_is_gone() {
-            return Err(Failure::new("NOTHING_TO_FINISH", "the source is gone, and nothing was copied from it", ""));
+            let what = if self.journal().waves.current > 0 { "the remaining waves were not" } else { "nothing was" };
+            return Err(Failure::new(
+                "NOTHING_TO_FINISH",
+                format!("the source is gone, and {what} copied from it"),
+                "",
+            ));
         }
-        let survey = self.survey_once_provisioned().await?;
-        let mut findings = self.source_findings(&survey);
+        let mut survey = self.survey_once_provisioned().await?;
+        let mut findings = self.first_findings(&survey);
+        if self.look_for_forerunner(&findings).await? {
+            survey = self.survey(Some(&survey)).await?;
+            findings = self.first_findings(&survey);
+        }
         if let (Some(source), Some(target)) = (&self.ends.source, &self.ends.target)
             && source.identity == target.identity
         {
@@ -73,6 +84,16 @@ impl Run {
         Ok(survey)
     }
 
+    /// The source's findings, and those that only the whole selection can show.
+    fn first_findings(&self, survey: &Survey) -> Vec<Finding> {
+        let mut misfits = Vec::new();
+        if !self.journal().waves.are_planned() && !survey.objects.is_empty() {
+            misfits = self.adaptation.misfits(survey, &self.job.scope.namespaces);
+            self.excuse_absences(&mut misfits);
+        }
+        [self.source_findings(survey), misfits].concat()
+    }
+
     /// What the source alone shows.
     pub(super) fn source_findings(&self, survey: &Survey) -> Vec<Finding> {
         let mut findings = survey.graph.findings.clone();
@@ -81,11 +102,15 @@ impl Run {
         }
         if self.job.task != Task::Backup {
             findings.extend(survey.staying_paused(&self.id));
+            findings.extend(self.adaptation.findings(survey));
             return findings;
         }
         // A backup deletes nothing, and an imperfect one is better than none.
         findings.retain(|finding| !["GITOPS_MANAGED", "UID_IN_SPEC"].contains(&finding.reason.as_str()));
-        findings.into_iter().map(|it| if it.reason == "INCLUDE_NOT_FOUND" { it } else { it.lenient() }).collect()
+        findings
+            .into_iter()
+            .map(|it| if BAD_SELECTIONS.contains(&it.reason.as_str()) { it } else { it.lenient() })
+            .collect()
     }
 
     /// Whether the target's providers and kinds fit a move. A restore has asked that already, to learn the kinds.
@@ -114,15 +139,14 @@ impl Run {
             return Ok(survey.plan(Plan::default(), &Default::default(), &self.id));
         }
         let target = self.target();
-        let wanted = survey.selected().map(|(object, _)| (object.kind().clone(), object.key().clone())).collect();
-        let found = match read(&target, wanted).await {
+        let found = match read(&target, survey.copies().collect()).await {
             // The check of rights names every right that is missing, and blocks.
             Err(error) if error.is_forbidden() => Default::default(),
             found => found?,
         };
         let (plan, mut findings) = survey.plan(Plan::default(), &found, &self.id);
         findings.extend(
-            concurrently(survey.namespaces(), |name| self.namespace_finding(name)).await?.into_iter().flatten(),
+            concurrently(survey.target_namespaces(), |name| self.namespace_finding(name)).await?.into_iter().flatten(),
         );
         let resting = plan.items().filter(|item| item.key.is_cluster() && item.is_adopted() && !item.runs_on_target());
         for item in resting.filter(|_| self.job.task == Task::Restore) {

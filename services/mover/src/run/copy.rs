@@ -54,9 +54,8 @@ impl Run {
     async fn follow(&self, survey: &Survey, counted: bool) -> Result<bool, Failure> {
         self.cover(survey).await?;
         let earlier = self.journal().plan.clone();
-        let selected = survey.selected().map(|(object, _)| (object.kind().clone(), object.key().clone()));
-        let wanted: Vec<Wanted> = selected.chain(earlier.items().map(Item::wanted)).collect();
-        let written = |key: &Key| earlier.get(key)?.target.as_ref()?.meta().resource_version.parse().ok();
+        let wanted: Vec<Wanted> = survey.copies().chain(earlier.items().map(Item::copy)).collect();
+        let written = |key: &Key| earlier.with_target_key(key)?.target.as_ref()?.meta().resource_version.parse().ok();
         let on_target = read_since(&self.target(), wanted, written).await?;
         let (plan, mut findings) = survey.plan(earlier, &on_target, &self.id);
         if self.job.task == Task::Restore {
@@ -180,9 +179,7 @@ impl Run {
         let lift =
             |class: Object| async move { target.edit(&class, Guard::Yielding, |it| marks::lift(it, &self.id)).await };
         let mut waiting: Vec<Object> = concurrently(classes, lift).await?.into_iter().flatten().collect();
-        for class in &waiting {
-            self.journal().plan.get_mut(class.key()).into_iter().for_each(|item| item.target = Some(class.clone()));
-        }
+        waiting.iter().for_each(|class| self.journal().plan.note_copy(class));
 
         let Some(cluster_kind) = cluster_kind.filter(|_| !waiting.is_empty()) else { return Ok(()) };
         if !Admission::read(target).await?.has_webhook_on_creates(&cluster_kind) {

@@ -23,7 +23,7 @@ impl Run {
         for (key, user) in &needed {
             self.warn(key, "COPY_KEPT", format!("its copy stays on the target, because {user} depends on it"), "");
         }
-        let (kept, going) = copies.into_iter().partition(|item| needed.contains_key(&item.key));
+        let (kept, going) = copies.into_iter().partition(|item| needed.contains_key(&item.target_key()));
         self.remove_copies(going, kept).await
     }
 
@@ -61,7 +61,7 @@ impl Run {
             ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), journal.target_locks.clone())
         };
         let target = self.target();
-        let essential = self.journal().plan.places();
+        let essential = self.journal().plan.places(Item::copy);
         let mut listed = list_all(&target, &kinds, &namespaces, &essential, Depth::Specs).await?;
         if copies.iter().any(|item| item.fate == Fate::Copied || item.key.is_class()) {
             let mut with_specs = self.journal().kinds.clone();
@@ -69,7 +69,9 @@ impl Run {
             listed.extend(list_all(&target, &with_specs, &[String::new()], &essential, Depth::Specs).await?);
         }
         let plan = &self.journal().plan;
-        listed.retain(|object| plan.get(object.key()).is_none_or(|item| item.target_uid() != Some(object.uid())));
+        listed.retain(|object| {
+            plan.with_target_key(object.key()).is_none_or(|item| item.target_uid() != Some(object.uid()))
+        });
         Ok(listed)
     }
 }
@@ -86,7 +88,7 @@ fn needed_copies(copies: &[Item], strangers: Vec<Object>) -> HashMap<Key, Key> {
         let named = facts
             .needs()
             .chain(facts.mentions())
-            .filter_map(|key| by_key.get(key).or_else(|| by_key.get(&Key { namespace: String::new(), ..key.clone() })));
+            .filter_map(|key| by_key.get(key).or_else(|| by_key.get(&key.in_namespace(""))));
         for &copy in owners.chain(named) {
             if !needed.contains_key(copy.key()) {
                 needed.insert(copy.key().clone(), user.key().clone());

@@ -53,9 +53,10 @@ impl Run {
     }
 
     fn ended(&self, outcome: Result<State, Failure>) -> Operation {
-        let (point, cause) = {
+        let (point, cause, has_waves, earlier) = {
             let journal = self.journal();
-            (journal.point, journal.abort_cause.clone())
+            let earlier = (journal.waves.current > 0).then(|| journal.waves.earlier.clone());
+            (journal.point, journal.abort_cause.clone(), journal.waves.are_planned(), earlier)
         };
         let (state, failure) = match outcome {
             Ok(State::Failed) => (State::Failed, cause),
@@ -67,30 +68,38 @@ impl Run {
         let mut operation = self.tracker.operation();
         operation.set_state(state);
         operation.failure = failure.map(Into::into);
-        operation.summary = matches!(state, State::Succeeded | State::Held).then(|| self.summary());
+        operation.summary = if matches!(state, State::Succeeded | State::Held) || (has_waves && point == Point::Done) {
+            Some(self.summary())
+        } else {
+            earlier
+        };
         (operation.sequence, operation.update_time) = (operation.sequence + 1, Some(now()));
         operation
     }
 
-    fn summary(&self) -> Summary {
+    /// What the finished waves and the plan in hand did. An object that several waves share counts once.
+    pub(super) fn summary(&self) -> Summary {
         let leftovers = self.leftovers().iter().map(Into::into).collect();
         let not_ready =
             self.not_ready.lock().expect("no code panics while it holds the list").iter().map(Into::into).collect();
-        let plan = &self.journal().plan;
+        let journal = self.journal();
+        let (plan, earlier) = (&journal.plan, journal.waves.earlier.clone());
+        let is_new = |item: &Item| !earlier.uids.contains_key(&item.source_uid);
         let count = |test: &dyn Fn(&Item) -> bool| {
             plan.items().filter(|it| it.fate != Fate::LeftBehind && test(it)).count() as u32
         };
         let deleted =
             |item: &Item| self.job.task == Task::Move && item.fate == Fate::Moved && (item.gone || self.job.dry_run);
         Summary {
-            objects: count(&|_| true),
-            clusters: count(&|item| item.key.is_cluster()),
-            created: count(&|item| !item.is_adopted()),
-            adopted: count(&Item::is_adopted),
-            deleted: count(&deleted),
-            uids: plan.uids(),
-            leftovers,
+            objects: earlier.objects + count(&is_new),
+            clusters: earlier.clusters + count(&|item| item.key.is_cluster()),
+            created: earlier.created + count(&|item| is_new(item) && !item.is_adopted()),
+            adopted: earlier.adopted + count(&|item| is_new(item) && item.is_adopted()),
+            deleted: earlier.deleted + count(&deleted),
+            uids: earlier.uids.into_iter().chain(plan.uids()).collect(),
+            leftovers: [earlier.leftovers, leftovers].concat(),
             not_ready,
+            pauses: [earlier.pauses, journal.pauses.clone()].concat(),
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use ferry_api::mover::{Outcome, Phase};
+use ferry_api::mover::{ClusterPause, Outcome, Phase};
+use ferry_api::operation::since;
 use ferry_cluster::{Cluster, Guard, concurrently};
 use ferry_graph::{Fate, Finding, Key, Object, readiness};
 use tokio::time::Instant;
@@ -22,7 +23,8 @@ impl Run {
         self.tracker.phase(Phase::Resume, 0);
         if self.ends.target.is_some() && !self.job.handover.keep_paused {
             // The source is asked again afterwards, in case a Cluster was applied there in between.
-            let running = self.running_on_source().await?;
+            let running: HashSet<Key> =
+                self.running_on_source().await?.iter().map(|it| self.adaptation.key(it)).collect();
             self.lift_on_target(|key| running.contains(key)).await?;
             let running = self.running_on_source().await?;
             self.lift_on_source().await?;
@@ -36,13 +38,14 @@ impl Run {
         if self.ends.source.is_none() {
             return Ok(HashSet::new());
         }
-        let found = read(&self.source(), self.clusters()).await?;
+        let clusters = self.journal().plan.items().filter(|item| item.key.is_cluster()).map(Item::original).collect();
+        let found = read(&self.source(), clusters).await?;
         Ok(found.into_iter().filter(|(_, cluster)| !marks::is_paused(cluster)).map(|(key, _)| key).collect())
     }
 
     /// Makes sure that the target does not run these Clusters too.
     async fn stand_down(&self, running: HashSet<Key>) -> Result<(), Failure> {
-        let wanted = self.clusters().into_iter().filter(|(_, key)| running.contains(key)).collect();
+        let wanted = self.journal().plan.items().filter(|item| running.contains(&item.key)).map(Item::copy).collect();
         self.pause_all(&self.target(), read(&self.target(), wanted).await?.into_values().collect()).await?;
         let finding = |key: &Key| {
             let remedy = "stop what applies it; pause it there, or delete it without its finalizers; then resume";
@@ -99,9 +102,10 @@ impl Run {
     pub(super) async fn marked(&self, cluster: &Cluster, namespaces: &[String]) -> Result<[Vec<Object>; 2], Failure> {
         let mut kinds = self.journal().kinds.clone();
         kinds.retain(|kind| marks::is_pausable(&kind.key("", "")));
-        let mut essential = self.journal().plan.places();
+        let is_source = self.job.source.as_deref() == Some(cluster.name());
+        let mut essential = self.journal().plan.places(if is_source { Item::original } else { Item::copy });
         // Before there is a plan, only the source has pauses, and discovery has shown that it can be listed.
-        if essential.is_empty() && self.job.source.as_deref() == Some(cluster.name()) {
+        if essential.is_empty() && is_source {
             let chosen = namespaces.iter().filter(|namespace| self.job.scope.namespaces.contains(namespace));
             let namespaced = || kinds.iter().filter(|kind| kind.namespaced);
             essential.extend(chosen.flat_map(|namespace| namespaced().map(|kind| (kind.clone(), namespace.clone()))));
@@ -133,8 +137,8 @@ impl Run {
     pub(super) async fn wait_until_ready(&self) -> Result<(), Failure> {
         let Some(timeout) = self.job.ready_timeout else { return Ok(()) };
         let deadline = Instant::now() + timeout;
-        let expected = |item: &Item| item.key.is_cluster() && item.fate != Fate::LeftBehind && !item.paused_on_purpose;
-        let mut waiting: Vec<Wanted> = self.journal().plan.filter(expected).iter().map(Item::wanted).collect();
+        let mut waiting: Vec<Wanted> =
+            self.journal().plan.items().filter(|it| is_managed(it)).map(Item::copy).collect();
         self.tracker.phase(Phase::Wait, 0);
         loop {
             let found = read(&self.target(), waiting.clone()).await?;
@@ -148,7 +152,17 @@ impl Run {
         Ok(())
     }
 
-    pub(super) fn clusters(&self) -> Vec<Wanted> {
-        self.journal().plan.items().filter(|item| item.key.is_cluster()).map(Item::wanted).collect()
+    pub(super) fn report_pauses(&self) {
+        let journal = &mut *self.journal();
+        let Some(start) = journal.pause_start.filter(|_| self.job.task != Task::Restore) else { return };
+        let (start_time, duration) = (Some(start), Some(since(start).into()));
+        let pause = |item: &Item| ClusterPause { cluster: Some((&item.key).into()), start_time, duration };
+        journal.pauses = journal.plan.items().filter(|item| is_managed(item)).map(pause).collect();
+        journal.pauses.iter().for_each(|pause| self.tracker.pause_ended(pause.clone()));
     }
+}
+
+/// Whether it is a Cluster that runs before the operation and after it.
+fn is_managed(item: &Item) -> bool {
+    item.key.is_cluster() && item.fate != Fate::LeftBehind && !item.paused_on_purpose
 }

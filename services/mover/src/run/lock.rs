@@ -30,7 +30,7 @@ impl Run {
     /// Notes the namespaces that a survey touches, and tells whether any is new.
     pub(super) fn plan_locks(&self, survey: &Survey) -> bool {
         let source = self.ends.source.as_ref().map(|_| survey.written_namespaces(self.job.task == Task::Move));
-        let target = self.ends.target.as_ref().map(|_| survey.namespaces());
+        let target = self.ends.target.as_ref().map(|_| survey.target_namespaces());
         let (mut source, mut target) = (source.unwrap_or_default(), target.unwrap_or_default());
         // With cluster-scoped objects alone, there must still be a Lease to decide by.
         let mut journal = self.journal();
@@ -55,11 +55,13 @@ impl Run {
     }
 
     pub(super) async fn unlock(&self) -> Result<(), Failure> {
+        let has_next_wave = self.journal().waves.has_next();
         for side in self.sides() {
             self.reclaim(side).await?;
             let released = side.release(&side.cluster.until(&self.shutdown), &self.terms()).await;
             match released {
-                Err(error) if self.job.handover.leave_source && error.code().is_some() => {
+                // The next wave would take the decision in a Lease that is left for its own.
+                Err(error) if self.job.handover.leave_source && error.code().is_some() && !has_next_wave => {
                     self.tracker.finding(Finding::warning("LEASE_LEFT", error.to_string(), "delete it by hand"));
                 }
                 released => released?,

@@ -17,7 +17,7 @@ const ROUNDS: usize = 5;
 
 impl Run {
     pub(super) async fn reread_source(&self) -> Result<(), Failure> {
-        let wanted = self.journal().plan.items().map(Item::wanted).collect();
+        let wanted = self.journal().plan.items().map(Item::original).collect();
         let found = match (&self.ends.source, &self.ends.archive) {
             (Some(_), _) => read(&self.source(), wanted).await?,
             (None, Some(_)) => self.survey(None).await?.objects,
@@ -28,8 +28,8 @@ impl Run {
             item.gone = self.ends.source.is_some() && item.source.is_none();
             // What stays on the source keeps its later changes there, and what was adopted its own owners.
             let stands =
-                |source: &Object| item.fate == Fate::Copied || (item.is_adopted() && digest(source) == item.digest);
-            item.base = item.source.clone().filter(stands);
+                |image: &Object| item.fate == Fate::Copied || (item.is_adopted() && digest(image) == item.digest);
+            item.base = item.image().filter(stands);
         }
         Ok(())
     }
@@ -40,7 +40,7 @@ impl Run {
             let depth = if round == 0 { Depth::Glance } else { Depth::Metadata };
             let (places, namespaces) = {
                 let journal = self.journal();
-                (journal.plan.places(), journal.target_locks.clone())
+                (journal.plan.places(Item::copy), journal.target_locks.clone())
             };
             let kinds: BTreeSet<_> = places.iter().map(|(kind, _)| kind.clone()).collect();
             let listed = list_all(&self.target(), &Vec::from_iter(kinds), &namespaces, &places, depth).await?;
@@ -68,7 +68,7 @@ impl Run {
 
     /// Notes in the plan what the target holds now.
     pub(super) async fn reread_target(&self, target: &Cluster) -> Result<(), Failure> {
-        let wanted = self.journal().plan.items().map(Item::wanted).collect();
+        let wanted = self.journal().plan.items().map(Item::copy).collect();
         let found = read(target, wanted).await?;
         self.journal().plan.recognize(&found, &self.id);
         Ok(())
@@ -97,12 +97,12 @@ impl Run {
 
 /// Settles an item whose copy is not on the target, or returns why it cannot be.
 fn account_for(item: &mut Item) -> Option<Finding> {
-    match (&item.source, &item.target) {
+    match (item.image(), &item.target) {
         (Some(_), None) => None,
-        (source, Some(found)) => {
-            let objection = source.as_ref().and_then(|source| objection(source, found, !item.kind.namespaced));
+        (image, Some(found)) => {
+            let objection = image.as_ref().and_then(|image| objection(image, found, !item.kind.namespaced));
             if !objection.as_ref().is_some_and(Finding::blocks) {
-                (item.placement, item.base) = (Placement::Adopted(found.uid().into()), source.clone());
+                (item.placement, item.base) = (Placement::Adopted(found.uid().into()), image);
             }
             objection
         }

@@ -44,7 +44,12 @@ impl Run {
             if self.job.task == Task::Move && fate == Fate::Moved && !self.job.handover.leave_source {
                 on_source.add(namespace, kind, &["get", "patch", "delete"]);
             }
+            let namespace = self.adaptation.namespace(namespace);
             on_target.add(namespace, kind, &["get", "list", "create", "patch", "delete"]);
+            if self.adaptation.copies_status(kind) {
+                let status = Kind { plural: format!("{}/status", kind.plural), ..Kind::clone(kind) };
+                on_target.add(namespace, &status.into(), &["patch"]);
+            }
         }
 
         let mut checks = Vec::new();

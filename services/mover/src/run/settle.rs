@@ -44,8 +44,9 @@ impl Run {
     async fn read_source(&self, earlier: Option<&Survey>, allow_cached: bool) -> Result<Survey, Failure> {
         let Some(source) = &self.job.source else { return self.survey_archive(earlier).await };
         for _ in 0..SURVEY_ATTEMPTS {
-            let (header, graph) =
-                self.interruptible(self.peers().graph(source, &self.job.selection, allow_cached)).await?;
+            let (header, mut graph) =
+                self.interruptible(self.peers().graph(source, &self.selection(), allow_cached)).await?;
+            self.excuse_absences(&mut graph.findings);
             let [kinds, other_kinds]: [Vec<Arc<Kind>>; 2] = [header.kinds, header.other_kinds]
                 .map(|kinds| kinds.into_iter().map(|it| Arc::new(it.into())).collect());
 
@@ -66,7 +67,8 @@ impl Run {
             objects.extend(read_since(&self.source(), wanted, |key| seen.get(key)?.parse().ok()).await?);
             let is_read = |node: &Node| objects.get(&node.key).is_some_and(|object: &Object| object.uid() == node.uid);
             if graph.nodes.iter().all(|node| !node.is_selected() || is_read(node)) {
-                return Ok(Survey { graph, contract: header.contract, kinds, other_kinds, objects });
+                let adaptation = self.adaptation.clone();
+                return Ok(Survey { graph, contract: header.contract, kinds, other_kinds, objects, adaptation });
             }
         }
         Err(unsettled("objects keep being deleted while they are read"))
@@ -79,7 +81,7 @@ impl Run {
         let archive = self.ends.archive.as_ref().expect("a restore without its backup surveys nothing");
         let origin = Origin::SourceInventory(archive.inventory.clone().unwrap_or_default());
         let (findings, kinds) = self.compare(origin, archive.kinds().into_iter().collect()).await?;
-        let mut survey = archive.survey(&kinds, &self.job.scope);
+        let mut survey = Survey { adaptation: self.adaptation.clone(), ..archive.survey(&kinds, &self.job.scope) };
         survey.graph.findings.extend(findings);
         Ok(survey)
     }

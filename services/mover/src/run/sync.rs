@@ -1,4 +1,6 @@
 //! Makes one object's copy follow its source: creates it, or carries what has changed.
+//!
+//! In this file, a source is always an image.
 
 use ferry_api::mover::Outcome;
 use ferry_cluster::{Error, Guard, Refusal};
@@ -11,7 +13,7 @@ use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::content::{alterations, digest, is_unchanged};
 use crate::object::copy::{self, Owners};
-use crate::object::{managers, marks, merge};
+use crate::object::{managers, marks, merge, status};
 use crate::plan::{Item, Placement};
 use crate::survey::objection;
 
@@ -23,13 +25,14 @@ impl Run {
     pub(super) async fn sync(&self, key: Key) -> Result<Option<Outcome>, Failure> {
         let (mut item, source, owners, linked) = {
             let plan = &self.journal().plan;
-            let Some((item, source)) = plan.get(&key).and_then(|it| Some((it, it.source.clone()?))) else {
+            let Some((item, source)) = plan.get(&key).and_then(|it| Some((it, it.image()?))) else {
                 return Ok(None);
             };
             (item.clone(), source.clone(), plan.owners_of(&source), plan.is_linked(item))
         };
         let follows = item.base.as_ref().is_some_and(|base| is_unchanged(base, &source));
-        if item.target.is_some() && follows && linked && !marks::is_pausable(&key) {
+        if item.target.is_some() && follows && !self.owes_status(&item, &source) && linked && !marks::is_pausable(&key)
+        {
             return Ok(None);
         }
         item.paused_on_purpose = marks::is_paused_on_purpose(&source, &self.id);
@@ -44,6 +47,10 @@ impl Run {
             let followed = if fresh { Some(copy.clone()) } else { self.carry(&item, &source, &copy, &owners).await? };
             let written =
                 followed.as_ref().is_some_and(|it| it.meta().resource_version != copy.meta().resource_version);
+            let followed = match followed {
+                Some(followed) if self.owes_status(&item, &source) => self.copy_status(&source, followed).await?,
+                followed => followed,
+            };
             item.target = match followed {
                 Some(followed) => self.restore_managers(&item, &source, followed, &owners, created || written).await?,
                 None => None,
@@ -68,17 +75,18 @@ impl Run {
         (item.digest, item.base) = (digest(source), None);
         let untried = std::mem::take(&mut item.untried);
         self.journal().plan.put(item.clone());
-        let (found, fresh) = match target.create(&item.kind, &item.key, &body, &managers::creator(source)).await {
-            Ok(created) => (created, true),
-            Err(error) if error.is_conflict() && !error.is_denied() => {
-                // A conflict at the first attempt is with someone else's object.
-                item.untried = untried && matches!(error, Error::Refused(Refusal { repeated: false, .. }));
-                self.journal().plan.put(item.clone());
-                let Some(found) = target.get(&item.kind, &item.key).await? else { return Ok(false) };
-                (found, false)
-            }
-            Err(error) => return Err(error.into()),
-        };
+        let (found, fresh) =
+            match target.create(&item.kind, &item.target_key(), &body, &managers::creator(source)).await {
+                Ok(created) => (created, true),
+                Err(error) if error.is_conflict() && !error.is_denied() => {
+                    // A conflict at the first attempt is with someone else's object.
+                    item.untried = untried && matches!(error, Error::Refused(Refusal { repeated: false, .. }));
+                    self.journal().plan.put(item.clone());
+                    let Some(found) = target.get(&item.kind, &item.target_key()).await? else { return Ok(false) };
+                    (found, false)
+                }
+                Err(error) => return Err(error.into()),
+            };
         let is_own = |uid: &str| self.journal().plan.items().any(|it| it.placement == Placement::Created(uid.into()));
         if fresh {
             item.placement = Placement::Created(found.uid().into());
@@ -123,6 +131,19 @@ impl Run {
             joined((committed && item.kind.namespaced).then(update).flatten(), pause)
         };
         Ok(self.target().edit(copy, Guard::Yielding, change).await?)
+    }
+
+    fn owes_status(&self, item: &Item, source: &Object) -> bool {
+        self.adaptation.copies_status(&item.kind) && !item.is_adopted() && status::is_due(source, item.base.as_ref())
+    }
+
+    /// `None` if the copy has gone.
+    async fn copy_status(&self, source: &Object, copy: Object) -> Result<Option<Object>, Failure> {
+        let Some(patch) = status::update(source, &copy) else { return Ok(Some(copy)) };
+        match self.target().patch_status(&copy, &patch, status::writer(source)).await {
+            Err(error) if !error.is_denied() && (error.is_not_found() || error.is_conflict()) => Ok(None),
+            written => Ok(Some(written?)),
+        }
     }
 
     /// Hands the fields that Ferry wrote back to their managers. `None` if the copy has gone.

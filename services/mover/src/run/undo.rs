@@ -53,7 +53,7 @@ impl Run {
     /// Someone may have unpaused a copy. It must stop before the source starts.
     async fn pause_running(&self, copies: &[Item]) -> Result<(), Failure> {
         let running = || copies.iter().filter(|item| item.runs_on_target());
-        let on_source = read(&self.source(), running().map(Item::wanted).collect()).await?;
+        let on_source = read(&self.source(), running().map(Item::original).collect()).await?;
         let doubled = running().filter(|item| on_source.contains_key(&item.key)).filter_map(|item| item.target.clone());
         let doubled: Vec<Object> = doubled.collect();
         if doubled.is_empty() { Ok(()) } else { self.pause_all(&self.target(), doubled).await }
@@ -63,7 +63,7 @@ impl Run {
         // A copy whose UID was never recorded is known by its likeness to the source.
         let unknown = self.journal().plan.filter(|item| item.placement == Placement::Lacking && item.source.is_none());
         if self.ends.source.is_some() {
-            let originals = read(&self.source(), unknown.iter().map(Item::wanted).collect()).await?;
+            let originals = read(&self.source(), unknown.iter().map(Item::original).collect()).await?;
             self.journal().plan.recall_sources(&originals);
         }
         self.reread_target(target).await?;
@@ -82,7 +82,7 @@ impl Run {
                 running.map(|item| format!("{} is running on the target, so nothing was removed there", item.key))
             );
         }
-        let wanted: Vec<_> = clusters.map(Item::wanted).collect();
+        let wanted: Vec<_> = clusters.map(Item::original).collect();
         let on_source = read(&self.source(), wanted.clone()).await?;
         let lost = wanted.into_iter().find(|(_, key)| !on_source.contains_key(key));
         Ok(lost.map(|(_, key)| format!("the source no longer has {key}, so nothing was removed from the target")))

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferry_api::discovery::Selection;
-use ferry_api::mover::{MoveRequest, Settling};
+use ferry_api::mover::{Adaptation, MoveRequest, Settling};
 use ferry_sandbox::{Client, Contract, ControlPlane, Fleet, Method, Programs, Snapshot};
 use serde_json::{Value, json};
 use tokio::sync::{OnceCell, RwLock};
@@ -34,6 +34,8 @@ pub struct Case {
     pub source: Client,
     pub target: Client,
     pub namespace: String,
+    /// The same, unless the test renames it.
+    pub target_namespace: String,
     /// Each test has its own, so that no mover meets another test's records.
     pub state_namespace: String,
     _turn: Box<dyn Any + Send + Sync>,
@@ -56,7 +58,13 @@ impl Case {
         let (source, target) = (planes.source.client().clone(), planes.target.client().clone());
         let namespace = format!("fleet-{}", CASES.fetch_add(1, Ordering::SeqCst));
         source.create_namespace(&namespace).await.unwrap();
-        Self { planes, source, target, state_namespace: format!("{namespace}-state"), namespace, _turn: turn }
+        let (target_namespace, state_namespace) = (namespace.clone(), format!("{namespace}-state"));
+        Self { planes, source, target, namespace, target_namespace, state_namespace, _turn: turn }
+    }
+
+    /// The same case with another namespace on the target.
+    pub fn renamed(self) -> Self {
+        Self { target_namespace: format!("{}-new", self.namespace), ..self }
     }
 
     /// Another namespace, within this test's turn.
@@ -69,6 +77,13 @@ impl Case {
         let fleet = Fleet::new(&self.namespace, Contract::V1Beta2).clusters(clusters);
         fleet.control_plane_machines(1).workers(1).seed(&self.source).await.unwrap();
         self.on_source().await
+    }
+
+    /// Gives the copies of Clusters and Machines their status, as the target's controllers would.
+    pub async fn provision_on_target(&self, originals: &Snapshot) {
+        for object in originals.iter().filter(|it| it["kind"] == "Cluster" || it["kind"] == "Machine") {
+            self.target.patch_status(object, &json!({"status": object["status"]})).await.unwrap();
+        }
     }
 
     /// Creates a Secret or a ConfigMap on the source.
@@ -84,7 +99,7 @@ impl Case {
     }
 
     pub async fn on_target(&self) -> Snapshot {
-        Snapshot::take(&self.target, &self.namespace).await.unwrap()
+        Snapshot::take(&self.target, &self.target_namespace).await.unwrap()
     }
 
     /// A mover that reaches both clusters directly.
@@ -95,7 +110,9 @@ impl Case {
     /// A move of this namespace, with a short quiet period.
     pub fn move_request(&self) -> MoveRequest {
         let quiet_period = Some(pbjson_types::Duration { seconds: 0, nanos: 100_000_000 });
+        let renamed = Adaptation { namespace: self.target_namespace.clone(), ..Default::default() };
         MoveRequest {
+            adaptation: (self.target_namespace != self.namespace).then_some(renamed),
             source: "source".into(),
             target: "target".into(),
             selection: Some(Selection { namespaces: vec![self.namespace.clone()], ..Default::default() }),
@@ -116,16 +133,17 @@ impl Case {
     /// Asserts what each side holds, and that neither has a Lease or any other trace of Ferry.
     pub async fn assert_holds(&self, on_source: &Snapshot, on_target: &Snapshot) {
         let (source, target) = tokio::join!(self.on_source(), self.on_target());
-        for (side, client, expected, actual) in
-            [("source", &self.source, on_source, source), ("target", &self.target, on_target, target)]
-        {
+        for (side, client, namespace, expected, actual) in [
+            ("source", &self.source, &self.namespace, on_source, source),
+            ("target", &self.target, &self.target_namespace, on_target, target),
+        ] {
             assert_eq!(expected.differences(&actual), [""; 0], "on the {side}");
             for object in actual.iter() {
                 let metadata = object["metadata"].to_string();
                 let has_trace = metadata.contains("ferry.dev") || metadata.contains(r#""manager":"ferry""#);
                 assert!(!has_trace, "a trace on the {side}: {metadata}");
             }
-            let leases = format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.namespace);
+            let leases = format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases");
             assert_eq!(client.request(Method::GET, &leases, None).await.unwrap()["items"], json!([]), "on the {side}");
         }
     }
@@ -137,6 +155,18 @@ impl Case {
     pub async fn assert_not_moved(&self, before: &Snapshot) {
         self.assert_holds(before, &Snapshot::default()).await;
     }
+}
+
+/// The objects of a snapshot that pass a test.
+pub fn only(snapshot: &Snapshot, keep: impl FnMut(&Value) -> bool) -> Snapshot {
+    let mut kept = snapshot.clone();
+    kept.retain(keep);
+    kept
+}
+
+/// A snapshot without the objects of some Clusters, which are named after them.
+pub fn without(snapshot: &Snapshot, clusters: &[&str]) -> Snapshot {
+    only(snapshot, |it| !clusters.iter().any(|cluster| it["metadata"]["name"].as_str().unwrap().starts_with(cluster)))
 }
 
 pub fn owner_ref(owner: &Value) -> Value {

@@ -4,7 +4,7 @@ use ferry_api::mover::MoveRequest;
 use ferry_sandbox::{CLUSTERCTL_LABEL, Client, Crd, MOVE_HIERARCHY_LABEL, Scope, Snapshot};
 use serde_json::{Value, json};
 
-use super::{Case, owner_ref};
+use super::{Case, only, owner_ref};
 
 const CAPI: &str = "cluster.x-k8s.io/v1beta2";
 const INFRA: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
@@ -14,6 +14,11 @@ const IPAM: &str = "ipam.cluster.x-k8s.io/v1beta2";
 const COPIED: &str = "login";
 const LEFT_BEHIND: &str = "unrelated";
 const ADOPTED: &str = "addon";
+
+/// What the Cluster `resting` shares with `running`, and so keeps on the source.
+const SHARED: [&str; 4] = ["class", "template", "set", ADOPTED];
+/// What `running` does not use.
+const UNCHOSEN: [&str; 2] = ["resting", "pool"];
 
 pub struct Menagerie {
     pub case: Case,
@@ -41,7 +46,7 @@ impl Menagerie {
             let mut metadata = json!({"name": name, "namespace": namespace, "ownerReferences": owners});
             metadata["finalizers"] =
                 if kind.ends_with("Template") { json!([]) } else { json!(["example.com/machines"]) };
-            metadata["labels"] = if kind.ends_with("Pool") { json!({MOVE_HIERARCHY_LABEL: ""}) } else { json!({}) };
+            metadata["labels"] = json!({if kind.ends_with("Pool") { MOVE_HIERARCHY_LABEL } else { "cni" }: ""});
             source
                 .create(&json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}))
                 .await
@@ -50,11 +55,13 @@ impl Menagerie {
         let template = json!({"apiVersion": INFRA, "kind": "DevClusterTemplate", "name": "template"});
         let class = add(CAPI, "ClusterClass", "class", &[], json!({"infrastructure": {"templateRef": template}})).await;
         add(INFRA, "DevClusterTemplate", "template", &[&class], json!({"template": {}})).await;
-        let running = add(CAPI, "Cluster", "running", &[], json!({"topology": {"classRef": {"name": "class"}}})).await;
-        let resting = add(CAPI, "Cluster", "resting", &[], json!({"paused": true, "availabilityGates": []})).await;
+        let topology = json!({"classRef": {"name": "class"}});
+        let running = add(CAPI, "Cluster", "running", &[], json!({"topology": topology})).await;
+        let resting = add(CAPI, "Cluster", "resting", &[], json!({"paused": true, "topology": topology})).await;
         let machine =
             add(CAPI, "Machine", "machine", &[&running], json!({"bootstrap": {"dataSecretName": "data"}})).await;
-        let resources = json!({"resources": [{"kind": "ConfigMap", "name": ADOPTED}]});
+        let selector = json!({"matchLabels": {"cni": ""}});
+        let resources = json!({"clusterSelector": selector, "resources": [{"kind": "ConfigMap", "name": ADOPTED}]});
         let set = add(ADDONS, "ClusterResourceSet", "set", &[], resources).await;
         add(ADDONS, "ClusterResourceSetBinding", "running", &[&set], json!({"clusterName": "running"})).await;
         add(IPAM, "InClusterIPPool", "pool", &[], json!({"prefix": 24})).await;
@@ -75,8 +82,8 @@ impl Menagerie {
         let credential = source.create(&credential).await.unwrap();
         case.add("Secret", COPIED, &[&credential]).await;
 
-        case.target.create_namespace(namespace).await.unwrap();
-        let metadata = json!({"name": ADOPTED, "namespace": namespace});
+        case.target.create_namespace(&case.target_namespace).await.unwrap();
+        let metadata = json!({"name": ADOPTED, "namespace": case.target_namespace});
         let adopted =
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"key": "dmFsdWU="}});
         case.target.create(&adopted).await.unwrap();
@@ -103,11 +110,17 @@ impl Menagerie {
     }
 
     pub async fn assert_moved(&self) {
-        self.assert_arrived(&self.only(|name| [COPIED, LEFT_BEHIND].contains(&name))).await;
+        self.assert_arrived(&self.only(|name| [COPIED, LEFT_BEHIND].contains(&name)), &[]).await;
+    }
+
+    /// After a move of the Cluster `running` alone.
+    pub async fn assert_parted(&self) {
+        let stays = |name: &str| [&[COPIED, LEFT_BEHIND][..], &SHARED, &UNCHOSEN].concat().contains(&name);
+        self.assert_arrived(&self.only(stays), &UNCHOSEN).await;
     }
 
     pub async fn assert_restored(&self) {
-        self.assert_arrived(&self.before).await;
+        self.assert_arrived(&self.before, &[]).await;
     }
 
     pub async fn assert_untouched(&self) {
@@ -115,8 +128,8 @@ impl Menagerie {
         assert_eq!(self.case.target.get(&self.credential).await.unwrap(), None);
     }
 
-    async fn assert_arrived(&self, on_source: &Snapshot) {
-        self.case.assert_holds(on_source, &self.only(|name| name != LEFT_BEHIND)).await;
+    async fn assert_arrived(&self, on_source: &Snapshot, unchosen: &[&str]) {
+        self.case.assert_holds(on_source, &self.only(|name| name != LEFT_BEHIND && !unchosen.contains(&name))).await;
         assert!(self.case.source.get(&self.credential).await.unwrap().is_some());
         let credential = self.case.target.get(&self.credential).await.unwrap().unwrap();
         let on_target = self.case.on_target().await;
@@ -129,9 +142,7 @@ impl Menagerie {
     }
 
     fn only(&self, keep: impl Fn(&str) -> bool) -> Snapshot {
-        let mut snapshot = self.before.clone();
-        snapshot.retain(|object| keep(object["metadata"]["name"].as_str().unwrap()));
-        snapshot
+        only(&self.before, |object| keep(object["metadata"]["name"].as_str().unwrap()))
     }
 }
 

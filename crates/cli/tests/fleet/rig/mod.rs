@@ -11,7 +11,7 @@ pub mod world;
 
 use std::time::Duration;
 
-pub use case::{Case, Planes, owner_ref};
+pub use case::{Case, Planes, only, owner_ref, without};
 pub use mover::{Setup, TestMover, assert_state, blockers, own_reasons, reasons, succeeded, watched};
 pub use process::{Finished, ferry, signal};
 

@@ -1,0 +1,135 @@
+//! Narrows the selection of whole namespaces to what the chosen Clusters use.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::cohort::Cohorts;
+use crate::links::Links;
+use crate::{Finding, Key, Reason, Scope};
+
+/// What a choice leaves of a selection.
+#[derive(Default)]
+pub(crate) struct Narrowed {
+    /// The selected nodes that a staying Cluster uses too.
+    pub shared: Vec<usize>,
+    pub findings: Vec<Finding>,
+}
+
+/// Marks as [`Reason::NotChosen`] what no chosen Cluster uses.
+pub(crate) fn narrow(links: &Links<'_>, reasons: &mut [Reason], cohorts: &Cohorts, scope: &Scope) -> Narrowed {
+    if scope.choice.is_everything() {
+        return Narrowed::default();
+    }
+    let (facts, selection) = (links.facts, Selection::new(links, reasons));
+    let all = || 0..facts.len();
+    let clusters: Vec<usize> = all().filter(|&node| selection.has(node) && facts[node].key.is_cluster()).collect();
+    let (chosen, staying): (Vec<usize>, Vec<usize>) =
+        clusters.iter().partition(|&&node| scope.choice.covers(&facts[node].key, &facts[node].labels));
+    let mut findings =
+        scope.choice.misfits(&Vec::from_iter(clusters.iter().map(|&it| (&facts[it].key, &facts[it].labels))));
+    findings.extend(cohorts.parted(links, &chosen, &staying));
+
+    let (chosen, staying) = (selection.party(&chosen), selection.party(&staying));
+    let (taken, kept) = (selection.used(&chosen, &staying, []), selection.used(&staying, &chosen, []));
+
+    // No Cluster shows a tie to these, but a label or an option says that they are needed.
+    let is_included = |node: usize| reasons[node] == Reason::Included && !scope.everything;
+    let is_asked_for = |node: usize| match reasons[node] {
+        Reason::Included if scope.everything => links.edges[node].iter().all(|edge| !edge.is_ownership()),
+        reason => matches!(reason, Reason::Included | Reason::MoveLabel | Reason::MoveHierarchyLabel),
+    };
+    let is_loose = |node: &usize| is_asked_for(*node) && !taken[*node] && !kept[*node];
+    let stays_near = |key: &Key| staying.namespaces.contains(key.namespace.as_str());
+    let goes_along = |node: &usize| {
+        let key = &facts[*node].key;
+        let has_its_turn = chosen.namespaces.contains(key.namespace.as_str()) && (is_inert(key) || !stays_near(key));
+        has_its_turn || is_included(*node) || !scope.namespaces.contains(&key.namespace)
+    };
+    let included_copies = all().filter(|&node| is_included(node) && is_inert(&facts[node].key));
+    let may_serve_others = |node: &usize| is_inert(&facts[*node].key) && stays_near(&facts[*node].key);
+    let companions = all().filter(is_loose).filter(goes_along).chain(included_copies);
+    let (taken, kept) = (
+        selection.used(&chosen, &staying, companions.filter(|_| !chosen.seeds.is_empty())),
+        selection.used(&staying, &chosen, all().filter(is_loose).filter(may_serve_others)),
+    );
+
+    for node in all().filter(|&node| !taken[node]) {
+        if reasons[node].is_selected() {
+            reasons[node] = Reason::NotChosen;
+        }
+    }
+    Narrowed { shared: all().filter(|&node| taken[node] && kept[node]).collect(), findings }
+}
+
+/// Whether it is mere data, so that having it on both sides gives no machine a second manager.
+fn is_inert(key: &Key) -> bool {
+    key.group.is_empty() || key.kind.ends_with("Identity") || key.kind.ends_with("Template")
+}
+
+/// The chosen Clusters, or the others.
+struct Party<'a> {
+    /// They and the ClusterResourceSets that select them.
+    seeds: Vec<usize>,
+    /// What they own, or have claimed.
+    own: Vec<bool>,
+    namespaces: HashSet<&'a str>,
+}
+
+/// The selection of the whole namespaces.
+struct Selection<'a> {
+    links: &'a Links<'a>,
+    selected: Vec<bool>,
+    /// The ownerless objects that say they serve a node, such as a bare-metal host.
+    servants: HashMap<usize, Vec<usize>>,
+}
+
+impl<'a> Selection<'a> {
+    fn new(links: &'a Links<'a>, reasons: &[Reason]) -> Self {
+        let mut servants: HashMap<usize, Vec<usize>> = HashMap::new();
+        for (node, object) in links.facts.iter().enumerate().filter(|(node, _)| reasons[*node] != Reason::Root) {
+            let served = object.serves.iter().filter_map(|key| links.named(key));
+            served.for_each(|served| servants.entry(served).or_default().push(node));
+        }
+        Self { links, selected: reasons.iter().map(|reason| reason.is_selected()).collect(), servants }
+    }
+
+    fn has(&self, node: usize) -> bool {
+        self.selected[node]
+    }
+
+    /// A walk never leads from one Cluster into another.
+    fn may_enter(&self, node: usize) -> bool {
+        self.has(node) && !self.links.facts[node].key.is_cluster()
+    }
+
+    fn members(&self, node: usize) -> impl Iterator<Item = usize> {
+        self.links.owned_by(node).chain(self.servants.get(&node).into_iter().flatten().copied())
+    }
+
+    fn party(&self, clusters: &[usize]) -> Party<'a> {
+        let facts = self.links.facts;
+        let mut by_namespace: HashMap<&str, Vec<usize>> = HashMap::new();
+        clusters.iter().for_each(|&node| by_namespace.entry(&facts[node].key.namespace).or_default().push(node));
+        let selects_one = |set: &usize| {
+            let mut near = by_namespace.get(facts[*set].key.namespace.as_str()).into_iter().flatten();
+            facts[*set].selector.as_ref().is_some_and(|selector| near.any(|&it| selector.matches(&facts[it].labels)))
+        };
+        let sets = (0..facts.len()).filter(|&node| self.has(node) && facts[node].key.is_resource_set());
+        Party {
+            seeds: sets.filter(selects_one).chain(clusters.iter().copied()).collect(),
+            own: self.links.reach(clusters.iter().copied(), |node| self.members(node).filter(|&it| self.may_enter(it))),
+            namespaces: by_namespace.into_keys().collect(),
+        }
+    }
+
+    /// All that a party's Clusters use, with some more seeds. Of the other party's own objects, only those by name.
+    fn used(&self, ours: &Party<'_>, theirs: &Party<'_>, more: impl IntoIterator<Item = usize>) -> Vec<bool> {
+        let links = self.links;
+        links.reach(ours.seeds.iter().copied().chain(more), |node| {
+            let kin = self.members(node).chain(links.owners(node)).filter(|&it| ours.own[it] || !theirs.own[it]);
+            let named = links.facts[node].mentions.iter().chain(&links.facts[node].pools);
+            kin.chain(links.needs(node))
+                .chain(named.filter_map(|key| links.named(key)))
+                .filter(|&it| self.may_enter(it))
+        })
+    }
+}
