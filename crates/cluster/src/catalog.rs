@@ -91,8 +91,16 @@ impl Crd {
             kind: Arc::new(kind),
             served: versions.into_iter().map(|version| version.name).collect(),
             label: MoveLabel::among(&labels),
+            provider: labels.get("cluster.x-k8s.io/provider").cloned().unwrap_or_default(),
+            contracts: labels.keys().filter_map(|key| labelled_contract(key)).map(Into::into).collect(),
         })
     }
+}
+
+/// The contract in a label such as `cluster.x-k8s.io/v1beta2`.
+fn labelled_contract(key: &str) -> Option<&str> {
+    let name = key.strip_prefix("cluster.x-k8s.io/")?;
+    name.strip_prefix('v')?.starts_with(|c: char| c.is_ascii_digit()).then_some(name)
 }
 
 fn crds() -> Arc<Kind> {
@@ -108,10 +116,21 @@ impl Cluster {
         crd.map(|crd| crd.uid().to_owned()).ok_or_else(|| self.lacks_cluster_api())
     }
 
+    /// Reads the kinds of a management cluster whose contract Ferry knows.
+    pub async fn catalog(&self) -> Result<Catalog, Error> {
+        let definitions = self.definitions().await?;
+        let version = Contract::stored_version(&definitions).ok_or_else(|| self.lacks_cluster_api())?;
+        let contract = Contract::of_version(version).ok_or_else(|| Error::NoClusterApi {
+            cluster: self.name.to_string(),
+            problem: format!("it stores Clusters as {version}, and Ferry knows v1beta1 and v1beta2"),
+        })?;
+        Ok(Catalog { contract, definitions })
+    }
+
     /// Reads the CRDs. Their schemas run to megabytes, so they are fetched again only when one has changed.
     ///
     /// The server's cache is as good as etcd here: it serves custom resources by a cache of the CRDs too.
-    pub async fn catalog(&self) -> Result<Catalog, Error> {
+    pub async fn definitions(&self) -> Result<Vec<Definition>, Error> {
         let listing = Listing { not_older_than: "0", ..Listing::default() };
         let version = |crd: Object| Some((crd.uid().to_owned(), crd.meta().resource_version.clone()));
         let mut versions = self.list(&crds(), Listing { metadata_only: true, ..listing }, version).await?;
@@ -131,14 +150,7 @@ impl Cluster {
         definitions.extend([Kind::secret(), Kind::config_map()].map(|kind| Definition::built_in(kind, true)));
         let built_in = BUILT_IN_DEPENDENTS.map(|(group, kind, plural)| Kind::namespaced(group, "v1", kind, plural));
         definitions.extend(built_in.map(|kind| Definition::built_in(kind, false)));
-
-        let clusters = definitions.iter().find(|definition| definition.kind.to_string() == CLUSTER_CRD);
-        let version = &clusters.ok_or_else(|| self.lacks_cluster_api())?.kind.version;
-        let contract = Contract::of_version(version).ok_or_else(|| Error::NoClusterApi {
-            cluster: self.name.to_string(),
-            problem: format!("it stores Clusters as {version}, and Ferry knows v1beta1 and v1beta2"),
-        })?;
-        Ok(Catalog { contract, definitions })
+        Ok(definitions)
     }
 
     fn lacks_cluster_api(&self) -> Error {

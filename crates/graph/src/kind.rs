@@ -10,6 +10,8 @@ use crate::Key;
 
 /// The label by which a CRD asks to be discovered.
 pub const CLUSTERCTL_LABEL: &str = "clusterctl.cluster.x-k8s.io";
+/// The API group of cluster-api-operator.
+pub const OPERATOR_GROUP: &str = "operator.cluster.x-k8s.io";
 
 /// A kind at one API version: all that it takes to address its objects.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -59,6 +61,11 @@ impl Kind {
         Self::namespaced(CLUSTERCTL_LABEL, "v1alpha3", "Provider", "providers")
     }
 
+    /// Whether its objects ask cluster-api-operator for a provider. Each such kind is named after a type of provider.
+    pub fn is_operator_provider(&self) -> bool {
+        self.group == OPERATOR_GROUP && self.name.ends_with("Provider")
+    }
+
     /// The plural that a kind has by convention, for when its CRD is not at hand.
     pub fn usual_plural(kind: &str) -> String {
         let kind = kind.to_lowercase();
@@ -103,12 +110,17 @@ pub struct Definition {
     pub selectable: bool,
     /// The move label on the CRD.
     pub label: MoveLabel,
+    /// The provider that installed the CRD, as its label names it: `infrastructure-aws`. Empty if it has none.
+    pub provider: String,
+    /// The contracts that the CRD's labels say it implements.
+    pub contracts: Vec<String>,
 }
 
 impl Definition {
     /// The definition of a kind that is built into Kubernetes.
     pub fn built_in(kind: Arc<Kind>, selectable: bool) -> Self {
-        Self { served: vec![kind.version.clone()], kind, selectable, label: MoveLabel::None }
+        let served = vec![kind.version.clone()];
+        Self { served, kind, selectable, label: MoveLabel::None, provider: String::new(), contracts: Vec::new() }
     }
 }
 
@@ -147,6 +159,12 @@ pub enum Contract {
 }
 
 impl Contract {
+    /// The version that Clusters are stored in, whether or not Ferry knows it. `None` without Cluster API.
+    pub fn stored_version(definitions: &[Definition]) -> Option<&str> {
+        let clusters = definitions.iter().find(|it| it.kind.group == "cluster.x-k8s.io" && it.kind.name == "Cluster");
+        clusters.map(|it| it.kind.version.as_str())
+    }
+
     /// The contract of that version, if Ferry knows it.
     pub fn of_version(version: &str) -> Option<Self> {
         [Self::V1Beta1, Self::V1Beta2].into_iter().find(|contract| contract.version() == version)

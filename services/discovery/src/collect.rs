@@ -1,9 +1,13 @@
 //! Reads from a cluster all that selection needs.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use ferry_cluster::{Catalog, Cluster, Error, Listing, concurrently};
-use ferry_graph::{Definition, Facts, Finding, Key, Kind, Namespaces, Object, Scope};
+use ferry_graph::{Definition, Facts, Finding, Key, Kind, Namespaces, OPERATOR_GROUP, Object, Scope};
+
+/// A type in clusterctl's inventory, and a kind of the operator's.
+const INFRASTRUCTURE: &str = "InfrastructureProvider";
 
 pub(crate) struct Collected {
     pub catalog: Catalog,
@@ -20,15 +24,23 @@ struct Read<'a> {
 }
 
 pub(crate) async fn collect(cluster: &Cluster, scope: &Scope, allow_cached: bool) -> Result<Collected, Error> {
-    let (mut catalog, provider_namespaces, ()) =
-        tokio::try_join!(cluster.catalog(), provider_namespaces(cluster), require_namespaces(cluster, scope))?;
+    let (mut catalog, recorded, ()) = tokio::try_join!(
+        cluster.catalog(),
+        provider_namespaces(cluster, Kind::provider()),
+        require_namespaces(cluster, scope)
+    )?;
     let mut findings = widen(&mut catalog, scope);
-    if provider_namespaces.is_none() {
-        let right = format!("list {} in all namespaces", Kind::provider());
+    let mut inventories = vec![(Kind::provider(), recorded)];
+    if let Some(operated) = catalog.of(&Key::new(OPERATOR_GROUP, INFRASTRUCTURE, "", "")) {
+        inventories.push((operated.kind.clone(), provider_namespaces(cluster, operated.kind.clone()).await?));
+    }
+    for (kind, _) in inventories.iter().filter(|(_, namespaces)| namespaces.is_none()) {
+        let right = format!("list {kind} in all namespaces");
         findings.push(Finding::unchecked("for credentials in the providers' namespaces", &right));
     }
 
-    let reads = plan_reads(&catalog, scope, &provider_namespaces.unwrap_or_default());
+    let provider_namespaces = inventories.into_iter().filter_map(|(_, namespaces)| namespaces).flatten().collect();
+    let reads = plan_reads(&catalog, scope, &provider_namespaces);
     let mut facts = Vec::new();
     let results = concurrently(0..reads.len(), |at| list(cluster, &reads[at], allow_cached)).await?;
     let mut forbidden = Vec::new();
@@ -171,11 +183,12 @@ async fn fetch(cluster: &Cluster, definition: &Definition, key: &Key) -> Result<
 }
 
 /// Where infrastructure providers keep the Secrets of cluster-scoped identities. `None` if the caller may not know.
-async fn provider_namespaces(cluster: &Cluster) -> Result<Option<BTreeSet<String>>, Error> {
+async fn provider_namespaces(cluster: &Cluster, kind: Arc<Kind>) -> Result<Option<BTreeSet<String>>, Error> {
     let namespace = |provider: Object| {
-        (provider.value()["type"] == "InfrastructureProvider").then(|| provider.key().namespace.clone())
+        (kind.name == INFRASTRUCTURE || provider.value()["type"] == INFRASTRUCTURE)
+            .then(|| provider.key().namespace.clone())
     };
-    match cluster.list(&Kind::provider(), Listing::default(), namespace).await {
+    match cluster.list(&kind, Listing::default(), namespace).await {
         Ok(namespaces) => Ok(Some(namespaces.into_iter().collect())),
         Err(error) if error.is_not_found() => Ok(Some(BTreeSet::new())),
         Err(error) if error.is_forbidden() => Ok(None),

@@ -6,7 +6,7 @@ use clap::Parser;
 use ferry_cluster::ClusterFlags;
 use ferry_server::ServerFlags;
 
-/// Lists and compares the providers of Cluster API management clusters. Listens on port 7402 by default.
+/// Lists, validates and compares the providers of Cluster API management clusters. Listens on port 7402 by default.
 #[derive(Parser)]
 #[command(version)]
 struct Flags {

@@ -1,35 +1,183 @@
 //! The arguments of `ferry providers`.
 
-use clap::Subcommand;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand, ValueHint};
+use ferry_api::inventory::Install;
+use ferry_inventory::ProviderType;
 
 use super::{Format, SourceFlags, TargetFlags};
 
 #[derive(Debug, Subcommand)]
 pub enum ProvidersCommand {
-    /// List a cluster's providers
+    /// List a cluster's providers, clusterctl's and the operator's
     List {
-        /// The form of the output
-        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-        output: Format,
         #[command(flatten)]
-        source: SourceFlags,
+        flags: InventoryFlags,
+    },
+    /// Show one provider's version and namespace
+    Get {
+        /// The provider's name, such as aws
+        name: String,
+        /// The provider's type
+        #[arg(long = "type", value_name = "TYPE", ignore_case = true, value_parser = provider_type())]
+        sort: String,
+        #[command(flatten)]
+        flags: InventoryFlags,
+    },
+    /// Check for one core provider, one instance of each provider, all namespaces watched and one contract; exits with
+    /// 3 if a rule is broken
+    Validate {
+        /// A clusterctl local repository, for the contracts that the cluster does not show
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        repository: Option<String>,
+        #[command(flatten)]
+        flags: InventoryFlags,
+    },
+    /// Tell whether a cluster would be valid with more providers; exits with 3 if it would not
+    Simulate {
+        /// A clusterctl local repository that has those providers
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        repository: String,
+        #[command(flatten)]
+        flags: InventoryFlags,
+        #[command(flatten)]
+        installs: Box<InstallFlags>,
+    },
+    /// Plan a cluster's upgrade or, given a target, the least that it needs before a move; changes nothing, and exits
+    /// with 3 if there is no such plan
+    Plan {
+        /// A clusterctl local repository, with the versions to choose from. Optional with a target
+        #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        #[arg(required_unless_present_any = TARGET_FLAGS)]
+        repository: Option<String>,
+        /// The contract to end at [default: the next one, if every provider can follow]
+        #[arg(long, value_name = "CONTRACT", conflicts_with_all = TARGET_FLAGS)]
+        contract: Option<String>,
+        #[command(flatten)]
+        flags: InventoryFlags,
+        #[command(flatten)]
+        target: TargetFlags,
     },
     /// Tell whether a target can take a source's objects; exits with 3 if it cannot
     Compare {
-        /// The form of the output
-        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-        output: Format,
         #[command(flatten)]
-        source: SourceFlags,
+        flags: InventoryFlags,
         #[command(flatten)]
         target: TargetFlags,
     },
 }
 
+const TARGET_FLAGS: [&str; 3] = ["to", "to_kubeconfig", "to_kubeconfig_context"];
+
+/// What every `ferry providers` command takes.
+#[derive(Debug, Args)]
+pub struct InventoryFlags {
+    /// The form of the output
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    #[command(flatten)]
+    pub source: SourceFlags,
+}
+
+/// The flags of `clusterctl init`, in the order of `ProviderType::ALL`.
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Providers to install")]
+#[group(required = true, multiple = true)]
+pub struct InstallFlags {
+    /// The core provider. Without a version, the latest that fits
+    #[arg(long, value_name = "NAME[:VERSION]")]
+    core: Option<String>,
+    /// Bootstrap providers
+    #[arg(short, long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
+    bootstrap: Vec<String>,
+    /// Control-plane providers
+    #[arg(short, long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
+    control_plane: Vec<String>,
+    /// Infrastructure providers
+    #[arg(short, long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
+    infrastructure: Vec<String>,
+    /// IPAM providers
+    #[arg(long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
+    ipam: Vec<String>,
+    /// Runtime extensions
+    #[arg(long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
+    runtime_extension: Vec<String>,
+    /// Add-on providers
+    #[arg(long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
+    addon: Vec<String>,
+}
+
 impl ProvidersCommand {
+    pub fn flags(&self) -> &InventoryFlags {
+        let (Self::List { flags }
+        | Self::Get { flags, .. }
+        | Self::Validate { flags, .. }
+        | Self::Simulate { flags, .. }
+        | Self::Plan { flags, .. }
+        | Self::Compare { flags, .. }) = self;
+        flags
+    }
+
     pub fn format(&self) -> Format {
-        match self {
-            Self::List { output, .. } | Self::Compare { output, .. } => *output,
+        self.flags().output
+    }
+}
+
+impl InstallFlags {
+    /// As in clusterctl, a name is read in any case, and `-` stands for no provider.
+    pub fn installs(&self) -> Vec<Install> {
+        let Self { core, bootstrap, control_plane, infrastructure, ipam, runtime_extension, addon } = self;
+        let values = [core.as_slice(), bootstrap, control_plane, infrastructure, ipam, runtime_extension, addon];
+        let typed =
+            ProviderType::ALL.into_iter().zip(values).flat_map(|(sort, all)| all.iter().map(move |it| (sort, it)));
+        let install = |(sort, value): (ProviderType, &String)| {
+            let (name, version) = value.trim().split_once(':').unwrap_or((value.trim(), ""));
+            Install { name: name.to_lowercase(), r#type: sort.name.into(), version: version.into() }
+        };
+        typed.filter(|(_, value)| *value != "-").map(install).collect()
+    }
+}
+
+/// Takes `infrastructure`, and `InfrastructureProvider` as a list prints it.
+fn provider_type() -> impl TypedValueParser<Value = String> {
+    PossibleValuesParser::new(ProviderType::ALL.map(|it| clap::builder::PossibleValue::new(it.word).alias(it.name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::args::{Command, tests::parse};
+
+    #[test]
+    fn providers_are_named_as_for_clusterctl_init() {
+        let line = "providers simulate --repository r --addon helm -i AWS:v2.9.1,gcp -b - --core cluster-api:latest";
+        let Command::Providers(ProvidersCommand::Simulate { installs, .. }) = parse(line).unwrap().command else {
+            panic!("another command");
+        };
+        let shown = |it: Install| format!("{} {}:{}", it.r#type, it.name, it.version);
+        assert_eq!(
+            installs.installs().into_iter().map(shown).collect::<Vec<_>>(),
+            [
+                "CoreProvider cluster-api:latest",
+                "InfrastructureProvider aws:v2.9.1",
+                "InfrastructureProvider gcp:",
+                "AddonProvider helm:"
+            ]
+        );
+    }
+
+    #[test]
+    fn each_command_has_the_flags_that_it_needs() {
+        for (line, is_whole) in [
+            ("plan", false),
+            ("plan --to-kubeconfig k", true),
+            ("plan --repository r --contract v1beta1", true),
+            ("plan --to-kubeconfig k --contract v1beta1", false),
+            ("simulate --repository r", false),
+            ("get aws --type InfrastructureProvider", true),
+            ("get aws --type cloud", false),
+        ] {
+            assert_eq!(parse(&format!("providers {line}")).is_ok(), is_whole, "{line}");
         }
     }
 }

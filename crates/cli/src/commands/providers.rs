@@ -1,41 +1,94 @@
 //! `ferry providers`.
 
+mod repository;
+
 use ferry_api::inventory::{
-    CompareClustersRequest, ListProvidersRequest, ListProvidersResponse, compare_clusters_request::Origin,
+    Command, CompareClustersRequest, GetProviderRequest, ListProvidersRequest, ListProvidersResponse,
+    PlanProvidersRequest, ProviderReleases, SimulateInstallRequest, ValidateProvidersRequest,
+    compare_clusters_request::Origin,
 };
 use tonic::Status;
 
 use super::show;
 use crate::{
-    args::{Globals, ProvidersCommand, StateFlags},
+    args::{Globals, ProvidersCommand, StateFlags, given},
     connection::Connection,
     error::Error,
     exit::Exit,
-    placement::{Placement, Service, Side},
+    placement::{Kubeconfig, Placement, Service, Side},
     render::providers,
 };
 
 pub async fn run(command: &ProvidersCommand, globals: &Globals) -> Result<Exit, Error> {
-    let place =
-        |source, target| Placement::new(Service::Inventory, &globals.servers, source, target, &StateFlags::default());
-    match command {
-        ProvidersCommand::List { output, source } => {
-            let placement = place(source.into(), Side::default())?;
-            let connection = Connection::open(Service::Inventory, &placement)?;
-            let all = list(&connection, placement.source()?).await.map_err(|status| connection.explain(status))?;
-            show(*output, &all, providers::list)?;
-            Ok(Exit::Done)
+    let target = match command {
+        ProvidersCommand::Plan { target, .. } | ProvidersCommand::Compare { target, .. } => target.into(),
+        _ => Side::default(),
+    };
+    let (source, output) = (Side::from(&command.flags().source), command.format());
+    let placement = Placement::new(Service::Inventory, &globals.servers, source, target, &StateFlags::default())?;
+    let cluster = placement.source()?;
+    let connection = Connection::open(Service::Inventory, &placement)?;
+    let mut client = ferry_api::inventory_client(connection.channel());
+    let explain = |status| connection.explain(status);
+
+    let passed = match command {
+        ProvidersCommand::List { .. } => {
+            show(output, &list(&connection, cluster).await.map_err(explain)?, providers::list)?;
+            true
         }
-        ProvidersCommand::Compare { output, source, target } => {
-            let placement = place(source.into(), target.into())?;
-            let origin = Some(Origin::Source(placement.source()?));
+        ProvidersCommand::Get { name, sort, .. } => {
+            let request = GetProviderRequest { cluster, name: name.to_lowercase(), r#type: sort.clone() };
+            show(output, client.get_provider(request).await.map_err(explain)?.get_ref(), providers::one)?;
+            true
+        }
+        ProvidersCommand::Validate { repository, .. } => {
+            let request = ValidateProvidersRequest { cluster, releases: releases(repository)? };
+            let response = client.validate_providers(request).await.map_err(explain)?.into_inner();
+            show(output, &response, providers::validation)?;
+            response.valid
+        }
+        ProvidersCommand::Simulate { repository, installs, .. } => {
+            let releases = repository::read(repository.as_ref())?;
+            let request = SimulateInstallRequest { cluster, providers: installs.installs(), releases };
+            let response = client.simulate_install(request).await.map_err(explain)?.into_inner();
+            show(output, &response, providers::simulation)?;
+            response.valid
+        }
+        ProvidersCommand::Plan { repository, contract, target, .. } => {
+            // A target's flag that is empty is refused: an upgrade plan for the source is not what was asked for.
+            let flags = [&target.to, &target.kubeconfig.to_kubeconfig, &target.kubeconfig.to_kubeconfig_context];
+            let (cluster, source, changed) = match flags.iter().any(|flag| flag.is_some()) {
+                true => (placement.target()?, cluster, Side::from(target)),
+                false => (cluster, String::new(), Side::from(&command.flags().source)),
+            };
+            let contract = contract.clone().unwrap_or_default();
+            let request = PlanProvidersRequest { cluster, source, releases: releases(repository)?, contract };
+            let mut response = client.plan_providers(request).await.map_err(explain)?.into_inner();
+            response.commands.iter_mut().for_each(|command| aim(command, &changed.kubeconfig));
+            show(output, &response, |response| providers::plan(response, changed.name.as_deref()))?;
+            response.feasible
+        }
+        ProvidersCommand::Compare { .. } => {
+            let origin = Some(Origin::Source(cluster));
             let request = CompareClustersRequest { origin, target: placement.target()?, kinds: Vec::new() };
-            let connection = Connection::open(Service::Inventory, &placement)?;
-            let answer = ferry_api::inventory_client(connection.channel()).compare_clusters(request).await;
-            let response = answer.map_err(|status| connection.explain(status))?.into_inner();
-            show(*output, &response, providers::comparison)?;
-            Ok(if response.compatible { Exit::Done } else { Exit::Refused })
+            let response = client.compare_clusters(request).await.map_err(explain)?.into_inner();
+            show(output, &response, providers::comparison)?;
+            response.compatible
         }
+    };
+    Ok(if passed { Exit::Done } else { Exit::Refused })
+}
+
+fn releases(repository: &Option<String>) -> Result<Vec<ProviderReleases>, Error> {
+    given(repository).map_or(Ok(Vec::new()), |path| repository::read(path.as_ref()))
+}
+
+/// Points a command at the cluster that the plan is for.
+fn aim(command: &mut Command, kubeconfig: &Kubeconfig) {
+    let is_kubectl = command.words.first().is_some_and(|program| program == "kubectl");
+    let context = if is_kubectl { "--context" } else { "--kubeconfig-context" };
+    for (flag, value) in [("--kubeconfig", &kubeconfig.path), (context, &kubeconfig.context)] {
+        command.words.extend(value.iter().flat_map(|value| [flag.to_owned(), value.clone()]));
     }
 }
 
