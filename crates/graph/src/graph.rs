@@ -85,6 +85,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether it is selected for itself, and not through another object.
+    pub(crate) fn is_root(self) -> bool {
+        matches!(self, Self::Root | Self::MoveHierarchyLabel | Self::MoveLabel | Self::Included)
+    }
+
     pub(crate) fn is_selected(self) -> bool {
         !matches!(self, Self::NotSelected | Self::NotChosen)
     }

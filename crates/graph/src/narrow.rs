@@ -28,14 +28,14 @@ pub(crate) fn narrow(links: &Links<'_>, reasons: &mut [Reason], cohorts: &Cohort
         scope.choice.misfits(&Vec::from_iter(clusters.iter().map(|&it| (&facts[it].key, &facts[it].labels))));
     findings.extend(cohorts.parted(links, &chosen, &staying));
 
-    let (chosen, staying) = (selection.party(&chosen), selection.party(&staying));
+    let (chosen, staying) = (selection.party(&chosen, true), selection.party(&staying, false));
     let (taken, kept) = (selection.used(&chosen, &staying, []), selection.used(&staying, &chosen, []));
 
     // No Cluster shows a tie to these, but a label or an option says that they are needed.
     let is_included = |node: usize| reasons[node] == Reason::Included && !scope.everything;
     let is_asked_for = |node: usize| match reasons[node] {
         Reason::Included if scope.everything => links.edges[node].iter().all(|edge| !edge.is_ownership()),
-        reason => matches!(reason, Reason::Included | Reason::MoveLabel | Reason::MoveHierarchyLabel),
+        reason => reason.is_root() && reason != Reason::Root,
     };
     let is_loose = |node: &usize| is_asked_for(*node) && !taken[*node] && !kept[*node];
     let stays_near = |key: &Key| staying.namespaces.contains(key.namespace.as_str());
@@ -67,6 +67,7 @@ fn is_inert(key: &Key) -> bool {
 
 /// The chosen Clusters, or the others.
 struct Party<'a> {
+    is_leaving: bool,
     /// They and the ClusterResourceSets that select them.
     seeds: Vec<usize>,
     /// What they own, or have claimed.
@@ -78,6 +79,8 @@ struct Party<'a> {
 struct Selection<'a> {
     links: &'a Links<'a>,
     selected: Vec<bool>,
+    /// What is selected whichever Clusters there are.
+    anchored: Vec<bool>,
     /// The ownerless objects that say they serve a node, such as a bare-metal host.
     servants: HashMap<usize, Vec<usize>>,
 }
@@ -89,7 +92,10 @@ impl<'a> Selection<'a> {
             let served = object.serves.iter().filter_map(|key| links.named(key));
             served.for_each(|served| servants.entry(served).or_default().push(node));
         }
-        Self { links, selected: reasons.iter().map(|reason| reason.is_selected()).collect(), servants }
+        let is_no_cluster = |node: &usize| !links.facts[*node].key.is_cluster();
+        let roots = (0..reasons.len()).filter(|&node| reasons[node].is_root()).filter(is_no_cluster);
+        let anchored = links.reach(roots, |node| links.owned_by(node).chain(links.needs(node)).filter(is_no_cluster));
+        Self { links, selected: reasons.iter().map(|reason| reason.is_selected()).collect(), anchored, servants }
     }
 
     fn has(&self, node: usize) -> bool {
@@ -105,7 +111,7 @@ impl<'a> Selection<'a> {
         self.links.owned_by(node).chain(self.servants.get(&node).into_iter().flatten().copied())
     }
 
-    fn party(&self, clusters: &[usize]) -> Party<'a> {
+    fn party(&self, clusters: &[usize], is_leaving: bool) -> Party<'a> {
         let facts = self.links.facts;
         let mut by_namespace: HashMap<&str, Vec<usize>> = HashMap::new();
         clusters.iter().for_each(|&node| by_namespace.entry(&facts[node].key.namespace).or_default().push(node));
@@ -115,6 +121,7 @@ impl<'a> Selection<'a> {
         };
         let sets = (0..facts.len()).filter(|&node| self.has(node) && facts[node].key.is_resource_set());
         Party {
+            is_leaving,
             seeds: sets.filter(selects_one).chain(clusters.iter().copied()).collect(),
             own: self.links.reach(clusters.iter().copied(), |node| self.members(node).filter(|&it| self.may_enter(it))),
             namespaces: by_namespace.into_keys().collect(),
@@ -125,7 +132,9 @@ impl<'a> Selection<'a> {
     fn used(&self, ours: &Party<'_>, theirs: &Party<'_>, more: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let links = self.links;
         links.reach(ours.seeds.iter().copied().chain(more), |node| {
-            let kin = self.members(node).chain(links.owners(node)).filter(|&it| ours.own[it] || !theirs.own[it]);
+            // An owner that only a leaving Cluster names would never be selected again, so it is not kept.
+            let owners = links.owners(node).filter(|&it| ours.is_leaving || self.anchored[it] || ours.own[it]);
+            let kin = self.members(node).chain(owners).filter(|&it| ours.own[it] || !theirs.own[it]);
             let named = links.facts[node].mentions.iter().chain(&links.facts[node].pools);
             kin.chain(links.needs(node))
                 .chain(named.filter_map(|key| links.named(key)))

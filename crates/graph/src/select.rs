@@ -96,9 +96,8 @@ fn root_reason(object: &Facts, scope: &Scope) -> Option<Reason> {
 /// Walks from each root, and stops at other roots, so the work is no larger than the answer.
 fn tenants(links: &Links<'_>, reasons: &[Reason]) -> Vec<Vec<usize>> {
     let is_member = |node: &usize| matches!(reasons[*node], Reason::Owned | Reason::SoftOwned | Reason::Referenced);
-    let is_root = |node: &usize| !is_member(node) && reasons[*node].is_selected();
     let mut tenants = vec![Vec::new(); reasons.len()];
-    for root in (0..reasons.len()).filter(is_root) {
+    for root in (0..reasons.len()).filter(|&node| reasons[node].is_root()) {
         let mut pending = vec![root];
         while let Some(node) = pending.pop() {
             if tenants[node].last() != Some(&root) {

@@ -28,7 +28,7 @@ async fn a_renamed_and_edited_move_that_is_killed_while_deleting_is_finished_wit
     let seeded = case.seed(1).await;
     let credentials = |namespace: &str| json!({"name": "wc0000-ca", "namespace": namespace});
     let patch = json!({"spec": {"credentialsRef": credentials(&case.namespace), "zone": "old"}});
-    case.source.patch(seeded.get("DevCluster", "wc0000").unwrap(), &patch).await.unwrap();
+    case.source.patch(seeded.get("DevCluster", "wc0000-infra").unwrap(), &patch).await.unwrap();
     let adjusted = |mut object: Value| {
         if object["kind"] == "DevCluster" {
             object["spec"]["credentialsRef"] = credentials(&case.target_namespace);
@@ -108,9 +108,9 @@ async fn an_edit_of_an_identity_and_an_unknown_kind_are_refused_before_any_write
 async fn status_is_copied_for_the_named_kind_alone_with_its_last_change() {
     let case = Case::new().await;
     let script = Script::start(&case).await;
-    script.once(on(Source, "DELETE devclusters/wc0000"), async |world| {
+    script.once(on(Source, "DELETE devclusters/wc0000-infra"), async |world| {
         let late = json!({"network": "net-1", "observedGeneration": 7, "conditions": [{"type": "Paused"}]});
-        world.set_status(Source, &world.named("DevCluster", "wc0000"), &late).await;
+        world.set_status(Source, &world.named("DevCluster", "wc0000-infra"), &late).await;
     });
     let copy_status = vec!["DevMachine".into(), "devclusters".into()];
     let operation = script.run(adapted(&case, Adaptation { copy_status, ..Default::default() })).await;
