@@ -39,7 +39,7 @@ impl Wanted {
         Ok(wanted)
     }
 
-    fn release<'a>(&self, repository: &'a Repository, contract: &str) -> Result<&'a Release, Finding> {
+    fn release<'a>(&self, repository: &'a Repository, contract: &str) -> Result<&'a Release, Box<Finding>> {
         let (title, releases) = (title(&self.provider), repository.releases(&self.provider));
         let fits = |it: &Release| is_core(&self.provider) || accepts(contract, &it.contract);
         let release = match &self.version {
@@ -51,7 +51,7 @@ impl Wanted {
             let version = self.version.as_ref().map_or("version".into(), |version| format!("v{version}"));
             Finding::blocker("NO_VERSION_FITS", format!("the repository has no {version} of {title}"), "add it there")
         })?;
-        if release.contract.is_empty() { Err(unlisted(&self.provider, &release.tag)) } else { Ok(release) }
+        if release.contract.is_empty() { Err(unlisted(&self.provider, &release.tag).into()) } else { Ok(release) }
     }
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn simulate(
                 after.providers.push(provider.clone());
                 added.push(provider);
             }
-            Err(finding) => findings.push(finding),
+            Err(finding) => findings.push(*finding),
         }
     }
     findings.extend(validate(&after));
