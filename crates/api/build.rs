@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use prost::Message;
 
 const ROOT: &str = "../../proto";
-const FILES: [&str; 5] = [
+const FILES: [&str; 6] = [
     "ferry/types/v1/types.proto",
     "ferry/discovery/v1/discovery.proto",
     "ferry/inventory/v1/inventory.proto",
+    "ferry/mover/v1/backups.proto",
     "ferry/mover/v1/mover.proto",
     "ferry/runtime/v1/runtime.proto",
 ];

@@ -2,10 +2,12 @@
 
 use std::error::Error as _;
 
-use ferry_api::discovery::Selection;
+use ferry_api::{discovery::Selection, status::invalid};
+use ferry_backup::Identities;
 use ferry_cluster::{Cluster, DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_server::in_memory;
+use ferry_store::Stores;
 use tonic::{Status, service::Routes, transport::Channel};
 
 use crate::{
@@ -29,12 +31,14 @@ impl Connection {
     pub fn open(service: Service, placement: &Placement) -> Result<Self, Error> {
         match placement {
             Placement::Deployed { url, .. } => Self::deployed(service, url),
-            Placement::Embedded { source, target, state_namespace } => {
+            Placement::Embedded { source, target, state_namespace, identities } => {
+                let identities =
+                    Identities::read(identities).map_err(|cause| invalid("--identity", cause.to_string()))?;
                 let registry = registry(source.as_ref(), target.as_ref());
                 let state_namespace = state_namespace.as_deref().unwrap_or(DEFAULT_STATE_NAMESPACE);
                 Ok(Self {
                     service,
-                    channel: embed(service, &registry, state_namespace),
+                    channel: embed(service, &registry, state_namespace, identities),
                     host: Host::Embedded(registry),
                 })
             }
@@ -97,7 +101,7 @@ fn registry(source: Option<&Kubeconfig>, target: Option<&Kubeconfig>) -> Registr
     }))
 }
 
-fn embed(service: Service, registry: &Registry, state_namespace: &str) -> Channel {
+fn embed(service: Service, registry: &Registry, state_namespace: &str, identities: Identities) -> Channel {
     let discovery = || in_memory(ferry_discovery::routes(registry.clone()));
     let inventory = || in_memory(ferry_inventory::routes(registry.clone()));
     match service {
@@ -107,6 +111,8 @@ fn embed(service: Service, registry: &Registry, state_namespace: &str) -> Channe
             let mover = Mover::new(Config {
                 state_namespace: state_namespace.to_owned(),
                 backup_root: BackupRoot::Anywhere,
+                stores: Stores::from_environment(),
+                identities,
                 ..Config::new(registry.clone(), discovery(), inventory())
             });
             in_memory(mover.routes())

@@ -3,7 +3,9 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
-    args::{ManagerFlags, SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig, given},
+    args::{
+        IdentityFlags, ManagerFlags, SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig, given,
+    },
     error::Usage,
 };
 
@@ -123,7 +125,12 @@ impl From<&TargetFlags> for Side {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Placement {
     /// In this process, with only these clusters registered.
-    Embedded { source: Option<Kubeconfig>, target: Option<Kubeconfig>, state_namespace: Option<String> },
+    Embedded {
+        source: Option<Kubeconfig>,
+        target: Option<Kubeconfig>,
+        state_namespace: Option<String>,
+        identities: Vec<String>,
+    },
     /// At this address, where the clusters have these names.
     Deployed { url: String, source: Option<String>, target: Option<String> },
 }
@@ -145,7 +152,12 @@ impl Placement {
                 }
             }
             let target = Some(target.kubeconfig).filter(Kubeconfig::is_given);
-            return Ok(Self::Embedded { source: Some(source.kubeconfig), target, state_namespace });
+            return Ok(Self::Embedded {
+                source: Some(source.kubeconfig),
+                target,
+                state_namespace,
+                identities: Vec::new(),
+            });
         }
         for (flag, value) in [
             ("--kubeconfig", &source.kubeconfig.path),
@@ -170,6 +182,7 @@ impl Placement {
                 source,
                 target: None,
                 state_namespace: given(state_namespace).map(Into::into),
+                identities: Vec::new(),
             });
         }
         let cluster = [
@@ -181,6 +194,21 @@ impl Placement {
             Some((flag, _)) => Err(Usage::ManagerHasItsOwn(flag)),
             None => Ok(Self::Deployed { url: address(Service::RuntimeManager, servers)?, source: None, target: None }),
         }
+    }
+
+    /// Gives an embedded mover the files of its private keys.
+    pub fn with_keys(mut self, keys: &IdentityFlags) -> Result<Self, Usage> {
+        match &mut self {
+            Self::Embedded { identities, .. } => identities.clone_from(&keys.identities),
+            Self::Deployed { .. } if keys.identities.is_empty() => {}
+            Self::Deployed { .. } => {
+                return Err(Usage::Inapplicable {
+                    flag: "--identity",
+                    form: "a deployed mover, which has its own keys",
+                });
+            }
+        }
+        Ok(self)
     }
 
     /// Drops the source from an embedded service.

@@ -1,19 +1,21 @@
 //! A backup, read as the source of a restore.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use ferry_api::inventory::{Inventory, Provider};
 use ferry_api::status::error;
-use ferry_backup::{Backup, ObjectId, Problem, StoredObject};
+use ferry_backup::{Backup, ObjectId, Problem, StoredObject, Unpacked};
 use ferry_graph::{Facts, Fate, Finding, Graph, Key, Kind, Object, Scope};
+use ferry_store::Url;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tonic::{Code, Status};
 
+use crate::failure::Failure;
 use crate::object::{marks, merge};
 use crate::survey::Survey;
+use crate::{Config, Location};
 
 pub(crate) struct Archive {
     /// With guessed plurals, until a target has named the real ones.
@@ -28,10 +30,37 @@ pub(crate) fn unusable(cause: impl ToString) -> Status {
     error(Code::FailedPrecondition, "BACKUP_UNUSABLE", cause.to_string(), &[])
 }
 
+/// Does the work of the backup format on a thread that may block.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ferry_backup::Error> + Send + 'static,
+) -> Result<T, Failure> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(unusable)??)
+}
+
+pub(crate) async fn download(config: &Config, archive: &Url, accept_edits: bool) -> Result<Unpacked, Failure> {
+    let (name, identities) = (archive.to_string(), config.identities.clone());
+    Ok(config
+        .stores
+        .get(archive, move |source| ferry_backup::unpack(&name, source, &identities, accept_edits))
+        .await??)
+}
+
 impl Archive {
-    pub async fn open(directory: PathBuf, accept_edits: bool) -> Result<Self, Status> {
-        let reading = tokio::task::spawn_blocking(move || ferry_backup::read(&directory, accept_edits).map(Self::new));
-        reading.await.map_err(unusable)?.map_err(unusable)
+    /// The directory or the one archive that a location stands for, if requests may use it.
+    pub async fn find(config: &Config, location: &Location) -> Result<Location, Status> {
+        Ok(match config.backup_root.permit(location)? {
+            Location::Url(url) => Location::Url(config.stores.choose(&url).await.map_err(Failure::from)?),
+            directory => directory,
+        })
+    }
+
+    /// Reads what [`find`](Self::find) has found.
+    pub async fn open(config: &Config, location: &Location, accept_edits: bool) -> Result<Self, Failure> {
+        let backup = match location.clone() {
+            Location::Directory(directory) => blocking(move || ferry_backup::read(&directory, accept_edits)).await?,
+            Location::Url(url) => download(config, &url, accept_edits).await?.backup,
+        };
+        blocking(move || Ok(Self::new(backup))).await
     }
 
     fn new(Backup { origin, objects: stored, problems }: Backup) -> Self {
@@ -66,7 +95,16 @@ impl Archive {
     }
 
     pub fn is_damaged(&self) -> bool {
-        self.problems.iter().any(Finding::blocks)
+        self.damage().is_some()
+    }
+
+    /// The first problem that forbids a restore.
+    pub fn damage(&self) -> Option<&Finding> {
+        self.problems.iter().find(|problem| problem.blocks())
+    }
+
+    pub fn into_objects(self) -> Vec<Object> {
+        self.objects
     }
 
     /// The name of a Cluster that a scope does not cover.

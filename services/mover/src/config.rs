@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use ferry_backup::Identities;
 use ferry_cluster::{DEFAULT_STATE_NAMESPACE, Registry};
+use ferry_store::Stores;
 use tonic::transport::Channel;
 
 use crate::BackupRoot;
@@ -19,8 +21,12 @@ pub struct Config {
     pub inventory: Channel,
     /// The namespace for records.
     pub state_namespace: String,
-    /// Which directories requests may name.
+    /// Which locations requests may name.
     pub backup_root: BackupRoot,
+    /// The endpoints and credentials of object stores.
+    pub stores: Stores,
+    /// The keys that open encrypted archives.
+    pub identities: Identities,
     /// How long a mover must be silent before it counts as dead. All movers that share a cluster must agree on it.
     pub lease: Duration,
     /// How long transient errors are retried.
@@ -35,7 +41,9 @@ impl Config {
             discovery,
             inventory,
             state_namespace: DEFAULT_STATE_NAMESPACE.into(),
-            backup_root: BackupRoot::Nowhere,
+            backup_root: BackupRoot::Under(Vec::new()),
+            stores: Stores::default(),
+            identities: Identities::default(),
             lease: Duration::from_secs(15),
             patience: ferry_cluster::PATIENCE,
         }

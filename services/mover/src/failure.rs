@@ -56,7 +56,16 @@ impl From<ferry_cluster::Error> for Failure {
 
 impl From<ferry_backup::Error> for Failure {
     fn from(error: ferry_backup::Error) -> Self {
-        Self::new("BACKUP_UNUSABLE", error.to_string(), "")
+        Self::new(error.reason(), error.to_string(), "")
+    }
+}
+
+impl From<ferry_store::Error> for Failure {
+    fn from(error: ferry_store::Error) -> Self {
+        match error {
+            ferry_store::Error::Interrupted => Self::interrupted(),
+            error => Self::new(error.reason(), error.to_string(), ""),
+        }
     }
 }
 

@@ -1,35 +1,25 @@
 //! A request, checked and parsed.
 
-use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use ferry_api::discovery::Selection;
-use ferry_api::mover::backup_location::Place;
 use ferry_api::mover::operation::Request;
-use ferry_api::mover::{BackupLocation, Handover, MoveRequest, Settling};
+use ferry_api::mover::{Handover, MoveRequest, Settling};
 use ferry_api::operation::parse_id;
-use ferry_api::status::{error, invalid};
+use ferry_api::status::invalid;
 use ferry_api::{parse_choice, parse_patterns, parse_selection};
+use ferry_backup::Recipients;
 use ferry_graph::Scope;
-use tonic::{Code, Status};
+use ferry_store::Url;
+use tonic::Status;
 
+use crate::Location;
 use crate::adaptation::Adaptation;
 
 const QUIET_PERIOD: Duration = Duration::from_secs(2);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
 const LARGEST_WAVE: u32 = 1000;
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
-
-/// Which directories requests may name.
-#[derive(Clone, Debug)]
-pub enum BackupRoot {
-    /// None: the default for a deployed mover, whose callers are not its machine's users.
-    Nowhere,
-    /// This directory and those under it.
-    Under(PathBuf),
-    /// Any, for a mover embedded in the user's own process.
-    Anywhere,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Task {
@@ -48,7 +38,8 @@ pub(crate) struct Job {
     pub adaptation: Adaptation,
     /// Zero for no waves.
     pub wave_size: usize,
-    pub location: Option<BackupLocation>,
+    pub location: Option<Location>,
+    pub recipients: Recipients,
     pub accept_edits: bool,
     pub quiet_period: Duration,
     pub settle_timeout: Duration,
@@ -71,13 +62,17 @@ impl Job {
                 wave_size: wave_size(it)?,
                 ..Self::new(Task::Move, it.settling, it.handover, it.validate_only, &it.request_id)?
             },
-            Request::Backup(it) => Self {
-                source: Some(required("source", &it.source)?),
-                selection: it.selection.clone().unwrap_or_default(),
-                scope: parse_selection(it.selection.as_ref())?,
-                location: it.location.clone(),
-                ..Self::new(Task::Backup, it.settling, None, it.validate_only, &it.request_id)?
-            },
+            Request::Backup(it) => {
+                let location = Location::parse("location", it.location.as_ref())?;
+                Self {
+                    source: Some(required("source", &it.source)?),
+                    selection: it.selection.clone().unwrap_or_default(),
+                    scope: parse_selection(it.selection.as_ref())?,
+                    recipients: recipients(&it.recipients, &location)?,
+                    location: Some(location),
+                    ..Self::new(Task::Backup, it.settling, None, it.validate_only, &it.request_id)?
+                }
+            }
             Request::Restore(it) => Self {
                 target: target(&it.target, it.validate_only)?,
                 scope: Scope {
@@ -86,7 +81,7 @@ impl Job {
                     ..Scope::default()
                 },
                 adaptation: Adaptation::parse(it.adaptation.as_ref())?,
-                location: it.location.clone(),
+                location: Some(Location::parse("location", it.location.as_ref())?),
                 accept_edits: it.accept_edits,
                 ..Self::new(Task::Restore, None, it.handover, it.validate_only, &it.request_id)?
             },
@@ -130,6 +125,7 @@ impl Job {
             adaptation: Adaptation::default(),
             wave_size: 0,
             location: None,
+            recipients: Recipients::default(),
             accept_edits: false,
             quiet_period,
             settle_timeout,
@@ -173,31 +169,19 @@ fn duration(field: &str, value: Option<pbjson_types::Duration>) -> Result<Option
     value.map(|value| parse(value).ok_or_else(|| invalid(field, "give between 0 seconds and 24 hours"))).transpose()
 }
 
-impl BackupRoot {
-    /// The directory of a location, if requests may use it.
-    pub(crate) fn resolve(&self, location: Option<&BackupLocation>) -> Result<PathBuf, Status> {
-        let place = location.and_then(|location| location.place.as_ref());
-        let Some(Place::Directory(directory)) = place.filter(|Place::Directory(directory)| !directory.is_empty())
-        else {
-            return Err(invalid("location.directory", "name the backup's directory"));
-        };
-        let refused = |message: String| error(Code::PermissionDenied, "LOCATION_NOT_ALLOWED", message, &[]);
-        let root = match self {
-            Self::Anywhere => return Ok(directory.into()),
-            Self::Nowhere => return Err(refused("this mover has no place for backups; give it --backup-root".into())),
-            Self::Under(root) => root,
-        };
-        let path = root.join(directory);
-        let is_inside = |path: &Path, root: &Path| {
-            path.starts_with(root) && !path.components().any(|it| it == Component::ParentDir)
-        };
-        // A link must not lead outside either. A path that does not resolve is reported by whoever opens it.
-        let resolved = path.canonicalize().ok().zip(root.canonicalize().ok());
-        if is_inside(&path, root) && resolved.is_none_or(|(path, root)| is_inside(&path, &root)) {
-            Ok(path)
-        } else {
-            Err(refused(format!("{directory} is not under the mover's backup root, {}", root.display())))
+/// The name of an archive must tell whether it is encrypted, as a list has nothing else to go by.
+fn recipients(keys: &[String], location: &Location) -> Result<Recipients, Status> {
+    let recipients = Recipients::parse(keys).map_err(|cause| invalid("recipients", cause.to_string()))?;
+    let named_encrypted = location.url().filter(|url| url.is_archive()).map(Url::is_named_encrypted);
+    match (location, named_encrypted, recipients.is_empty()) {
+        (Location::Directory(_), _, false) => {
+            Err(invalid("recipients", "a directory cannot be encrypted; give a file:// URL"))
         }
+        (_, Some(false), false) => {
+            Err(invalid("location.url", "the name of an encrypted archive must end in .tar.zst.age"))
+        }
+        (_, Some(true), true) => Err(invalid("recipients", "an archive whose name ends in .age needs a recipient")),
+        _ => Ok(recipients),
     }
 }
 
@@ -206,20 +190,6 @@ mod tests {
     use ferry_api::mover as wire;
 
     use super::*;
-
-    #[test]
-    fn a_location_cannot_leave_the_backup_root() {
-        let (root, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        std::os::unix::fs::symlink(outside.path(), root.path().join("link")).unwrap();
-        let resolve = |directory: &str| {
-            let location = BackupLocation { place: Some(Place::Directory(directory.into())) };
-            BackupRoot::Under(root.path().into()).resolve(Some(&location)).map_err(|status| status.code())
-        };
-        assert_eq!(resolve("nightly"), Ok(root.path().join("nightly")));
-        for directory in ["../x", "a/../../x", "link", outside.path().to_str().unwrap()] {
-            assert_eq!(resolve(directory), Err(Code::PermissionDenied), "{directory}");
-        }
-    }
 
     #[test]
     fn a_bad_request_names_its_field() {

@@ -1,15 +1,19 @@
 //! The mover service: it moves, backs up and restores Cluster API objects, as operations that any mover can finish.
 //!
 //! `object`, `adaptation`, `plan` and `survey` hold the rules, and do no I/O. `run` takes one operation through its
-//! phases. `operations` starts, finds and takes over runs, and `service` answers the RPCs.
+//! phases. `operations` starts, finds and takes over runs, and `service` answers the RPCs. `backups` has those that
+//! need no operation.
 
 mod adaptation;
 mod admission;
 mod archive;
+mod backups;
 mod config;
+mod destination;
 mod failure;
 mod job;
 mod journal;
+mod location;
 mod object;
 mod operations;
 mod peers;
@@ -29,7 +33,7 @@ pub use ferry_api::mover::mover_service_server::SERVICE_NAME;
 use tonic::service::Routes;
 
 pub use crate::config::Config;
-pub use crate::job::BackupRoot;
+pub use crate::location::{BackupRoot, Location};
 use crate::operations::Operations;
 
 /// A mover. Its operations run on the Tokio runtime, and outlive the calls that start them.

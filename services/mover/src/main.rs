@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use ferry_backup::Identities;
 use ferry_cluster::ClusterFlags;
 use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_server::ServerFlags;
+use ferry_store::Stores;
 
 /// Moves, backs up and restores Cluster API objects. Listens on port 7403 by default.
 #[derive(Parser)]
@@ -22,20 +24,29 @@ struct Flags {
     /// The inventory service. It must know the clusters by the same names
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7402")]
     inventory: String,
-    /// Allow backups in this directory and under it. Without it, backups and restores are refused
-    #[arg(long, value_name = "DIR")]
-    backup_root: Option<PathBuf>,
+    /// Allow backups at this directory or URL, and under it. Without it, backups and restores are refused. Repeatable
+    #[arg(long = "backup-root", value_name = "DIR|URL")]
+    backup_roots: Vec<String>,
+    /// A file of age private keys, for encrypted archives. Repeatable
+    #[arg(long = "identity", value_name = "FILE")]
+    identities: Vec<PathBuf>,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
+    ferry_cluster::set_up_tls();
     ferry_server::run(async {
         let peer =
             |flag, url| ferry_api::channel(url).map_err(|_| format!("{flag} is not a URL such as http://host:port"));
         let (discovery, inventory) = (peer("--discovery", &flags.discovery)?, peer("--inventory", &flags.inventory)?);
+        // Not left to clap, which would repeat a URL that is refused for holding a credential.
+        let roots =
+            flags.backup_roots.iter().map(|root| root.parse().map_err(|cause| format!("--backup-root: {cause}")));
         let mover = Mover::new(Config {
             state_namespace: flags.clusters.state_namespace.clone(),
-            backup_root: flags.backup_root.clone().map_or(BackupRoot::Nowhere, BackupRoot::Under),
+            backup_root: BackupRoot::Under(roots.collect::<Result<_, _>>()?),
+            stores: Stores::from_environment(),
+            identities: Identities::read(&flags.identities)?,
             ..Config::new(flags.clusters.registry().await?, discovery, inventory)
         });
         mover.take_over_orphans();

@@ -23,7 +23,6 @@ mod undo;
 mod waves;
 
 use std::panic::AssertUnwindSafe;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -39,6 +38,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::Config;
 use crate::adaptation::Adaptation;
 use crate::archive::Archive;
+use crate::destination::Destination;
 use crate::failure::Failure;
 use crate::job::{Job, Task};
 use crate::journal::{Journal, Point};
@@ -58,7 +58,7 @@ pub(crate) struct Ends {
     /// The backup to restore, if it is still needed.
     pub archive: Option<Archive>,
     /// Where a backup goes.
-    pub directory: Option<PathBuf>,
+    pub destination: Option<Destination>,
 }
 
 pub(crate) struct Run {

@@ -4,17 +4,17 @@ use ferry_api::mover::mover_service_server::MoverService;
 use ferry_api::mover::operation::Request as Asked;
 use ferry_api::mover::*;
 use ferry_api::operation::{newest_first, parse_id};
-use ferry_graph::{Finding, Scope};
+use futures::stream::BoxStream;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
-use crate::Mover;
-use crate::archive::Archive;
+use crate::{Mover, backups};
 
 type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl MoverService for Mover {
+    type DiffBackupStream = BoxStream<'static, Result<DiffBackupResponse, Status>>;
     type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Reply<MoveResponse> {
@@ -33,15 +33,24 @@ impl MoverService for Mover {
     }
 
     async fn verify_backup(&self, request: Request<VerifyBackupRequest>) -> Reply<VerifyBackupResponse> {
-        let directory = self.0.config.backup_root.resolve(request.get_ref().location.as_ref())?;
-        let archive = Archive::open(directory, false).await?;
-        let survey = archive.survey(&[], &Scope { everything: true, ..Scope::default() });
-        Ok(Response::new(VerifyBackupResponse {
-            valid: !survey.graph.findings.iter().any(Finding::blocks),
-            has_manifest: archive.inventory.is_some(),
-            object_count: survey.objects.len() as u32,
-            findings: survey.graph.findings.into_iter().map(Into::into).collect(),
-        }))
+        backups::verify(&self.0.config, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn list_backups(&self, request: Request<ListBackupsRequest>) -> Reply<ListBackupsResponse> {
+        backups::list(&self.0.config, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn diff_backup(&self, request: Request<DiffBackupRequest>) -> Reply<Self::DiffBackupStream> {
+        let messages = backups::diff(&self.0.config, request.into_inner()).await?;
+        Ok(Response::new(Box::pin(tokio_stream::iter(messages.into_iter().map(Ok)))))
+    }
+
+    async fn extract_backup(&self, request: Request<ExtractBackupRequest>) -> Reply<ExtractBackupResponse> {
+        backups::extract(&self.0.config, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn prune_backups(&self, request: Request<PruneBackupsRequest>) -> Reply<PruneBackupsResponse> {
+        backups::prune(&self.0.config, request.into_inner()).await.map(Response::new)
     }
 
     async fn get_operation(&self, request: Request<GetOperationRequest>) -> Reply<GetOperationResponse> {

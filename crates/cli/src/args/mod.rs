@@ -1,5 +1,6 @@
 //! The command line as typed. Rules that span several flags are in `placement` and `transfer`.
 
+mod backups;
 mod clusters;
 mod migration;
 mod options;
@@ -13,6 +14,7 @@ use std::ffi::OsString;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, error::ErrorKind};
 
 pub use self::{
+    backups::{BackupCommand, DiffArgs, IdentityFlags, LocationFlags, RecipientFlags},
     clusters::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig},
     migration::{FilterFlags, TargetsArgs},
     options::{
@@ -23,7 +25,7 @@ pub use self::{
         ChangeFlags, ConfigFlags, InstanceArgs, ManagerFlags, PlansArgs, ReadFlags, RenderArgs, RequestArgs,
         ResourceFormat, RuntimeCommand, RuntimeOperationsCommand, SchemaOf,
     },
-    transfer::{BackupArgs, BackupCommand, MoveArgs, RestoreArgs, VerifyArgs},
+    transfer::{BackupArgs, MoveArgs, RestoreArgs},
     values::given,
 };
 use crate::{exit, placement::Address};
@@ -69,7 +71,7 @@ pub enum Command {
     /// Move objects to another management cluster; takes the flags of `clusterctl move`
     #[command(after_help = exit::HELP)]
     Move(Box<MoveArgs>),
-    /// Write objects to a directory, or verify such a backup
+    /// Write objects to a directory or an archive; list, verify, compare, extract and prune backups
     #[command(after_help = exit::HELP)]
     Backup(Box<BackupArgs>),
     /// Create the objects of a backup, Ferry's or clusterctl's, on a management cluster
@@ -100,10 +102,7 @@ impl Command {
     pub fn prints_json(&self) -> bool {
         let format = match self {
             Self::Move(args) => args.report.output,
-            Self::Backup(args) => match &args.command {
-                Some(BackupCommand::Verify(verify)) => verify.output,
-                None => args.report.output,
-            },
+            Self::Backup(args) => args.command.as_ref().map_or(args.report.output, BackupCommand::format),
             Self::Restore(args) => args.report.output,
             Self::Operations(OperationsCommand::List { output, .. } | OperationsCommand::Get { output, .. }) => *output,
             Self::Operations(
@@ -169,6 +168,8 @@ pub enum OperationsCommand {
         records: RecordFlags,
         #[command(flatten)]
         handover: HandoverFlags,
+        #[command(flatten)]
+        keys: IdentityFlags,
         #[command(flatten)]
         report: ReportFlags,
     },

@@ -1,9 +1,10 @@
 //! The flags of `move`, `backup` and `restore`.
 
-use clap::{Args, Subcommand, ValueHint};
+use clap::{Args, ValueHint};
 
 use super::{
-    Format, HandoverFlags, ReportFlags, RunFlags, SelectionFlags, SettleFlags, SourceFlags, StateFlags, TargetFlags,
+    BackupCommand, HandoverFlags, IdentityFlags, LocationFlags, RecipientFlags, ReportFlags, RunFlags, SelectionFlags,
+    SettleFlags, SourceFlags, StateFlags, TargetFlags,
     options::{AdaptationFlags, ArrivalFlags, ChoiceFlags},
 };
 
@@ -24,6 +25,10 @@ pub struct MoveArgs {
     /// Move this many Clusters at a time, each wave with its own commit; with --wait, each must be ready first
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "keep_paused")]
     pub wave_size: Option<u32>,
+    #[arg(skip)]
+    pub encryption: RecipientFlags,
+    #[arg(skip)]
+    pub keys: IdentityFlags,
     #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
@@ -49,9 +54,10 @@ pub struct MoveArgs {
 pub struct BackupArgs {
     #[command(subcommand)]
     pub command: Option<BackupCommand>,
-    /// The directory to write to, which must exist
-    #[arg(long, required = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub directory: Option<String>,
+    #[command(flatten)]
+    pub location: LocationFlags,
+    #[command(flatten)]
+    pub encryption: RecipientFlags,
     #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
@@ -66,28 +72,13 @@ pub struct BackupArgs {
     pub report: ReportFlags,
 }
 
-#[derive(Debug, Subcommand)]
-pub enum BackupCommand {
-    /// Check a backup without any cluster; exits with 3 if it is not valid
-    Verify(VerifyArgs),
-}
-
-#[derive(Debug, Args)]
-pub struct VerifyArgs {
-    /// The directory that holds the backup
-    #[arg(long, required = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub directory: Option<String>,
-    /// The form of the output
-    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    pub output: Format,
-}
-
 #[derive(Debug, Args)]
 #[command(mut_arg("to_kubeconfig", |flag| flag.help("The target's kubeconfig [default: $KUBECONFIG, else ~/.kube/config]")))]
 pub struct RestoreArgs {
-    /// The directory that holds the backup
-    #[arg(long, required = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
-    pub directory: Option<String>,
+    #[command(flatten)]
+    pub location: LocationFlags,
+    #[command(flatten)]
+    pub keys: IdentityFlags,
     /// Restore the files as they are, although they differ from the manifest
     #[arg(long)]
     pub accept_edits: bool,
@@ -112,15 +103,26 @@ pub struct RestoreArgs {
 
 impl From<BackupArgs> for MoveArgs {
     fn from(args: BackupArgs) -> Self {
-        let BackupArgs { command: _, directory, run, source, state, selection, settle, report } = args;
-        Self { to_directory: directory, run, source, state, selection, settle, report, ..Self::default() }
+        let BackupArgs { command: _, location, encryption, run, source, state, selection, settle, report } = args;
+        Self {
+            to_directory: location.url.or(location.directory),
+            encryption,
+            run,
+            source,
+            state,
+            selection,
+            settle,
+            report,
+            ..Self::default()
+        }
     }
 }
 
 impl From<RestoreArgs> for MoveArgs {
     fn from(args: RestoreArgs) -> Self {
         let RestoreArgs {
-            directory,
+            location,
+            keys,
             accept_edits,
             drop_owners,
             choice,
@@ -132,7 +134,8 @@ impl From<RestoreArgs> for MoveArgs {
             report,
         } = args;
         Self {
-            from_directory: directory,
+            from_directory: location.url.or(location.directory),
+            keys,
             accept_edits,
             run,
             target,

@@ -1,19 +1,19 @@
 //! The commands: each makes its calls and prints the answers.
 
+mod backups;
 mod demo;
 mod graph;
 mod operations;
 mod providers;
 mod runtime;
 mod transfer;
-mod verify;
 
 use clap::CommandFactory;
 use tonic::Status;
 
 pub use self::demo::DemoError;
 use crate::{
-    args::{BackupCommand, Cli, Command, Format, given},
+    args::{Cli, Command, Format},
     error::{Error, Usage},
     exit::Exit,
     output,
@@ -28,14 +28,14 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
     match command {
         Command::Move(args) => transfer::run(&args, &globals).await,
         Command::Backup(args) => match &args.command {
-            Some(BackupCommand::Verify(args)) => verify::run(args, &globals).await,
+            Some(command) => backups::run(command, &globals).await,
             None => {
-                given(&args.directory).ok_or(Usage::NoDirectory)?;
+                args.location.text()?;
                 transfer::run(&(*args).into(), &globals).await
             }
         },
         Command::Restore(args) => {
-            given(&args.directory).ok_or(Usage::NoDirectory)?;
+            args.location.text()?;
             transfer::run(&(*args).into(), &globals).await
         }
         Command::Operations(command) => operations::run(command, &globals).await,

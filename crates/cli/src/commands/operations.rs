@@ -75,6 +75,7 @@ async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placeme
     let (source, target) = (Side::from(&records.source), Side::from(&records.target));
     let only_target = !source.kubeconfig.is_given() && target.kubeconfig.is_given();
     let placement = Placement::new(Service::Mover, &globals.servers, source, target, &records.state)?;
+    let placement = if let Resume { keys, .. } = command { placement.with_keys(keys)? } else { placement };
     // Records are on the target, so having no kubeconfig of one's own must not stand in the way of reading them.
     let reads_only = matches!(command, List { .. } | Get { .. } | Watch { .. });
     Ok(if reads_only && only_target && !has_default_kubeconfig().await {

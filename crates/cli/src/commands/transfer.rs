@@ -3,11 +3,14 @@
 use ferry_api::{
     MoverClient,
     mover::{BackupLocation, MoveRequest, Operation, RestoreRequest, backup_location::Place, operation::Request},
+    status::invalid,
 };
+use ferry_backup::{KeyError, Recipients};
+use ferry_store::Url;
 use tonic::Status;
 
 use crate::{
-    args::{Globals, MoveArgs, given},
+    args::{Globals, MoveArgs, RecipientFlags, given},
     connection::{Connection, has_default_kubeconfig},
     documents,
     error::Error,
@@ -38,6 +41,8 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
     match &mut request {
         Request::Move(request) => connection.fill_namespace(request.selection.get_or_insert_default()).await?,
         Request::Backup(request) => {
+            request.recipients =
+                recipients(&args.encryption).map_err(|cause| invalid("recipients", cause.to_string()))?;
             anchor(request.location.get_or_insert_default(), &placement)?;
             connection.fill_namespace(request.selection.get_or_insert_default()).await?;
         }
@@ -52,9 +57,22 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
     }
 
     let mut follower = Follower::new(&connection, &placement, Role::Driver, args.report, globals.verbosity)?;
-    match follower.start(start(ferry_api::mover_client(connection.channel()), request)).await? {
-        Some(operation) => follower.follow(&operation, 0).await.map(Exit::from),
-        None => Ok(Exit::Interrupted),
+    let call = start(ferry_api::mover_client(connection.channel()), request.clone());
+    let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
+    if let Some(archive) =
+        operation.request.as_ref().and_then(restored_url).filter(|&it| Some(it) != restored_url(&request))
+    {
+        output::note(&format!("Taking {archive}"));
+    }
+    follower.follow(&operation, 0).await.map(Exit::from)
+}
+
+fn restored_url(request: &Request) -> Option<&str> {
+    match request {
+        Request::Restore(RestoreRequest {
+            location: Some(BackupLocation { place: Some(Place::Url(url)) }), ..
+        }) => Some(url),
+        _ => None,
     }
 }
 
@@ -66,15 +84,39 @@ async fn start(mut client: MoverClient, request: Request) -> Result<Option<Opera
     })
 }
 
-/// Makes a local directory absolute, so that the operation's record means the same from any working directory.
+/// Readies a location for its request.
 pub fn anchor(location: &mut BackupLocation, placement: &Placement) -> Result<(), Error> {
-    if let (Some(Place::Directory(path)), true) = (&mut location.place, placement.is_embedded()) {
-        let absolute = std::path::absolute(&*path).and_then(|absolute| {
-            absolute.into_os_string().into_string().map_err(|_| std::io::Error::other("its path is not UTF-8"))
-        });
-        *path = absolute.map_err(|source| Error::Directory { path: path.clone(), source })?;
+    match &mut location.place {
+        Some(Place::Directory(path)) => *path = absolute(path, placement)?,
+        Some(Place::Url(url)) => check_url(url)?,
+        None => {}
     }
     Ok(())
+}
+
+/// Makes a local directory absolute, so that the operation's record means the same from any working directory.
+pub fn absolute(path: &str, placement: &Placement) -> Result<String, Error> {
+    if !placement.is_embedded() || path.contains("://") {
+        return Ok(path.to_owned());
+    }
+    let absolute = std::path::absolute(path).and_then(|absolute| {
+        absolute.into_os_string().into_string().map_err(|_| std::io::Error::other("its path is not UTF-8"))
+    });
+    absolute.map_err(|source| Error::Directory { path: path.to_owned(), source })
+}
+
+/// The mover checks this too, but a credential must not even be sent to it.
+pub fn check_url(url: &str) -> Result<(), Error> {
+    url.parse::<Url>().map(drop).map_err(|cause| invalid("the URL", cause.to_string()).into())
+}
+
+/// Checked here for the same reason: one of them may be a private key.
+fn recipients(flags: &RecipientFlags) -> Result<Vec<String>, KeyError> {
+    let mut keys = flags.recipients.clone();
+    for path in &flags.recipients_files {
+        keys.extend(Recipients::listed_in(path.as_ref())?);
+    }
+    Recipients::parse(&keys).map(|_| keys)
 }
 
 /// clusterctl fails on a configuration file that is missing, so a script may count on that.

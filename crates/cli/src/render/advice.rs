@@ -12,6 +12,8 @@ pub struct Advice {
     program: String,
     /// Empty, or starts with a space.
     flags: String,
+    /// The same, for `resume` alone.
+    keys: String,
 }
 
 impl Advice {
@@ -19,7 +21,7 @@ impl Advice {
         let flag = |name: &str, value: Option<&String>| value.map(|value| format!(" {name} {}", shell_word(value)));
         let flags = match placement {
             Placement::Deployed { url, .. } => vec![flag("--server", Some(url))],
-            Placement::Embedded { source, target, state_namespace } => vec![
+            Placement::Embedded { source, target, state_namespace, .. } => vec![
                 flag("--kubeconfig", source.as_ref().and_then(|source| source.path.as_ref())),
                 flag("--kubeconfig-context", source.as_ref().and_then(|source| source.context.as_ref())),
                 flag("--to-kubeconfig", target.as_ref().and_then(|target| target.path.as_ref())),
@@ -30,7 +32,13 @@ impl Advice {
                 flag("--state-namespace", state_namespace.as_ref()),
             ],
         };
-        Self { program: shell_word(program), flags: flags.into_iter().flatten().collect() }
+        let keys = match placement {
+            Placement::Embedded { identities, .. } => {
+                identities.iter().filter_map(|it| flag("--identity", Some(it))).collect()
+            }
+            Placement::Deployed { .. } => String::new(),
+        };
+        Self { program: shell_word(program), flags: flags.into_iter().flatten().collect(), keys }
     }
 
     /// What to do about an operation that has ended without finishing.
@@ -72,7 +80,8 @@ impl Advice {
     }
 
     fn command(&self, verb: &str, id: &str) -> String {
-        format!("{} operations {verb} {}{}", self.program, shell_word(id), self.flags)
+        let keys = if verb == "resume" { &self.keys } else { "" };
+        format!("{} operations {verb} {}{}{keys}", self.program, shell_word(id), self.flags)
     }
 }
 
@@ -107,7 +116,7 @@ impl RuntimeAdvice {
 
     /// What to say when the command goes without knowing of an operation.
     pub fn left_early(&self) -> Vec<String> {
-        let Advice { program, flags } = &self.commands;
+        let Advice { program, flags, .. } = &self.commands;
         vec![
             "Interrupted. What has started is stored, and the same command does the rest.".to_owned(),
             format!("To see what has started: {program} operations list{flags}"),
@@ -125,10 +134,12 @@ mod tests {
             source: Some(Kubeconfig { path: None, context: Some("old".into()) }),
             target: Some(Kubeconfig { path: Some("my target".into()), context: None }),
             state_namespace: Some("fleet".into()),
+            identities: vec!["key".into()],
         };
         let held = Operation { id: "id".into(), state: State::Held.into(), ..Operation::default() };
         assert!(Advice::new("./ferry", &placement).next_step(&held).unwrap().ends_with(
-            "./ferry operations resume id --kubeconfig-context old --to-kubeconfig 'my target' --state-namespace fleet"
+            "./ferry operations resume id --kubeconfig-context old --to-kubeconfig 'my target' --state-namespace fleet \
+             --identity key"
         ));
     }
 

@@ -3,6 +3,7 @@
 use ferry_api::mover::{Operation, State, Summary, VerifyBackupResponse, operation::Request};
 
 use super::{
+    backups::labelled,
     operations::{is_dry_run, scope},
     text::{count, finding, seconds},
 };
@@ -11,6 +12,7 @@ use super::{
 pub fn summary(operation: &Operation) -> Vec<String> {
     let (Some(summary), Some(request)) = (&operation.summary, &operation.request) else { return Vec::new() };
     let mut lines = vec![headline(request, summary)];
+    lines.extend(labelled("Archive", &summary.archive));
     let longest = summary.pauses.iter().map(|pause| seconds(pause.duration)).reduce(f64::max);
     lines.extend(longest.map(|longest| format!("The longest pause of a Cluster was {longest:.1}s.")));
     lines.extend(summary.leftovers.iter().map(|object| format!("left on the source: {object}")));

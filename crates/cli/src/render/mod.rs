@@ -3,6 +3,7 @@
 //! A function that returns lines leaves the removal of control characters to `output`, which does it for every line.
 
 pub mod advice;
+pub mod backups;
 pub mod ending;
 pub mod events;
 pub mod graph;

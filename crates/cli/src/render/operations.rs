@@ -82,7 +82,7 @@ fn namespaces(selection: &Option<Selection>) -> String {
 
 fn place(location: &Option<BackupLocation>) -> &str {
     match location.as_ref().and_then(|location| location.place.as_ref()) {
-        Some(Place::Directory(directory)) => directory,
+        Some(Place::Directory(place) | Place::Url(place)) => place,
         None => "a backup",
     }
 }

@@ -64,6 +64,7 @@ pub fn handover(flags: &HandoverFlags) -> Handover {
     }
 }
 
-pub fn location(directory: &str) -> BackupLocation {
-    BackupLocation { place: Some(Place::Directory(directory.to_owned())) }
+pub fn location(text: &str) -> BackupLocation {
+    let place = if text.contains("://") { Place::Url } else { Place::Directory };
+    BackupLocation { place: Some(place(text.to_owned())) }
 }

@@ -13,8 +13,8 @@ use crate::{
     placement::{Address, Placement, Service, Side},
 };
 
-/// An operation that is ready to be asked for, but for its default namespace, its edits and the absolute path of its
-/// directory.
+/// An operation that is ready to be asked for, but for its default namespace, its edits, its recipients and the
+/// absolute path of its directory.
 #[derive(Debug)]
 pub struct Transfer {
     pub placement: Placement,
@@ -26,7 +26,8 @@ pub struct Transfer {
 impl Transfer {
     pub fn new(args: &MoveArgs, servers: &[Address]) -> Result<Self, Usage> {
         let placement =
-            Placement::new(Service::Mover, servers, Side::from(&args.source), Side::from(&args.target), &args.state)?;
+            Placement::new(Service::Mover, servers, Side::from(&args.source), Side::from(&args.target), &args.state)?
+                .with_keys(&args.keys)?;
         match (given(&args.from_directory), given(&args.to_directory)) {
             (Some(_), Some(_)) => Err(Usage::Clash("--from-directory", "--to-directory")),
             (Some(directory), None) => restore(args, placement, directory),
@@ -88,6 +89,7 @@ fn backup(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tran
         settling: Some(messages::settling(&args.settle)),
         validate_only: args.run.dry_run,
         request_id: request_id(args),
+        recipients: Vec::new(),
     });
     Ok(Transfer { placement: placement.without_target(), request, ignored: ignored.into_iter().collect() })
 }

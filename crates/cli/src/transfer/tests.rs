@@ -104,11 +104,17 @@ fn an_empty_value_is_a_flag_not_given() {
 fn only_the_clusters_in_use_are_registered() {
     let default = Some(Kubeconfig::default());
     let backup = transfer("move --to-directory d --to-kubeconfig-context c").unwrap();
-    assert_eq!(backup.placement, Placement::Embedded { source: default.clone(), target: None, state_namespace: None });
+    assert_eq!(
+        backup.placement,
+        Placement::Embedded { source: default.clone(), target: None, state_namespace: None, identities: Vec::new() }
+    );
     assert_eq!(backup.ignored, ["--to-kubeconfig-context"]);
 
     let restore = transfer("move --from-directory d --kubeconfig-context c -n fleet").unwrap();
-    assert_eq!(restore.placement, Placement::Embedded { source: None, target: default, state_namespace: None });
+    assert_eq!(
+        restore.placement,
+        Placement::Embedded { source: None, target: default, state_namespace: None, identities: Vec::new() }
+    );
     assert_eq!(restore.ignored, ["--kubeconfig-context", "--namespace"]);
 }
 

@@ -11,6 +11,7 @@ mod faults;
 mod findings;
 mod late_writers;
 mod moves;
+mod offsite;
 mod operations;
 mod providers;
 mod records;

@@ -9,6 +9,7 @@ use ferry_cluster::{Decision, Error, Head, Lease, Standing};
 use tokio::time::{Instant, sleep};
 use tonic::Status;
 
+use super::ends::keep_archive;
 use super::{Operations, Stored};
 use crate::archive::Archive;
 use crate::job::Job;
@@ -52,10 +53,10 @@ impl Operations {
         let job = Job::parse(request)?;
         let mut ends = self.connect(&job).await?;
         match journal.point {
-            Point::Checking | Point::Preparing if !cancelling => self.open_backup(&job, &mut ends).await?,
+            Point::Checking | Point::Preparing if !cancelling => self.reopen_backup(&job, &mut ends).await?,
             // A verified restore needs its backup only to make up for what the target has lost since.
             Point::Prepared | Point::Committed if !cancelling => {
-                let opened = self.open_backup(&job, &mut ends).await.is_ok() && ends.fit(&job, &journal.command);
+                let opened = self.reopen_backup(&job, &mut ends).await.is_ok() && ends.fit(&job, &journal.command);
                 if !opened || ends.archive.as_ref().is_some_and(Archive::is_damaged) {
                     ends.archive = None;
                 }
@@ -95,7 +96,10 @@ impl Operations {
 impl Intent {
     fn apply(self, request: &mut Request) {
         match (self, request) {
-            (Self::Repeat(repeated), request) => *request = *repeated,
+            (Self::Repeat(mut repeated), request) => {
+                keep_archive(&mut repeated, request);
+                *request = *repeated;
+            }
             (Self::Resume(handover), Request::Move(request)) => request.handover = handover,
             (Self::Resume(handover), Request::Restore(request)) => request.handover = handover,
             (Self::Clear(source), Request::Backup(request)) => request.source = source,

@@ -1,11 +1,17 @@
 //! Opens what a job names: its clusters and its backup.
 
+use ferry_api::mover::BackupLocation;
+use ferry_api::mover::backup_location::Place;
+use ferry_api::mover::operation::Request;
 use ferry_api::status::error;
 use ferry_cluster::Error;
+use ferry_store::Url;
 use tonic::{Code, Status};
 
 use super::Operations;
-use crate::archive::{Archive, unusable};
+use crate::Location;
+use crate::archive::Archive;
+use crate::destination::Destination;
 use crate::job::{Job, Task};
 use crate::journal::Command;
 use crate::run::Ends;
@@ -31,30 +37,54 @@ impl Operations {
         Ok(Some(Side::new(cluster, identity)))
     }
 
-    /// Reads the backup of a restore, or checks the directory of a backup.
+    /// Reads the backup of a restore, or checks the destination of a backup.
     pub(super) async fn open_backup(&self, job: &Job, ends: &mut Ends) -> Result<(), Status> {
-        if job.task == Task::Move {
-            return Ok(());
+        self.reopen_backup(job, ends).await?;
+        match &mut ends.destination {
+            Some(destination) => destination.check(&self.config, job).await,
+            None => Ok(()),
         }
-        let directory = self.config.backup_root.resolve(job.location.as_ref())?;
+    }
+
+    /// The same for a takeover, which has a backup's pauses to lift even if its store is down.
+    pub(super) async fn reopen_backup(&self, job: &Job, ends: &mut Ends) -> Result<(), Status> {
+        let Some(location) = &job.location else { return Ok(()) };
         if job.task == Task::Restore {
-            ends.archive = Some(Archive::open(directory, job.accept_edits).await?);
+            let location = Archive::find(&self.config, location).await?;
+            ends.archive = Some(Archive::open(&self.config, &location, job.accept_edits).await?);
         } else {
-            let checked = directory.clone();
-            let check = tokio::task::spawn_blocking(move || ferry_backup::check_destination(&checked));
-            check.await.map_err(unusable)?.map_err(unusable)?;
-            // clusterctl adds to a directory, so scripts back up one namespace after another into the same one.
-            let earlier = Archive::open(directory.clone(), true).await.ok();
-            if let Some(other) = earlier.as_ref().and_then(|it| it.cluster_outside(&job.scope)) {
-                return Err(unusable(format!(
-                    "{} holds a backup of {other}, which this backup would replace and not include; back them \
-                     up together, or use another directory",
-                    directory.display()
-                )));
-            }
-            ends.directory = Some(directory);
+            ends.destination = Some(Destination::new(&self.config, job, location)?);
         }
         Ok(())
+    }
+
+    /// Makes a restore from a prefix name one archive: that of its own unfinished run, or else the newest.
+    pub(super) async fn pin_archive(&self, request: &mut Request, job: &mut Job, ends: &Ends) -> Result<(), Status> {
+        let Some(prefix) = restored_url(request).filter(|url| !url.is_archive()) else { return Ok(()) };
+        let unfinished = self.unfinished_in_the_way(job, ends).await?;
+        let mut earlier = unfinished.iter().filter_map(|(stored, _)| stored.record.operation.request.as_ref());
+        if !earlier.any(|earlier| keep_archive(request, earlier)) {
+            set_url(request, Archive::find(&self.config, &Location::Url(prefix)).await?.to_string());
+        }
+        *job = Job::parse(request)?;
+        Ok(())
+    }
+}
+
+/// Gives a repeated restore from a prefix the archive that an earlier one took from there, and tells whether it did.
+pub(super) fn keep_archive(repeated: &mut Request, earlier: &Request) -> bool {
+    let taken = restored_url(earlier).filter(|archive| Some(archive.parent()) == restored_url(repeated));
+    taken.map(|archive| set_url(repeated, archive.to_string())).is_some()
+}
+
+fn restored_url(request: &Request) -> Option<Url> {
+    let Request::Restore(restore) = request else { return None };
+    Location::parse("location", restore.location.as_ref()).ok()?.url().cloned()
+}
+
+fn set_url(request: &mut Request, url: String) {
+    if let Request::Restore(restore) = request {
+        restore.location = Some(BackupLocation { place: Some(Place::Url(url)) });
     }
 }
 

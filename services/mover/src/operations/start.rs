@@ -20,8 +20,8 @@ use crate::run::{Ends, Run};
 use crate::side::Side;
 
 impl Operations {
-    pub async fn start(&self, request: Request) -> Result<Operation, Status> {
-        let job = Job::parse(&request)?;
+    pub async fn start(&self, mut request: Request) -> Result<Operation, Status> {
+        let mut job = Job::parse(&request)?;
         if self.shutdown.is_cancelled() {
             return Err(error(Code::Unavailable, "SHUTTING_DOWN", "this mover is shutting down; try again", &[]));
         }
@@ -44,6 +44,7 @@ impl Operations {
                 Claim::Alive(operation) | Claim::Finished(operation) => Ok(operation),
             };
         }
+        self.pin_archive(&mut request, &mut job, &ends).await?;
         self.open_backup(&job, &mut ends).await?;
 
         let mut predecessors = Vec::new();
@@ -97,7 +98,7 @@ impl Operations {
     }
 
     /// Backups that hold some of the job's namespaces, then runs of the same command, which are marked `true`.
-    async fn unfinished_in_the_way(&self, job: &Job, ends: &Ends) -> Result<Vec<(Stored, bool)>, Status> {
+    pub(super) async fn unfinished_in_the_way(&self, job: &Job, ends: &Ends) -> Result<Vec<(Stored, bool)>, Status> {
         if job.dry_run {
             return Ok(Vec::new());
         }

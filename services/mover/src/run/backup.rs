@@ -1,21 +1,89 @@
-//! Copy, for a backup: writes the settled source to a directory.
+//! Copy, for a backup: writes the settled source to a directory or an archive.
 
 use std::collections::HashSet;
+use std::io::Write;
+use std::sync::Arc;
 
 use ferry_api::mover::{Outcome, Phase};
-use ferry_backup::{Origin, Provider, Writer};
-use ferry_graph::Object;
+use ferry_backup::{Origin, Packer, Provider, Writer};
+use ferry_cluster::Fence;
+use ferry_graph::{Finding, Object};
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::Run;
+use crate::Location;
 use crate::archive::is_paused_in_backups;
+use crate::destination::Destination;
 use crate::failure::Failure;
+use crate::job::Task;
+use crate::journal::Point;
 use crate::object::{copy, managers, marks, merge};
 use crate::plan::Plan;
 use crate::survey::Survey;
+use crate::tracker::Tracker;
 
 impl Run {
     pub(super) async fn write_backup(&self, survey: Survey) -> Result<(), Failure> {
+        let origin = self.origin(&survey).await?;
+        self.journal().plan = survey.plan(Plan::default(), &Default::default(), &self.id).0;
+        let total = survey.objects.len();
+        let contents = Contents {
+            survey,
+            operation: self.id.clone(),
+            tracker: self.tracker.clone(),
+            cancel: self.cancel.clone(),
+            fence: self.ends.source.as_ref().map(|source| source.fence.clone()).unwrap_or_default(),
+        };
+        match self.ends.destination.clone().expect("a backup has a destination") {
+            Destination::Directory(directory) => {
+                self.tracker.phase(Phase::Copy, total);
+                let write = move || {
+                    let mut writer = Writer::begin(&directory)?;
+                    contents.add_each(|object, paused| writer.add(object, paused))?;
+                    Ok(writer.finish(origin)?)
+                };
+                tokio::task::spawn_blocking(write).await.map_err(|_| Failure::interrupted())?
+            }
+            Destination::Archive { url, .. } => {
+                self.end_pause().await?;
+                self.tracker.phase(Phase::Copy, total);
+                let (name, recipients) = (url.to_string(), self.job.recipients.clone());
+                let pack = move |sink: &mut dyn Write| {
+                    let mut packer = Packer::begin(&name, sink, &recipients)?;
+                    contents.add_each(|object, paused| packer.add(object, paused))?;
+                    Ok(packer.finish(origin)?)
+                };
+                self.config.stores.put(&url, &self.cancel, pack).await
+            }
+        }
+    }
+
+    /// The survey is all that an upload needs, so the Clusters do not wait for it. A run that takes over pauses anew.
+    async fn end_pause(&self) -> Result<(), Failure> {
+        self.hand_over().await?;
+        self.report_pauses();
+        self.journal().pause_start = None;
+        Ok(())
+    }
+
+    pub(super) fn archive_warnings(&self, survey: &Survey) -> Vec<Finding> {
+        let secrets = survey.objects.keys().filter(|key| key.is_secret());
+        let exposed = if self.job.recipients.is_empty() { secrets.count() } else { 0 };
+        self.ends.destination.iter().flat_map(|destination| destination.warnings(exposed)).collect()
+    }
+
+    /// The archive that was read or written, or the empty string.
+    pub(super) fn archive_url(&self) -> String {
+        let url = match self.job.task {
+            Task::Restore => self.job.location.as_ref().and_then(Location::url),
+            _ if self.journal().point == Point::Checking => None,
+            _ => self.ends.destination.as_ref().and_then(Destination::url),
+        };
+        url.map(ToString::to_string).unwrap_or_default()
+    }
+
+    async fn origin(&self, survey: &Survey) -> Result<Origin, Failure> {
         let cluster = self.job.source.clone().unwrap_or_default();
         let providers = match self.interruptible(self.peers().providers(&cluster)).await {
             // Discovery has already warned that they cannot be listed.
@@ -29,31 +97,32 @@ impl Run {
             namespace: it.namespace,
         });
         let namespaces = survey.namespaces().into_iter().collect();
-        let origin = Origin { cluster, namespaces, contract: survey.contract.clone(), providers: providers.collect() };
+        Ok(Origin { cluster, namespaces, contract: survey.contract.clone(), providers: providers.collect() })
+    }
+}
 
-        self.tracker.phase(Phase::Copy, survey.objects.len());
-        self.journal().plan = survey.plan(Plan::default(), &Default::default(), &self.id).0;
-        let directory = self.ends.directory.clone().expect("a backup has a directory");
-        let (id, tracker, cancel) = (self.id.clone(), self.tracker.clone(), self.cancel.clone());
-        let fence = self.ends.source.as_ref().map(|source| source.fence.clone()).unwrap_or_default();
-        let write = move || {
-            let mut writer = Writer::begin(&directory)?;
-            let unchosen = survey.unchosen();
-            for (object, _) in survey.selected() {
-                if cancel.is_cancelled() {
-                    return Err(Failure::interrupted());
-                }
-                let on_purpose = marks::is_paused_on_purpose(object, &id);
-                writer.add(&stored(object, on_purpose, &unchosen), on_purpose)?;
-                tracker.done(object.key(), Outcome::Saved);
+/// The objects of a backup, on their way to the thread that writes them.
+struct Contents {
+    survey: Survey,
+    operation: String,
+    tracker: Arc<Tracker>,
+    cancel: CancellationToken,
+    fence: Fence,
+}
+
+impl Contents {
+    fn add_each(&self, mut add: impl FnMut(&Value, bool) -> Result<(), ferry_backup::Error>) -> Result<(), Failure> {
+        let unchosen = self.survey.unchosen();
+        for (object, _) in self.survey.selected() {
+            if self.cancel.is_cancelled() {
+                return Err(Failure::interrupted());
             }
-            // A run that slept through a takeover must not replace a newer backup.
-            if fence.is_lost() {
-                return Err(ferry_cluster::Error::LockLost.into());
-            }
-            Ok(writer.finish(origin)?)
-        };
-        tokio::task::spawn_blocking(write).await.map_err(|_| Failure::interrupted())?
+            let on_purpose = marks::is_paused_on_purpose(object, &self.operation);
+            add(&stored(object, on_purpose, &unchosen), on_purpose)?;
+            self.tracker.done(object.key(), Outcome::Saved);
+        }
+        // A run that slept through a takeover must not replace a newer backup.
+        if self.fence.is_lost() { Err(ferry_cluster::Error::LockLost.into()) } else { Ok(()) }
     }
 }
 

@@ -63,6 +63,7 @@ impl Run {
         // What another operation has half done would only confuse the report.
         findings = if busy.is_empty() { [findings, fit, rights, probed, on_target].concat() } else { busy };
         findings.extend(self.caveats());
+        findings.extend(self.archive_warnings(&survey));
 
         if self.job.dry_run {
             self.print_plan(&plan);

@@ -82,7 +82,7 @@ impl Run {
         let leftovers = self.leftovers().iter().map(Into::into).collect();
         let not_ready =
             self.not_ready.lock().expect("no code panics while it holds the list").iter().map(Into::into).collect();
-        let journal = self.journal();
+        let (archive, journal) = (self.archive_url(), self.journal());
         let (plan, earlier) = (&journal.plan, journal.waves.earlier.clone());
         let is_new = |item: &Item| !earlier.uids.contains_key(&item.source_uid);
         let count = |test: &dyn Fn(&Item) -> bool| {
@@ -99,6 +99,7 @@ impl Run {
             uids: earlier.uids.into_iter().chain(plan.uids()).collect(),
             leftovers: [earlier.leftovers, leftovers].concat(),
             not_ready,
+            archive,
             pauses: [earlier.pauses, journal.pauses.clone()].concat(),
         }
     }

@@ -1,0 +1,75 @@
+//! Where a backup goes, checked before anything is paused.
+
+use std::path::PathBuf;
+
+use ferry_graph::{Finding, Scope};
+use ferry_store::Url;
+use tonic::Status;
+
+use crate::archive::{Archive, blocking, unusable};
+use crate::failure::Failure;
+use crate::job::Job;
+use crate::{Config, Location};
+
+#[derive(Clone)]
+pub(crate) enum Destination {
+    Directory(PathBuf),
+    Archive { url: Url, replaces: bool },
+}
+
+impl Destination {
+    /// Names the archive, if the location is a prefix.
+    pub fn new(config: &Config, job: &Job, location: &Location) -> Result<Self, Status> {
+        Ok(match config.backup_root.permit(location)? {
+            Location::Directory(directory) => Self::Directory(directory),
+            Location::Url(url) if url.is_archive() => Self::Archive { url, replaces: false },
+            Location::Url(prefix) => Self::Archive { url: prefix.dated(!job.recipients.is_empty()), replaces: false },
+        })
+    }
+
+    pub async fn check(&mut self, config: &Config, job: &Job) -> Result<(), Status> {
+        match self {
+            Self::Directory(directory) => check_directory(config, directory.clone(), &job.scope).await,
+            Self::Archive { url, replaces } => {
+                *replaces = config.stores.exists(url).await.map_err(Failure::from)?;
+                Ok(config.stores.check_writable(url, job.dry_run).await.map_err(Failure::from)?)
+            }
+        }
+    }
+
+    pub fn url(&self) -> Option<&Url> {
+        match self {
+            Self::Archive { url, .. } => Some(url),
+            Self::Directory(_) => None,
+        }
+    }
+
+    /// What to know before an archive is written that would show so many Secrets to whoever gets it.
+    pub fn warnings(&self, exposed_secrets: usize) -> Vec<Finding> {
+        let Self::Archive { url, replaces } = self else { return Vec::new() };
+        let exposed = (exposed_secrets > 0).then(|| {
+            let message = format!("the archive is not encrypted, and holds Secrets ({exposed_secrets} in all)");
+            Finding::warning("SECRETS_UNENCRYPTED", message, "pass --recipient with an age public key")
+        });
+        let replaced = replaces.then(|| {
+            let message = format!("{url} exists, and is replaced once the new archive is whole");
+            Finding::warning("ARCHIVE_REPLACED", message, "to keep earlier backups, give the URL of a prefix")
+        });
+        exposed.into_iter().chain(replaced).collect()
+    }
+}
+
+async fn check_directory(config: &Config, directory: PathBuf, scope: &Scope) -> Result<(), Status> {
+    let checked = directory.clone();
+    blocking(move || ferry_backup::check_destination(&checked)).await?;
+    // clusterctl adds to a directory, so scripts back up one namespace after another into the same one.
+    let location = Location::Directory(directory);
+    let earlier = Archive::open(config, &location, true).await.ok();
+    match earlier.as_ref().and_then(|it| it.cluster_outside(scope)) {
+        Some(other) => Err(unusable(format!(
+            "{location} holds a backup of {other}, which this backup would replace and not include; back them up \
+             together, or use another directory"
+        ))),
+        None => Ok(()),
+    }
+}
