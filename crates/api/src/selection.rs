@@ -9,6 +9,8 @@ use crate::status::invalid;
 /// Each entry costs lists or a pass over the graph. All namespaces can be had with one flag.
 const MAX_ENTRIES: usize = 1000;
 const MAX_CLUSTERS: usize = 10_000;
+/// The names in a focus go into a URL.
+pub const MAX_FOCUS: usize = 100;
 const MAX_SELECTOR_LENGTH: usize = 4096;
 
 /// Checks a selection, and turns it into the domain's type.
@@ -74,6 +76,17 @@ pub fn parse_kinds(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Status
         Some(pattern) => Err(invalid(field, format!("{pattern} names an object, not a kind"))),
         None => Ok(kinds),
     }
+}
+
+/// Checks the names that a graph request narrows its lists to.
+pub fn check_focus(names: &[String]) -> Result<(), Status> {
+    let fits = names.len() <= MAX_FOCUS && names.iter().all(|name| is_cluster_label(name));
+    if fits { Ok(()) } else { Err(invalid("focus", format!("give at most {MAX_FOCUS} names of Clusters"))) }
+}
+
+/// Whether a text can be both the name of a Cluster and the value of a label.
+pub fn is_cluster_label(name: &str) -> bool {
+    name.len() <= 63 && name.split('.').all(is_dns_label)
 }
 
 /// Whether a text can be the name of a namespace.

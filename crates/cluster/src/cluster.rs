@@ -26,6 +26,7 @@ pub struct Cluster {
     pub(crate) patience: Duration,
     pub(crate) fences: Vec<Fence>,
     pub(crate) slots: Option<Arc<Semaphore>>,
+    pub(crate) focus: Arc<[String]>,
     pub(crate) interrupt: CancellationToken,
     pub(crate) warnings: Option<WarningSink>,
     pub(crate) crds: watch::Sender<Option<KnownCrds>>,
@@ -43,6 +44,7 @@ impl Cluster {
             patience: PATIENCE,
             fences: Vec::new(),
             slots: None,
+            focus: Arc::default(),
             interrupt,
             warnings: None,
             crds: watch::Sender::new(None),
@@ -86,6 +88,17 @@ impl Cluster {
     #[must_use]
     pub fn limited_to(&self, requests: usize) -> Self {
         Self { slots: Some(Arc::new(Semaphore::new(requests))), ..self.clone() }
+    }
+
+    /// The same connection, whose lists leave out what is labelled for Clusters of other names. No names is no limit.
+    #[must_use]
+    pub fn focused_on(&self, clusters: &[String]) -> Self {
+        Self { focus: clusters.into(), ..self.clone() }
+    }
+
+    /// Whether its lists are narrowed to some Clusters.
+    pub fn is_focused(&self) -> bool {
+        !self.focus.is_empty()
     }
 
     /// The same connection, writing only while all these fences are open.

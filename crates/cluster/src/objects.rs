@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferry_graph::{Key, Kind, Object};
+use ferry_graph::{CLUSTER_NAME_LABEL, Key, Kind, Object};
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, PercentEncode, utf8_percent_encode};
 use serde::Deserialize;
@@ -32,8 +32,8 @@ pub struct Listing<'a> {
     /// Leave out everything but the metadata.
     pub metadata_only: bool,
     /// Let the server answer from its cache, if that has reached this resourceVersion; "0" takes any. That spares
-    /// it decoding every object, but such a list is not paged. Empty reads from etcd, as does any list of a built-in
-    /// kind: those are cheap to decode, and Secrets are too many to list unpaged.
+    /// it decoding every object, but such a list is not paged. Empty reads from etcd, as does any unfocused list of
+    /// a built-in kind: those are cheap to decode, and Secrets are too many to list unpaged.
     pub not_older_than: &'a str,
 }
 
@@ -94,7 +94,18 @@ impl Cluster {
         listing: Listing<'_>,
         keep: impl Fn(Object) -> Option<T>,
     ) -> Result<Vec<T>, Error> {
-        self.list_raw(kind, listing, |json| Ok(keep(Object::parse(kind.clone(), json.to_owned())?))).await
+        let keep = |json: &RawValue| Ok(keep(Object::parse(kind.clone(), json.to_owned())?));
+        // The Clusters that stay decide what must stay with them, so they are always listed.
+        if !self.is_focused() || !kind.namespaced || !listing.labels.is_empty() || kind.key("", "").is_cluster() {
+            return self.list_raw(kind, listing, keep).await;
+        }
+        // In this order, an object that gets its label in between is seen twice rather than never.
+        let mut kept = Vec::new();
+        for labels in [format!("!{CLUSTER_NAME_LABEL}"), format!("{CLUSTER_NAME_LABEL} in ({})", self.focus.join(","))]
+        {
+            kept.extend(self.list_raw(kind, Listing { labels: &labels, ..listing }, &keep).await?);
+        }
+        Ok(kept)
     }
 
     pub(crate) async fn list_raw<T>(
@@ -118,7 +129,7 @@ impl Cluster {
             // Where tokens keep expiring, one unpaged list is the only way to get a consistent one.
             let limit = if restarts < LIST_RESTARTS { PAGE_LENGTH } else { 0 };
             let path = collection_path(kind, listing.namespace);
-            let page = if listing.not_older_than.is_empty() || !kind.group.contains('.') {
+            let page = if listing.not_older_than.is_empty() || !(kind.group.contains('.') || self.is_focused()) {
                 format!("limit={limit}&continue={}", encoded(&token))
             } else {
                 format!("resourceVersionMatch=NotOlderThan&resourceVersion={}", encoded(listing.not_older_than))

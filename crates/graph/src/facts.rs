@@ -8,7 +8,8 @@ use serde_json::Value;
 use crate::references::{Named, class_of, text};
 use crate::{Definition, Key, Kind, Meta, MoveLabel, Object, OwnerRef, Selector};
 
-const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
+/// Cluster API puts the Cluster's name under this label on nearly all of its objects.
+pub const CLUSTER_NAME_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 
 /// An object without its content. It holds no Secret data.
 #[derive(Clone, Debug)]

@@ -28,7 +28,7 @@ mod tests;
 mod waves;
 
 pub use choice::Choice;
-pub use facts::Facts;
+pub use facts::{CLUSTER_NAME_LABEL, Facts};
 pub use finding::{Finding, Severity};
 pub use graph::{Edge, EdgeKind, Fate, Graph, Node, Reason};
 pub use key::Key;

@@ -4,7 +4,7 @@ mod collect;
 
 use ferry_api::discovery::discovery_service_server::{DiscoveryService, DiscoveryServiceServer};
 use ferry_api::discovery::{GraphHeader, StreamGraphRequest, StreamGraphResponse};
-use ferry_api::{graph_chunks, parse_selection};
+use ferry_api::{check_focus, graph_chunks, parse_selection};
 use ferry_cluster::Registry;
 use ferry_graph::Graph;
 use futures::StreamExt;
@@ -35,7 +35,8 @@ impl DiscoveryService for Discovery {
     ) -> Result<Response<Self::StreamGraphStream>, Status> {
         let request = request.into_inner();
         let scope = parse_selection(request.selection.as_ref())?;
-        let cluster = self.registry.connect(&request.cluster).await?;
+        check_focus(&request.focus)?;
+        let cluster = self.registry.connect(&request.cluster).await?.focused_on(&request.focus);
         cluster.briefly().identity().await?;
         let Collected { catalog, facts, findings } = collect(&cluster, &scope, request.allow_cached).await?;
 

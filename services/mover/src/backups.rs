@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferry_api::discovery::Selection;
+use ferry_api::discovery::{Selection, StreamGraphRequest};
 use ferry_api::mover::diff_backup_request::Other;
 use ferry_api::mover::{self as api, *};
 use ferry_api::operation::newest_first;
@@ -109,7 +109,8 @@ async fn live_objects(config: &Config, name: &str, selection: &Selection) -> Res
         inventory: ferry_api::inventory_client(config.inventory.clone()),
         patience: Duration::ZERO,
     };
-    let (header, graph) = peers.graph(name, selection, false).await?;
+    let request = StreamGraphRequest { cluster: name.into(), selection: Some(selection.clone()), ..Default::default() };
+    let (header, graph) = peers.graph(request).await?;
     let kinds: Vec<Arc<Kind>> = header.kinds.into_iter().map(|kind| Arc::new(kind.into())).collect();
     let selected = graph.nodes.into_iter().filter(|node| node.is_selected());
     let wanted = selected.filter_map(|node| Some((kinds.iter().find(|kind| kind.has(&node.key))?.clone(), node.key)));

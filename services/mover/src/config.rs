@@ -31,6 +31,8 @@ pub struct Config {
     pub lease: Duration,
     /// How long transient errors are retried.
     pub patience: Duration,
+    /// A move of chosen Clusters narrows its reads to them when more than this many objects are the others'.
+    pub focus_above: usize,
 }
 
 impl Config {
@@ -46,6 +48,7 @@ impl Config {
             identities: Identities::default(),
             lease: Duration::from_secs(15),
             patience: ferry_cluster::PATIENCE,
+            focus_above: 500,
         }
     }
 

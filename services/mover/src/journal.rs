@@ -33,6 +33,9 @@ pub(crate) struct Journal {
     /// The UIDs of the objects that owned nothing when this run verified them.
     #[serde(skip)]
     pub leaves: HashSet<String>,
+    /// The names of the Clusters that this run narrows its lists to.
+    #[serde(skip)]
+    pub focus: Vec<String>,
     /// Objects that a spec began to name after the commit.
     pub newly_needed: BTreeSet<Key>,
     /// Why the operation is undone.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ferry_api::discovery::{GraphHeader, Selection, StreamGraphRequest};
+use ferry_api::discovery::{GraphHeader, StreamGraphRequest};
 use ferry_api::inventory::{CompareClustersRequest, CompareClustersResponse, ListProvidersRequest, Provider};
 use ferry_api::{DiscoveryClient, InventoryClient, assemble_graph, status};
 use ferry_graph::Graph;
@@ -22,13 +22,7 @@ pub(crate) struct Peers {
 }
 
 impl Peers {
-    pub async fn graph(
-        &self,
-        cluster: &str,
-        selection: &Selection,
-        allow_cached: bool,
-    ) -> Result<(GraphHeader, Graph), Failure> {
-        let request = StreamGraphRequest { cluster: cluster.into(), selection: Some(selection.clone()), allow_cached };
+    pub async fn graph(&self, request: StreamGraphRequest) -> Result<(GraphHeader, Graph), Failure> {
         let read = || async {
             let mut stream = self.discovery.clone().stream_graph(request.clone()).await?.into_inner();
             let mut chunks = Vec::new();

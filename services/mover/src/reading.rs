@@ -11,7 +11,8 @@ use crate::plan::Places;
 /// An object to read.
 pub(crate) type Wanted = (Arc<Kind>, Key);
 
-/// Reads the named objects: one list for each kind and namespace, or a get where one object is wanted of it.
+/// Reads the named objects: one list for each kind and namespace, or a get where one object is wanted of it. Within a
+/// focus, where the wanted are few among many, each has its own get.
 pub(crate) async fn read(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashMap<Key, Object>, Error> {
     read_since(cluster, wanted, |_| None).await
 }
@@ -23,6 +24,11 @@ pub(crate) async fn read_since(
     wanted: Vec<Wanted>,
     seen: impl Fn(&Key) -> Option<u64>,
 ) -> Result<HashMap<Key, Object>, Error> {
+    if cluster.is_focused() {
+        let get = |(kind, key): Wanted| async move { cluster.get(&kind, &key).await };
+        let found = concurrently(HashSet::<Wanted>::from_iter(wanted), get).await?;
+        return Ok(found.into_iter().flatten().map(|object| (object.key().clone(), object)).collect());
+    }
     let mut groups: BTreeMap<(Arc<Kind>, String), HashSet<Key>> = BTreeMap::new();
     for (kind, key) in wanted {
         groups.entry((kind, key.namespace.clone())).or_default().insert(key);

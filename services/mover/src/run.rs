@@ -10,6 +10,7 @@ mod copy;
 mod delete;
 mod discard;
 mod ending;
+mod focus;
 mod hand_over;
 mod heartbeat;
 mod lock;
@@ -272,7 +273,7 @@ impl Run {
     fn connection(&self, side: &Side) -> Cluster {
         let tracker = self.tracker.clone();
         let warn = move |text: &str| tracker.finding(Finding::warning("API_WARNING", text, ""));
-        side.cluster.behind(&[&side.fence]).until(self.interrupt()).reporting_warnings(warn)
+        side.cluster.behind(&[&side.fence]).until(self.interrupt()).reporting_warnings(warn).focused_on(&self.focus())
     }
 
     fn sides(&self) -> impl Iterator<Item = &Side> {

@@ -43,7 +43,7 @@ pub async fn fetch(
     let (cluster, mut selection) = (placement.source()?, transfer::selection(selection)?);
     let connection = Connection::open(Service::Discovery, &placement)?;
     connection.fill_namespace(&mut selection).await?;
-    let request = StreamGraphRequest { cluster, selection: Some(selection), allow_cached: false };
+    let request = StreamGraphRequest { cluster, selection: Some(selection), ..StreamGraphRequest::default() };
     join_chunks(&connection, request).await.map_err(|status| connection.explain(status))
 }
 

@@ -1,14 +1,19 @@
 //! Moves, backups and restores of chosen Clusters.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use ferry_api::mover::{MoveRequest, State};
-use ferry_sandbox::{Fault, Snapshot};
+use ferry_sandbox::{Fault, Method, Relay, Snapshot};
 use serde_json::json;
 
+use crate::rig::script::{Cue, Script, on};
 use crate::rig::wire::Wire;
-use crate::rig::{Case, Finished, assert_state, blockers, ferry, own_reasons, owner_ref, succeeded, watched, without};
+use crate::rig::world::Side::{Source, Target};
+use crate::rig::world::World;
+use crate::rig::{
+    Case, Finished, Setup, assert_state, blockers, ferry, own_reasons, owner_ref, succeeded, watched, without,
+};
 
 const CLUSTERS: [&str; 3] = ["wc0000", "wc0001", "wc0002"];
 
@@ -81,6 +86,55 @@ async fn a_cluster_that_stays_is_never_written_to_and_need_not_be_ready() {
     Finished::run(command).await.assert(0, "(1 Cluster)");
     case.assert_holds(&without(&fleet, &["wc0001"]), &without(&fleet, &["wc0000"])).await;
     assert!(!touched.load(Ordering::SeqCst));
+}
+
+#[tokio::test]
+async fn during_the_pause_no_list_returns_the_machines_of_the_clusters_that_stay() {
+    let case = Case::new().await;
+    case.seed(2).await;
+    let log = Arc::new(Mutex::new(Vec::new()));
+    let relay = |plane| {
+        let log = log.clone();
+        Relay::start(plane, move |request| {
+            log.lock().unwrap().push(request);
+            async { Fault::None }
+        })
+    };
+    let (source, target) = tokio::try_join!(relay(&case.planes.source), relay(&case.planes.target)).unwrap();
+    let mover = Setup::new(source.kubeconfig(), target.kubeconfig(), &case.state_namespace).start();
+    succeeded(&mover.run_move(choosing(&case, "wc0001")).await);
+
+    let log = log.lock().unwrap();
+    let paused = log.iter().skip_while(|request| request.body["spec"]["paused"] != true);
+    let lists =
+        Vec::from_iter(paused.filter(|request| request.method == Method::GET && request.path.ends_with("/machines")));
+    assert!(!lists.is_empty() && lists.iter().all(|list| list.query.contains("cluster-name")), "{lists:#?}");
+}
+
+#[tokio::test]
+async fn objects_that_are_labelled_for_another_cluster_still_move_with_their_own() {
+    let mislabelled = || json!({"metadata": {"labels": {"cluster.x-k8s.io/cluster-name": "wc0001"}}});
+    let moments =
+        [None, Some(on(Target, "POST clusters/wc0000")), Some(on(Source, "DELETE clusterresourcesetbindings/wc0000"))];
+    let test = async |moment: Option<Cue>| {
+        let case = Case::new().await;
+        let script = Script::with_clusters(&case, 2).await;
+        let relabel =
+            move |world: World| async move { world.edit(Source, "MachineSet", "wc0000-md-0-set", mislabelled()).await };
+        match moment {
+            Some(cue) => script.once(cue, relabel),
+            None => relabel(script.world.clone()).await,
+        }
+        script.once(on(Source, "DELETE machinedeployments/wc0000-md-0"), async |world| {
+            world.create_under(("Cluster", "wc0000"), "ConfigMap", "wc0000-late", json!({})).await;
+        });
+        succeeded(&script.run(choosing(&case, "wc0000")).await);
+        let fleet = script.world.expected();
+        case.assert_holds(&without(&fleet, &["wc0000"]), &without(&fleet, &["wc0001"])).await;
+    };
+    for moment in moments {
+        test(moment).await;
+    }
 }
 
 #[tokio::test]

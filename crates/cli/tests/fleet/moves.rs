@@ -263,7 +263,7 @@ async fn a_graph_names_secrets_but_holds_none_of_their_data() {
 
     let mover = case.setup().start();
     let selection = Some(Selection { namespaces: vec![case.namespace.clone()], ..Default::default() });
-    let request = StreamGraphRequest { cluster: "source".into(), selection, allow_cached: false };
+    let request = StreamGraphRequest { cluster: "source".into(), selection, ..Default::default() };
     let mut stream = mover.discovery().stream_graph(request).await.unwrap().into_inner();
     let mut text = String::new();
     while let Some(chunk) = stream.message().await.unwrap() {

@@ -27,10 +27,20 @@ impl Run {
             ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), Vec::from_iter(namespaces), essential)
         };
         kinds.retain(|kind| kind.namespaced);
-        let listed = list_all(&self.source(), &kinds, &namespaces, &essential, depth).await?;
+        let listed = if depth == Depth::Glance || self.focus().is_empty() {
+            list_all(&self.source(), &kinds, &namespaces, &essential, depth).await?
+        } else if let Some(listed) = self.list_in_focus(&kinds, &namespaces, &essential).await? {
+            listed
+        } else {
+            self.lose_focus();
+            return Box::pin(self.sweep(depth)).await;
+        };
         let is_listed: HashSet<&str> = listed.iter().map(Object::uid).collect();
-        let is_missing = |item: &Item| item.is_leaving() && !is_listed.contains(item.source_uid.as_str());
-        if depth == Depth::Glance && self.journal().plan.items().any(is_missing) {
+        let is_shared = |item: &Item| item.fate == Fate::Copied && namespaces.contains(&item.key.namespace);
+        let is_missing =
+            |item: &Item| (item.is_leaving() || is_shared(item)) && !is_listed.contains(item.source_uid.as_str());
+        let lacks_one = self.journal().plan.items().any(is_missing);
+        if lacks_one && (self.lose_focus() || depth == Depth::Glance) {
             return Box::pin(self.sweep(Depth::Metadata)).await;
         }
 

@@ -53,6 +53,7 @@ impl Run {
 
         self.plan_locks(&survey);
         self.note_kinds(&survey);
+        self.try_focus(&survey).await?;
         let (fit, rights, busy, probed, (plan, on_target)) = tokio::try_join!(
             self.fit(&survey),
             self.missing_rights(&survey),

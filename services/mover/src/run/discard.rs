@@ -60,7 +60,7 @@ impl Run {
             let journal = self.journal();
             ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), journal.target_locks.clone())
         };
-        let target = self.target();
+        let target = self.target().focused_on(&[]);
         let essential = self.journal().plan.places(Item::copy);
         let mut listed = list_all(&target, &kinds, &namespaces, &essential, Depth::Specs).await?;
         if copies.iter().any(|item| item.fate == Fate::Copied || item.key.is_class()) {

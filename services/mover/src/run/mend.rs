@@ -51,6 +51,7 @@ impl Run {
             if self.journal().plan.items().all(is_whole) {
                 return Ok(());
             }
+            self.lose_focus();
             self.mend_target().await?;
         }
         Err(unsettled("the target keeps deleting copies"))

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ferry_api::discovery::StreamGraphRequest;
 use ferry_api::inventory::compare_clusters_request::Origin;
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::{Guard, concurrently};
@@ -44,8 +45,10 @@ impl Run {
     async fn read_source(&self, earlier: Option<&Survey>, allow_cached: bool) -> Result<Survey, Failure> {
         let Some(source) = &self.job.source else { return self.survey_archive(earlier).await };
         for _ in 0..SURVEY_ATTEMPTS {
-            let (header, mut graph) =
-                self.interruptible(self.peers().graph(source, &self.selection(), allow_cached)).await?;
+            let (selection, focus) = (Some(self.selection()), self.focus());
+            let allow_cached = allow_cached || !focus.is_empty();
+            let request = StreamGraphRequest { cluster: source.clone(), selection, allow_cached, focus };
+            let (header, mut graph) = self.interruptible(self.peers().graph(request)).await?;
             self.excuse_absences(&mut graph.findings);
             let [kinds, other_kinds]: [Vec<Arc<Kind>>; 2] = [header.kinds, header.other_kinds]
                 .map(|kinds| kinds.into_iter().map(|it| Arc::new(it.into())).collect());
@@ -68,7 +71,11 @@ impl Run {
             let is_read = |node: &Node| objects.get(&node.key).is_some_and(|object: &Object| object.uid() == node.uid);
             if graph.nodes.iter().all(|node| !node.is_selected() || is_read(node)) {
                 let adaptation = self.adaptation.clone();
-                return Ok(Survey { graph, contract: header.contract, kinds, other_kinds, objects, adaptation });
+                let survey = Survey { graph, contract: header.contract, kinds, other_kinds, objects, adaptation };
+                if self.focus().is_empty() || !self.is_doubtful(&survey, earlier) {
+                    return Ok(survey);
+                }
+                self.lose_focus();
             }
         }
         Err(unsettled("objects keep being deleted while they are read"))

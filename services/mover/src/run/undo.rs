@@ -14,6 +14,7 @@ impl Run {
     /// The source comes first: its Clusters get their managers back even if the target never answers again.
     pub(super) async fn undo(&self) -> Result<(), Failure> {
         self.tracker.phase(Phase::Undo, 0);
+        self.lose_focus();
         if let Some(source) = &self.ends.source {
             self.reclaim(source).await?;
             // Ferry has never unpaused the copies, so a target that cannot be read is no reason to wait.

@@ -47,6 +47,8 @@ impl Setup {
             backup_root: BackupRoot::Anywhere,
             lease: self.lease,
             patience: self.patience,
+            // As in a large fleet. The tests that run the CLI take the other way.
+            focus_above: 0,
             ..Config::new(registry, discovery.clone(), inventory)
         });
         let client = ferry_api::mover_client(in_memory(mover.routes()));

@@ -68,7 +68,11 @@ pub struct Script {
 impl Script {
     /// Seeds the case with one Cluster.
     pub async fn start(case: &Case) -> Self {
-        let (world, stage) = (World::new(case, &case.seed(1).await), Arc::<Stage>::default());
+        Self::with_clusters(case, 1).await
+    }
+
+    pub async fn with_clusters(case: &Case, clusters: usize) -> Self {
+        let (world, stage) = (World::new(case, &case.seed(clusters).await), Arc::<Stage>::default());
         let relay = async |side, plane| {
             let (world, stage) = (world.clone(), stage.clone());
             Relay::start(plane, move |request| stage.clone().play(world.clone(), side, request)).await.unwrap()
