@@ -5,7 +5,11 @@ use std::io;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-use crate::{commands::DemoError, exit::Exit, placement::Service};
+use crate::{
+    commands::{ClustersError, DemoError},
+    exit::Exit,
+    placement::Service,
+};
 
 /// Flags that do not go together.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,8 +52,8 @@ pub enum Usage {
 pub enum Error {
     #[error(transparent)]
     Usage(#[from] Usage),
-    #[error("--server {url} cannot be used: {}", root_cause(source))]
-    Address { url: String, source: tonic::transport::Error },
+    #[error("--server {url} cannot be used: {source}")]
+    Address { url: String, source: ferry_api::LinkError },
     #[error("cannot read --config {path}: {source}; Ferry needs nothing from it, so the flag can be left out")]
     Config { path: String, source: io::Error },
     #[error("cannot read {path}: {problem}")]
@@ -76,6 +80,8 @@ pub enum Error {
     LostTrack { cause: Box<Error>, advice: String },
     #[error("{}", causes(.0).collect::<Vec<_>>().join(": "))]
     Demo(Box<DemoError>),
+    #[error(transparent)]
+    Clusters(Box<ClustersError>),
     #[error("cannot write to stdout: {0}")]
     Stdout(#[source] io::Error),
     #[error("cannot start: {0}")]
@@ -94,12 +100,19 @@ impl From<DemoError> for Error {
     }
 }
 
+impl From<ClustersError> for Error {
+    fn from(error: ClustersError) -> Self {
+        Self::Clusters(Box::new(error))
+    }
+}
+
 impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Usage(_) | Self::Address { .. } => Exit::Usage,
             Self::Document { .. } | Self::Configuration(_) | Self::Rejected { .. } => Exit::Usage,
             Self::Rpc(status) => Exit::of_status(status.code()),
+            Self::Clusters(error) => error.exit(),
             // The operation may have changed anything by now.
             Self::LostTrack { .. } => Exit::Stopped,
             _ => Exit::Failed,

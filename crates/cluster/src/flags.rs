@@ -20,6 +20,9 @@ pub struct ClusterFlags {
     /// The state namespace is in the cluster that this process runs in; use its service account
     #[arg(long)]
     in_cluster: bool,
+    /// Where --in-cluster finds the service account's token and ca.crt
+    #[arg(long, value_name = "DIR", default_value = "/var/run/secrets/kubernetes.io/serviceaccount")]
+    service_account_dir: String,
     /// The namespace for operation records, and for Secrets that register more clusters
     #[arg(long, value_name = "NAMESPACE", default_value = DEFAULT_STATE_NAMESPACE, value_parser = namespace)]
     pub state_namespace: String,
@@ -45,7 +48,7 @@ impl ClusterFlags {
         }
         let home = match &self.state_cluster {
             Some(name) => registry.connect(name).await?,
-            None if self.in_cluster => connect_in_cluster("in-cluster").await?,
+            None if self.in_cluster => connect_in_cluster("in-cluster", self.service_account_dir.as_ref()).await?,
             None => return Ok(registry),
         };
         Ok(registry.with_home(home, &self.state_namespace))

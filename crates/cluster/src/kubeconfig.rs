@@ -1,5 +1,7 @@
 //! From a kubeconfig to a connection, with errors that never quote the file.
 
+mod portable;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,6 +10,8 @@ use http::header::USER_AGENT;
 use kube::client::AuthError;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
+pub(crate) use self::portable::Outline;
+pub use self::portable::PortableKubeconfig;
 use crate::retry::innermost;
 use crate::{Cluster, Error};
 
@@ -63,8 +67,25 @@ pub(crate) async fn connect_untrusted(name: &str, text: &str) -> Result<Cluster,
     connect(name, kubeconfig, None).await
 }
 
-pub(crate) async fn connect_in_cluster(name: &str) -> Result<Cluster, Error> {
-    build(name, kube::Config::incluster().map_err(|error| unusable(name, error.to_string()))?).await
+/// Connects as the service account whose `token` and `ca.crt` are in a directory. kube knows only the usual one.
+pub(crate) async fn connect_in_cluster(name: &str, account: &Path) -> Result<Cluster, Error> {
+    let variable = |key| std::env::var(key).map_err(|_| unusable(name, format!("{key} is not set, as it is in a Pod")));
+    let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
+    let host = if host.contains(':') { format!("[{host}]") } else { host };
+    let authority = account.join("ca.crt");
+    let cluster = serde_json::json!({"server": format!("https://{host}:{port}"), "certificate-authority": authority});
+    let kubeconfig = serde_json::json!({
+        "current-context": name,
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": {"tokenFile": account.join("token")}}],
+    });
+    let kubeconfig = serde_json::from_value(kubeconfig).expect("this is a kubeconfig's shape");
+    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+    let mut config = config.map_err(|error| unusable(name, format!("{}: {}", account.display(), describe(&error))))?;
+    // A proxy in the environment is for other clusters and for object stores.
+    (config.proxy_url, config.root_cert_file) = (None, Some(authority));
+    build(name, config).await
 }
 
 fn reaches_outside(kubeconfig: &Kubeconfig) -> Option<&'static str> {

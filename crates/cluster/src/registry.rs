@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use ferry_graph::{Kind, Object};
+use ferry_graph::Object;
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::kubeconfig::{connect_untrusted, unusable};
+use crate::registrations::{kubeconfig_in, secret_for};
 use crate::{Cluster, Error, KubeconfigSource};
 
 /// Where records and registered kubeconfigs are kept, unless a flag says otherwise.
@@ -60,7 +59,7 @@ impl Registry {
         }
         let mut known = format!("the service was given {:?}", self.given.keys());
         if let Some(home) = &self.home {
-            if let Some(secret) = home.secret(name).await? {
+            if let Some(secret) = secret_for(&home.cluster, &home.namespace, name).await? {
                 return home.connect(name, &secret).await;
             }
             known += &format!(", and the namespace {} has no Secret of that name", home.namespace);
@@ -70,26 +69,13 @@ impl Registry {
 }
 
 impl Home {
-    /// Cluster API names its kubeconfig Secrets `<cluster>-kubeconfig`, so a copy of one works as it is.
-    async fn secret(&self, name: &str) -> Result<Option<Object>, Error> {
-        let kind = Kind::secret();
-        if !name.split('.').all(ferry_api::is_dns_label) {
-            return Ok(None);
-        }
-        match self.cluster.get(&kind, &kind.key(&self.namespace, name)).await? {
-            None => self.cluster.get(&kind, &kind.key(&self.namespace, &format!("{name}-kubeconfig"))).await,
-            found => Ok(found),
-        }
-    }
-
     async fn connect(&self, name: &str, secret: &Object) -> Result<Cluster, Error> {
         let version = &secret.meta().resource_version;
         let mut connections = self.connections.lock().await;
         if let Some((_, cluster)) = connections.get(name).filter(|(made_from, _)| made_from == version) {
             return Ok(cluster.clone());
         }
-        let bytes = secret.value()["data"]["value"].as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
-        let text = bytes.and_then(|bytes| String::from_utf8(bytes).ok());
+        let text = kubeconfig_in(secret);
         let text = text.ok_or_else(|| unusable(name, format!("{} has no UTF-8 text under `value`", secret.key())))?;
         let cluster = connect_untrusted(name, &text).await?;
         connections.insert(name.into(), (version.clone(), cluster.clone()));

@@ -35,6 +35,7 @@ use tonic::service::Routes;
 pub use crate::config::Config;
 pub use crate::location::{BackupRoot, Location};
 use crate::operations::Operations;
+pub use crate::record::unfinished_on;
 
 /// A mover. Its operations run on the Tokio runtime, and outlive the calls that start them.
 #[derive(Clone)]
@@ -54,6 +55,11 @@ impl Mover {
     /// From now on, finishes the operations of movers that died, and removes expired records.
     pub fn take_over_orphans(&self) {
         self.0.take_over_orphans();
+    }
+
+    /// From now on, keeps the gauges of operations, pauses and backups up to date, if the process serves metrics.
+    pub fn publish_gauges(&self) {
+        self.0.publish_gauges();
     }
 
     /// Stops every operation at its next request, and releases it for another mover to take over at once.

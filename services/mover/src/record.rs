@@ -2,8 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard};
 
+use ferry_api::mover::operation::Request;
 use ferry_api::mover::{Operation, State};
 use ferry_cluster::{Cluster, Error, Head, Records, Revision, Standing};
+use pbjson_types::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::journal::{Command, Journal};
@@ -16,6 +18,17 @@ pub(crate) struct Brief {
     pub command: Command,
     /// Without findings, and without the lists in its summary.
     pub operation: Operation,
+    #[serde(default)]
+    pub vitals: Vitals,
+}
+
+/// The fields of the journal that the gauges need, where a list finds them.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Vitals {
+    pub advanced: Option<Timestamp>,
+    pub pause_start: Option<Timestamp>,
+    pub paused_clusters: u32,
 }
 
 /// The whole record.
@@ -30,6 +43,24 @@ pub(crate) fn operations_in(cluster: Cluster, namespace: &str) -> Records {
     Records::new(cluster, namespace, "operation")
 }
 
+/// The ids of the unfinished operations in a state namespace that call their source or target by one of these names.
+pub async fn unfinished_on(home: Cluster, namespace: &str, names: &[&str]) -> Result<Vec<String>, Error> {
+    let mut ids = Vec::new();
+    for head in operations_in(home, namespace).list_unfinished().await? {
+        let operation = Brief::of(&head)?.operation;
+        let used = match &operation.request {
+            Some(Request::Move(request)) => vec![&request.source, &request.target],
+            Some(Request::Backup(request)) => vec![&request.source],
+            Some(Request::Restore(request)) => vec![&request.target],
+            None => Vec::new(),
+        };
+        if used.iter().any(|name| names.contains(&name.as_str())) {
+            ids.push(operation.id);
+        }
+    }
+    Ok(ids)
+}
+
 pub(crate) fn abridged(mut operation: Operation) -> Operation {
     operation.findings = Vec::new();
     if let Some(summary) = &mut operation.summary {
@@ -39,6 +70,12 @@ pub(crate) fn abridged(mut operation: Operation) -> Operation {
 }
 
 impl Brief {
+    pub fn new(journal: &Journal, operation: Operation) -> Self {
+        let &Journal { advanced, pause_start, paused_clusters, .. } = journal;
+        let vitals = Vitals { advanced, pause_start, paused_clusters };
+        Self { command: journal.command.clone(), operation: abridged(operation), vitals }
+    }
+
     pub fn of(head: &Head) -> Result<Self, Error> {
         match head.format() {
             Some(FORMAT) => serde_json::from_str(head.summary()).map_err(|error| head.unreadable(error)),
@@ -101,24 +138,22 @@ impl Recorder {
     /// Writes the whole record, and creates it if need be.
     pub async fn save(&self, through: Cluster, record: &Record, standing: Standing) -> Result<(), Error> {
         let body = serde_json::to_vec(record).expect("a record has only text keys");
-        self.write(through, &record.journal.command, record.operation.clone(), Some(&body), standing).await
+        self.write(through, Brief::new(&record.journal, record.operation.clone()), Some(&body), standing).await
     }
 
     /// Shows that the holder is alive, publishes its progress, and learns of a request to cancel.
-    pub async fn beat(&self, through: Cluster, command: &Command, operation: Operation) -> Result<(), Error> {
-        self.write(through, command, operation, None, Standing::Held).await
+    pub async fn beat(&self, through: Cluster, brief: Brief) -> Result<(), Error> {
+        self.write(through, brief, None, Standing::Held).await
     }
 
     async fn write(
         &self,
         through: Cluster,
-        command: &Command,
-        operation: Operation,
+        brief: Brief,
         body: Option<&[u8]>,
         standing: Standing,
     ) -> Result<(), Error> {
-        let (records, id) = (self.records.through(through), operation.id.clone());
-        let brief = Brief { command: command.clone(), operation: abridged(operation) };
+        let (records, id) = (self.records.through(through), brief.operation.id.clone());
         let summary = serde_json::to_string(&brief).expect("a record has only text keys");
         let revision = Revision { format: FORMAT, summary: &summary, body, standing };
         let head = self.head().clone();

@@ -62,18 +62,24 @@ impl Backend {
     pub async fn prepare(&self) -> Result<(), Error> {
         let cluster = &self.for_calls;
         self.require_rights().await?;
-        for resources in
-            [&self.runtimes].into_iter().chain(self.provisioner.as_ref().map(|_| &self.kubeconfig_requests))
-        {
-            let missing = || self.lacking(404, &format!("it has no {} CRD; install KIM", resources.kind.name));
-            resources.mirror().await.map_err(|error| if error.is_not_found() { missing() } else { error })?;
-        }
+        self.require_kim().await?;
         let namespace = Kind::namespace().key("", &self.config.namespace);
         if let Ok(None) = cluster.get_metadata(&Kind::namespace(), &namespace).await {
             return Err(Error::unknown_namespace(cluster.name(), &namespace.name));
         }
         cluster.ensure_namespace(&self.state_namespace).await?;
         self.store.watch().await
+    }
+
+    /// Fails as "not found" if one of KIM's kinds is missing.
+    pub async fn require_kim(&self) -> Result<(), Error> {
+        for resources in
+            [&self.runtimes].into_iter().chain(self.provisioner.as_ref().map(|_| &self.kubeconfig_requests))
+        {
+            let missing = || self.lacking(404, &format!("it has no {} CRD; install KIM", resources.kind.name));
+            resources.mirror().await.map_err(|error| if error.is_not_found() { missing() } else { error })?;
+        }
+        Ok(())
     }
 
     async fn require_rights(&self) -> Result<(), Error> {

@@ -6,6 +6,7 @@
 
 mod admission;
 mod backend;
+mod census;
 mod dispatch;
 mod intake;
 mod ledger;
@@ -19,6 +20,7 @@ mod resources;
 mod run;
 mod service;
 mod settings;
+mod standby;
 mod status;
 mod store;
 
@@ -28,6 +30,7 @@ use std::time::Duration;
 use ferry_api::runtime::runtime_service_server::RuntimeServiceServer;
 pub use ferry_api::runtime::runtime_service_server::SERVICE_NAME;
 use ferry_runtime::Config;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::service::Routes;
@@ -47,6 +50,8 @@ pub struct Manager {
     backend: Option<Arc<Backend>>,
     shutdown: CancellationToken,
     tasks: TaskTracker,
+    /// While it is set, calls that need the cluster fail with it.
+    obstacle: watch::Sender<Option<ferry_cluster::Error>>,
 }
 
 impl Manager {
@@ -54,7 +59,8 @@ impl Manager {
     pub fn new(settings: Settings) -> Result<Self, SetupError> {
         let (config, shutdown) = (Arc::new(settings.config.clone()), CancellationToken::new());
         let backend = settings.cluster.as_ref().map(|it| Backend::new(it, &settings, config.clone(), &shutdown));
-        Ok(Self { config, backend: backend.transpose()?.map(Arc::new), shutdown, tasks: TaskTracker::new() })
+        let backend = backend.transpose()?.map(Arc::new);
+        Ok(Self { config, backend, shutdown, tasks: TaskTracker::new(), obstacle: watch::Sender::new(None) })
     }
 
     /// The gRPC service.
@@ -67,6 +73,9 @@ impl Manager {
         if let Some(backend) = &self.backend {
             backend.prepare().await?;
             self.tasks.spawn(backend.clone().stand_for_leader());
+            if ferry_telemetry::metrics::are_on() {
+                self.tasks.spawn(self.shutdown.clone().run_until_cancelled_owned(backend.clone().count_regularly()));
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Parser;
 use ferry_cluster::ClusterFlags;
 use ferry_runtime_manager::{ConfigFiles, Manager, Settings};
-use ferry_server::ServerFlags;
+use ferry_server::{ServerFlags, TelemetryFlags};
 
 /// Turns broker parameters into Kyma Runtime resources, and follows their life cycle. Listens on port 7404 by default.
 ///
@@ -20,6 +20,8 @@ struct Flags {
     server: ServerFlags,
     #[command(flatten)]
     clusters: ClusterFlags,
+    #[command(flatten)]
+    telemetry: TelemetryFlags,
     /// The configuration, in YAML or JSON
     #[arg(long, value_name = "FILE")]
     config: PathBuf,
@@ -32,6 +34,9 @@ struct Flags {
     /// How long the leader must be silent before another replica takes over. All replicas must agree on it
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = lease)]
     lease: Duration,
+    /// If KIM's CRDs are missing, refuse the calls that need them until they appear, instead of exiting
+    #[arg(long)]
+    wait_for_kim: bool,
 }
 
 fn lease(text: &str) -> Result<Duration, &'static str> {
@@ -40,8 +45,8 @@ fn lease(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn main() -> ExitCode {
-    let Flags { server, clusters, config, plans, providers, lease } = Flags::parse();
-    ferry_server::run(async {
+    let Flags { server, clusters, telemetry, config, plans, providers, lease, wait_for_kim } = Flags::parse();
+    ferry_server::run(env!("CARGO_BIN_NAME"), &telemetry, async {
         let config = ConfigFiles { config, plans, providers }.load()?;
         let registry = clusters.registry().await?;
         let cluster = match (registry.home(), &Vec::from_iter(registry.given())[..]) {
@@ -51,7 +56,10 @@ fn main() -> ExitCode {
         };
         let state_namespace = clusters.state_namespace.clone();
         let manager = Manager::new(Settings { config, cluster: Some(cluster), state_namespace, lease })?;
-        manager.start().await?;
+        match manager.start().await {
+            Err(missing) if wait_for_kim && missing.is_not_found() => manager.stand_by(missing),
+            started => started?,
+        }
         let served =
             server.serve(ferry_runtime_manager::SERVICE_NAME, 7404, manager.routes(), manager.shut_down()).await;
         if served.is_err() {

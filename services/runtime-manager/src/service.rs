@@ -19,7 +19,10 @@ type Stream<T> = ReceiverStream<Result<T, Status>>;
 
 impl Manager {
     fn backend(&self) -> Result<Arc<Backend>, Status> {
-        self.backend.clone().ok_or_else(no_cluster)
+        match self.obstacle.borrow().clone() {
+            Some(obstacle) => Err(obstacle.into()),
+            None => self.backend.clone().ok_or_else(no_cluster),
+        }
     }
 }
 

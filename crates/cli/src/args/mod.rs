@@ -2,9 +2,11 @@
 
 mod backups;
 mod clusters;
+mod credentials;
 mod migration;
 mod options;
 pub mod providers;
+mod registrations;
 mod runtime;
 mod transfer;
 mod values;
@@ -16,11 +18,13 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, error::ErrorKind
 pub use self::{
     backups::{BackupCommand, DiffArgs, IdentityFlags, LocationFlags, RecipientFlags},
     clusters::{SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig},
+    credentials::{CredentialFlags, credential_flags},
     migration::{FilterFlags, TargetsArgs},
     options::{
         AdaptationFlags, Format, HandoverFlags, HiddenWarnings, ReportFlags, RunFlags, SelectionFlags, SettleFlags,
     },
     providers::ProvidersCommand,
+    registrations::{AddArgs, ClustersCommand, HomeFlags, RemoveArgs},
     runtime::{
         ChangeFlags, ConfigFlags, InstanceArgs, ManagerFlags, PlansArgs, ReadFlags, RenderArgs, RequestArgs,
         ResourceFormat, RuntimeCommand, RuntimeOperationsCommand, SchemaOf,
@@ -43,13 +47,19 @@ pub struct Cli {
 impl Cli {
     /// Parses a command line, program name included.
     pub fn read(words: Vec<OsString>) -> Result<Self, clap::Error> {
-        let cli = Self::try_parse_from(&words)?;
+        let mut cli = Self::try_parse_from(&words)?;
         // For a global flag, clap silently drops the values before a subcommand if there are more after it.
         let typed = words.iter().filter_map(|word| word.to_str()?.split('=').next()).filter(|&flag| flag == "--server");
         if typed.count() > cli.globals.servers.len() {
             let message = "give every --server on the same side of the subcommand";
             return Err(Self::command().error(ErrorKind::ArgumentConflict, message));
         }
+        let credentials = cli.globals.credentials.files();
+        if let Some((flag, _)) = credential_flags(&credentials).next().filter(|_| cli.globals.servers.is_empty()) {
+            let message = format!("{flag} is for deployed services; add --server");
+            return Err(Self::command().error(ErrorKind::MissingRequiredArgument, message));
+        }
+        cli.globals.servers.iter_mut().for_each(|server| server.credentials = credentials.clone());
         Ok(cli)
     }
 }
@@ -64,6 +74,8 @@ pub struct Globals {
     /// Verbosity: 1 lists each object, 4 adds Ferry's debug logs, 6 its traces
     #[arg(short = 'v', long = "v", global = true, value_name = "N", default_value_t = 0)]
     pub verbosity: u32,
+    #[command(flatten)]
+    pub credentials: CredentialFlags,
 }
 
 #[derive(Debug, Subcommand)]
@@ -88,6 +100,9 @@ pub enum Command {
     /// Render, provision, change and migrate Kyma runtimes
     #[command(subcommand, after_help = exit::RUNTIME_HELP)]
     Runtime(Box<RuntimeCommand>),
+    /// Register management clusters with deployed services
+    #[command(subcommand)]
+    Clusters(ClustersCommand),
     /// Move a generated fleet between two local, throwaway clusters, then take a runtime through its life
     Demo(DemoArgs),
     /// Print a completion script for a shell
@@ -113,6 +128,7 @@ impl Command {
             Self::Graph(args) => return args.output == GraphFormat::Json,
             Self::Providers(command) => command.format(),
             Self::Runtime(command) => command.format(),
+            Self::Clusters(command) => command.home().output,
             Self::Demo(_) | Self::Completions { .. } => Format::Text,
         };
         format == Format::Json

@@ -1,6 +1,7 @@
 //! The commands: each makes its calls and prints the answers.
 
 mod backups;
+mod clusters;
 mod demo;
 mod graph;
 mod operations;
@@ -11,7 +12,7 @@ mod transfer;
 use clap::CommandFactory;
 use tonic::Status;
 
-pub use self::demo::DemoError;
+pub use self::{clusters::ClustersError, demo::DemoError};
 use crate::{
     args::{Cli, Command, Format},
     error::{Error, Usage},
@@ -42,6 +43,10 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
         Command::Graph(args) => graph::run(&args, &globals).await,
         Command::Providers(command) => providers::run(&command, &globals).await,
         Command::Runtime(command) => runtime::run(&command, &globals).await,
+        Command::Clusters(command) => {
+            local_only("`ferry clusters`, which works through --kubeconfig")?;
+            clusters::run(&command).await
+        }
         Command::Demo(args) => {
             local_only("the demo")?;
             demo::run(&args, &globals).await
