@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use bytes::Bytes;
+use ferry_telemetry::metrics;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, Method, Request};
 use serde::Deserialize;
@@ -94,6 +95,7 @@ impl Cluster {
                 return Err(error);
             }
             tracing::debug!(cluster = &*self.name, action = call.action, code = error.code(), "retrying");
+            metrics::kubernetes_retry(&self.name);
             self.interruptible(sleep(wait)).await?;
         }
     }
@@ -119,7 +121,11 @@ impl Cluster {
     }
 
     async fn attempt(&self, call: &Call, limit: Duration, repeated: bool) -> Attempt {
-        let (code, headers, body) = match timeout(limit, self.exchange(call)).await {
+        let started = Instant::now();
+        let reply = timeout(limit, self.exchange(call)).await;
+        let status = if let Ok(Ok((code, ..))) = &reply { Some(*code) } else { None };
+        metrics::kubernetes_request(&self.name, &call.method, status, started.elapsed());
+        let (code, headers, body) = match reply {
             Ok(Ok(reply)) => reply,
             Ok(Err(kube::Error::Auth(error))) => {
                 return Attempt::Final(Err(login(&self.name, &error)));

@@ -24,6 +24,7 @@ mod programs;
 mod relay;
 mod s3;
 mod snapshot;
+mod tools;
 mod watchdog;
 
 pub use catalog::Contract;
@@ -36,3 +37,4 @@ pub use programs::{Install, InstallError, Installer, Programs};
 pub use relay::{Fault, Relay, RelayedRequest};
 pub use s3::{S3Programs, S3Server, Tap};
 pub use snapshot::Snapshot;
+pub use tools::tool;

@@ -120,10 +120,7 @@ impl Programs {
         if let Some(programs) = Self::among(&search) {
             return Ok(programs);
         }
-        let root = absolute("XDG_CACHE_HOME")
-            .or_else(|| Some(absolute("HOME")?.join(".cache")))
-            .ok_or(InstallError::NoCache)?
-            .join("ferry");
+        let root = cache_root().ok_or(InstallError::NoCache)?;
         let source = match find("micromamba", &search) {
             Some(micromamba) => cache::Source::Conda(micromamba),
             None => cache::Source::Bundle(bundle::Bundle::official()?),
@@ -141,11 +138,16 @@ impl Programs {
     }
 }
 
+/// Ferry's directory in the user's cache.
+pub(crate) fn cache_root() -> Option<PathBuf> {
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("ferry"))
+}
+
 fn absolute(variable: &str) -> Option<PathBuf> {
     std::path::absolute(env::var_os(variable)?).ok()
 }
 
-fn find(name: &str, directories: &[PathBuf]) -> Option<PathBuf> {
+pub(crate) fn find(name: &str, directories: &[PathBuf]) -> Option<PathBuf> {
     directories
         .iter()
         .filter_map(|directory| std::path::absolute(directory).ok())

@@ -7,5 +7,5 @@ mod stream;
 
 pub use memory::in_memory;
 pub use serve::{ServeError, ServerFlags};
-pub use startup::run;
+pub use startup::{TelemetryFlags, run};
 pub use stream::{Sender, stream};

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use ferry_cluster::ClusterFlags;
-use ferry_server::ServerFlags;
+use ferry_server::{ServerFlags, TelemetryFlags};
 
 /// Streams the object graphs of Cluster API management clusters. Listens on port 7401 by default.
 #[derive(Parser)]
@@ -14,11 +14,13 @@ struct Flags {
     server: ServerFlags,
     #[command(flatten)]
     clusters: ClusterFlags,
+    #[command(flatten)]
+    telemetry: TelemetryFlags,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    ferry_server::run(async {
+    ferry_server::run(env!("CARGO_BIN_NAME"), &flags.telemetry, async {
         let routes = ferry_discovery::routes(flags.clusters.registry().await?);
         Ok(flags.server.serve(ferry_discovery::SERVICE_NAME, 7401, routes, async {}).await?)
     })

@@ -46,11 +46,19 @@ pub(crate) struct Journal {
     /// An earlier operation of the same command has moved some of what the request names.
     #[serde(default)]
     pub carries_on: bool,
-    /// A moment before the first pause.
+    /// A moment before the first pause, for as long as the pause lasts.
     #[serde(default)]
     pub pause_start: Option<Timestamp>,
     #[serde(default)]
+    pub paused_clusters: u32,
+    #[serde(default)]
     pub pauses: Vec<ClusterPause>,
+    /// When it came to its point or its wave. A takeover leaves this alone.
+    #[serde(default)]
+    pub advanced: Option<Timestamp>,
+    /// The `traceparent` of the call that began the operation.
+    #[serde(default)]
+    pub trace: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use clap::Parser;
 use ferry_backup::Identities;
 use ferry_cluster::ClusterFlags;
 use ferry_mover::{BackupRoot, Config, Mover};
-use ferry_server::ServerFlags;
+use ferry_server::{ServerFlags, TelemetryFlags};
 use ferry_store::Stores;
 
 /// Moves, backs up and restores Cluster API objects. Listens on port 7403 by default.
@@ -18,6 +18,8 @@ struct Flags {
     server: ServerFlags,
     #[command(flatten)]
     clusters: ClusterFlags,
+    #[command(flatten)]
+    telemetry: TelemetryFlags,
     /// The discovery service. It must know the clusters by the same names
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7401")]
     discovery: String,
@@ -35,7 +37,7 @@ struct Flags {
 fn main() -> ExitCode {
     let flags = Flags::parse();
     ferry_cluster::set_up_tls();
-    ferry_server::run(async {
+    ferry_server::run(env!("CARGO_BIN_NAME"), &flags.telemetry, async {
         let peer =
             |flag, url| ferry_api::channel(url).map_err(|_| format!("{flag} is not a URL such as http://host:port"));
         let (discovery, inventory) = (peer("--discovery", &flags.discovery)?, peer("--inventory", &flags.inventory)?);
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
             ..Config::new(flags.clusters.registry().await?, discovery, inventory)
         });
         mover.take_over_orphans();
+        mover.publish_gauges();
         Ok(flags.server.serve(ferry_mover::SERVICE_NAME, 7403, mover.routes(), mover.shut_down()).await?)
     })
 }

@@ -1,5 +1,6 @@
 //! The operations that a mover knows: those that it runs, and those in the records that it can reach.
 
+mod census;
 mod claim;
 mod ends;
 mod orphans;

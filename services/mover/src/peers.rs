@@ -6,6 +6,8 @@ use ferry_api::discovery::{GraphHeader, StreamGraphRequest};
 use ferry_api::inventory::{CompareClustersRequest, CompareClustersResponse, ListProvidersRequest, Provider};
 use ferry_api::{DiscoveryClient, InventoryClient, assemble_graph, status};
 use ferry_graph::Graph;
+use ferry_telemetry::metrics::{self, Retry};
+use ferry_telemetry::traced;
 use tokio::time::{Instant, sleep};
 use tonic::{Code, Status};
 
@@ -24,7 +26,7 @@ pub(crate) struct Peers {
 impl Peers {
     pub async fn graph(&self, request: StreamGraphRequest) -> Result<(GraphHeader, Graph), Failure> {
         let read = || async {
-            let mut stream = self.discovery.clone().stream_graph(request.clone()).await?.into_inner();
+            let mut stream = self.discovery.clone().stream_graph(traced(request.clone())).await?.into_inner();
             let mut chunks = Vec::new();
             while let Some(chunk) = stream.message().await? {
                 chunks.push(chunk);
@@ -37,7 +39,7 @@ impl Peers {
     }
 
     pub async fn compare(&self, request: CompareClustersRequest) -> Result<CompareClustersResponse, Failure> {
-        let call = || async { self.inventory.clone().compare_clusters(request.clone()).await };
+        let call = || async { self.inventory.clone().compare_clusters(traced(request.clone())).await };
         Ok(self.patiently(call).await?.into_inner())
     }
 
@@ -45,7 +47,7 @@ impl Peers {
         let mut request = ListProvidersRequest { cluster: cluster.into(), ..Default::default() };
         let mut providers = Vec::new();
         loop {
-            let call = || async { self.inventory.clone().list_providers(request.clone()).await };
+            let call = || async { self.inventory.clone().list_providers(traced(request.clone())).await };
             let page = self.patiently(call).await?.into_inner();
             providers.extend(page.providers);
             if page.next_page_token.is_empty() {
@@ -60,7 +62,10 @@ impl Peers {
         let deadline = Instant::now() + self.patience;
         loop {
             match call().await {
-                Err(error) if is_transient(&error) && Instant::now() < deadline => sleep(RETRY_INTERVAL).await,
+                Err(error) if is_transient(&error) && Instant::now() < deadline => {
+                    metrics::retry(Retry::PeerCall);
+                    sleep(RETRY_INTERVAL).await;
+                }
                 result => return result,
             }
         }

@@ -15,6 +15,7 @@ mod hand_over;
 mod heartbeat;
 mod lock;
 mod mend;
+mod pause_clock;
 mod probe;
 mod remove;
 mod rights;
@@ -35,6 +36,7 @@ use ferry_graph::{Finding, Key};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
 
 use crate::Config;
 use crate::adaptation::Adaptation;
@@ -112,8 +114,14 @@ impl Run {
     }
 
     /// Takes the operation as far as it can go, after a run that stands in its way, and publishes the end.
-    pub async fn execute(self: Arc<Self>, after: impl Future<Output = ()>) {
-        let heartbeats = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_alive()));
+    pub fn execute(self: Arc<Self>, after: impl Future<Output = ()>) -> impl Future<Output = ()> {
+        // Made now, while the call that set the run going is still the current span.
+        let span = ferry_telemetry::operation_span(self.job.task, &self.id, &self.journal().trace);
+        self.work_and_finish(after).instrument(span)
+    }
+
+    async fn work_and_finish(self: Arc<Self>, after: impl Future<Output = ()>) {
+        let heartbeats = AbortOnDropHandle::new(tokio::spawn(self.clone().keep_alive().in_current_span()));
         after.await;
         // After a panic the record is still good, and watchers must not wait for ever.
         let outcome = AssertUnwindSafe(self.work()).catch_unwind().await.unwrap_or_else(|_| {
@@ -146,7 +154,7 @@ impl Run {
                     if self.job.dry_run || survey.objects.is_empty() {
                         return Ok(State::Succeeded);
                     }
-                    self.journal().pause_start = Some(now());
+                    self.start_pause_clock(&survey);
                     self.advance(Point::Preparing).await?;
                     checked = Some(survey);
                 }
@@ -173,6 +181,7 @@ impl Run {
                 }
                 Point::Undoing => {
                     self.undo().await?;
+                    self.stop_pause_clock();
                     self.advance(Point::Undone).await?;
                 }
                 Point::Done if self.journal().waves.has_next() => {
@@ -208,7 +217,7 @@ impl Run {
             Some(survey) => survey,
             None => {
                 self.advance(Point::Preparing).await?;
-                self.survey(None).await?
+                self.survey(None).await.inspect(|survey| self.start_pause_clock(survey))?
             }
         };
         let survey = self.settle(survey).await?;
@@ -223,9 +232,12 @@ impl Run {
     /// Records a point, and only then stands on it.
     async fn advance(&self, point: Point) -> Result<(), Failure> {
         let mut record = self.record();
-        record.journal.point = point;
+        if record.journal.point != point {
+            (record.journal.point, record.journal.advanced) = (point, Some(now()));
+        }
         self.recorder().save(self.record_cluster().until(&self.shutdown), &record, Standing::Held).await?;
-        self.journal().point = point;
+        let mut journal = self.journal();
+        (journal.point, journal.advanced) = (point, record.journal.advanced);
         Ok(())
     }
 

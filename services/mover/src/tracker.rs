@@ -9,6 +9,7 @@ use ferry_api::mover::{
 use ferry_api::operation::now;
 use ferry_api::types::{self, Severity};
 use ferry_graph::{Finding, Key};
+use ferry_telemetry::PhaseSpan;
 use tokio::sync::watch;
 
 /// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
@@ -30,6 +31,8 @@ struct Log {
     /// How many warnings and blockers there have been.
     counts: [usize; 2],
     abandoned: bool,
+    /// The phase that this run is in.
+    phase: Option<PhaseSpan>,
 }
 
 /// The event that stands for an operation as a whole.
@@ -51,12 +54,18 @@ impl Tracker {
         }
         let reported = operation.findings.iter().cloned().collect();
         let counts = [operation.findings.len(), 0];
-        let log = Log { operation, events, capacity: EVENTS_KEPT, forgotten: 0, reported, counts, abandoned: false };
+        let (capacity, abandoned) = (EVENTS_KEPT, false);
+        let log = Log { operation, events, capacity, forgotten: 0, reported, counts, abandoned, phase: None };
         Self(watch::Sender::new(log))
     }
 
     pub fn operation(&self) -> Operation {
         self.0.borrow().operation.clone()
+    }
+
+    /// Reads the operation without copying it.
+    pub fn peek<T>(&self, read: impl FnOnce(&Operation) -> T) -> T {
+        read(&self.0.borrow().operation)
     }
 
     pub fn is_running(&self) -> bool {
@@ -74,7 +83,11 @@ impl Tracker {
         self.0.send_modify(|log| {
             let before = log.operation.progress.unwrap_or_default();
             let progress = Progress { phase: phase.into(), done: 0, total: total as u32, ..before };
-            if log.operation.progress.replace(progress).is_none_or(|before| before.phase() != phase) {
+            let is_new = log.operation.progress.replace(progress).is_none_or(|before| before.phase() != phase);
+            if is_new || log.phase.is_none() {
+                log.phase = Some(PhaseSpan::begin(phase));
+            }
+            if is_new {
                 tracing::info!(operation = log.operation.id, phase = phase.as_str_name(), "a phase began");
                 log.push(Event::Phase(phase.into()));
             }
@@ -155,11 +168,12 @@ impl Tracker {
         self.0.send_modify(|log| {
             log.operation = Operation { sequence: operation.sequence.max(log.operation.sequence + 1), ..operation };
             log.events.push_back(snapshot(log.operation.clone()));
+            log.phase = None;
         });
     }
 
     pub fn abandon(&self) {
-        self.0.send_modify(|log| log.abandoned = true);
+        self.0.send_modify(|log| (log.abandoned, log.phase) = (true, None));
     }
 
     /// Waits for the events after a sequence number. There are none only if the operation was abandoned.

@@ -19,7 +19,9 @@ use ferry_api::runtime::{Condition, OperationKind};
 use ferry_api::types::Failure;
 use ferry_cluster::{Cluster, Fence};
 use ferry_runtime::Instance;
+use ferry_telemetry::metrics::{self, Retry};
 use tokio::time::sleep;
+use tracing::Instrument;
 
 use self::halt::Halt;
 use crate::backend::Backend;
@@ -58,7 +60,12 @@ impl Run {
         })
     }
 
-    pub async fn execute(mut self) {
+    pub async fn execute(self) {
+        let span = ferry_telemetry::operation_span(self.entry.kind(), &self.entry.operation.id, "");
+        self.work().instrument(span).await;
+    }
+
+    async fn work(mut self) {
         let mut wait = FIRST_RETRY;
         while self.entry.is_pending() {
             let mut outcome = Box::pin(self.step()).await;
@@ -77,7 +84,8 @@ impl Run {
         }
         let operation = &self.entry.operation;
         let (kind, state) = (operation.kind().as_str_name(), operation.state().as_str_name());
-        let reason = operation.failure.as_ref().map(|failure| &failure.reason);
+        let reason = operation.failure.as_ref().map(|failure| failure.reason.as_str());
+        ferry_telemetry::operation_ended(operation.kind(), operation.state(), reason);
         tracing::info!(operation = operation.id, instance = operation.instance_id, kind, state, reason, "ended");
     }
 
@@ -117,6 +125,7 @@ impl Run {
 
     async fn retry(&mut self, cause: &str, wait: Duration) -> Result<(), Halt> {
         tracing::warn!(operation = self.entry.operation.id, cause, "retrying");
+        metrics::retry(Retry::RuntimeStep);
         self.entry.operation.start_time.get_or_insert_with(now);
         self.entry.operation.description = abridged(&format!("retrying: {cause}"));
         let wait = wait.mul_f64(0.5 + fastrand::f64() / 2.0);

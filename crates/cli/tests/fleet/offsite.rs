@@ -75,7 +75,7 @@ fn restore(case: &Case, url: &str) -> String {
 
 #[tokio::test]
 async fn an_encrypted_backup_goes_to_s3_whole_or_not_at_all_and_comes_back() {
-    let Some(programs) = S3Programs::locate().await.unwrap() else { return };
+    let Some(programs) = S3Programs::locate() else { return };
     let (server, case) = tokio::join!(S3Server::start(&programs), Case::new());
     let (server, before) = (server.unwrap(), case.seed(1).await);
     let (user, prefix) = (User::new(server.variables()), format!("s3://{}/nightly", S3Server::BUCKET));

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ferry_graph::Object;
-use http::Request;
+use http::{Method, Request};
 use http_body_util::BodyExt;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{Reflection, Shared, version_of};
 use crate::objects::{collection_path, encoded};
@@ -42,7 +42,11 @@ impl<R: Reflection> Shared<R> {
         let from = format!("resourceVersion={}&labelSelector={labels}", self.state().version);
         let uri = format!("{path}?watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&{from}");
         let request = Request::get(uri).body(Vec::new().into()).ok()?;
-        let reply = timeout(SILENCE, self.cluster.client.send(request)).await.ok()?.ok()?;
+        let started = Instant::now();
+        let reply = timeout(SILENCE, self.cluster.client.send(request)).await.ok().and_then(Result::ok);
+        let status = reply.as_ref().map(|reply| reply.status().as_u16());
+        ferry_telemetry::metrics::kubernetes_request(self.cluster.name(), &Method::GET, status, started.elapsed());
+        let reply = reply?;
         if !reply.status().is_success() {
             tracing::warn!(kind = %self.kind, code = reply.status().as_u16(), "a watch was refused");
             return None;

@@ -9,7 +9,7 @@ use crate::{SOUND, check_failed_producer, check_retention, get, put, under};
 /// One test, as the uploads that are open are counted for the whole server.
 #[tokio::test]
 async fn an_archive_appears_in_s3_whole_or_not_at_all() {
-    let Some(programs) = S3Programs::locate().await.unwrap() else { return };
+    let Some(programs) = S3Programs::locate() else { return };
     let server = S3Server::start(&programs).await.unwrap();
     let stores = Stores::new(server.variables());
     let prefix: Url = format!("s3://{}/team", S3Server::BUCKET).parse().unwrap();

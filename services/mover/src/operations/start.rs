@@ -9,6 +9,7 @@ use ferry_api::mover::operation::Request;
 use ferry_api::operation::now;
 use ferry_api::status::error;
 use ferry_cluster::{Lease, Records};
+use ferry_telemetry::current_trace;
 use tonic::{Code, Status};
 
 use super::claim::{Claim, Intent, is_doomed};
@@ -79,7 +80,7 @@ impl Operations {
         }
         let id = job.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let operation = Operation { id, request: Some(request), create_time: Some(now()), ..Default::default() };
-        let journal = Journal { command: ends.command(&job), ..Journal::default() };
+        let journal = Journal { command: ends.command(&job), trace: current_trace(), ..Journal::default() };
         // Without a home cluster the record would be a write to the target, so it waits until the checks have passed.
         let records_now = self.config.registry.home().is_some() && !job.dry_run;
         let record = Record { operation, journal };
@@ -121,7 +122,7 @@ impl Operations {
                 Err(error) if error.is_forbidden() => Vec::new(),
                 heads => heads?,
             };
-            for Brief { command, operation } in heads.iter().filter_map(|head| Brief::of(head).ok()) {
+            for Brief { command, operation, .. } in heads.iter().filter_map(|head| Brief::of(head).ok()) {
                 let is_backup_here = command.is_backup() && command.source.as_ref() == source;
                 let is_same = !command.is_backup() && ends.fit(job, &command);
                 let is_new = found.iter().all(|(other, _)| other.record.operation.id != operation.id);

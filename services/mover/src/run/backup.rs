@@ -63,7 +63,6 @@ impl Run {
     async fn end_pause(&self) -> Result<(), Failure> {
         self.hand_over().await?;
         self.report_pauses();
-        self.journal().pause_start = None;
         Ok(())
     }
 

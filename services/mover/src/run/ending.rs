@@ -36,7 +36,11 @@ impl Run {
                 }
             }
         }
-        tracing::info!(operation = self.id, state = operation.state().as_str_name(), "a run ended");
+        let reason = operation.failure.as_ref().map(|failure| failure.reason.as_str());
+        tracing::info!(operation = self.id, state = operation.state().as_str_name(), reason, "a run ended");
+        if !handing_on && !self.job.dry_run {
+            ferry_telemetry::operation_ended(self.job.task, operation.state(), reason);
+        }
         if handing_on { self.tracker.abandon() } else { self.tracker.end(operation) }
     }
 

@@ -153,8 +153,8 @@ impl Run {
     }
 
     pub(super) fn report_pauses(&self) {
+        let Some(start) = self.stop_pause_clock().filter(|_| self.job.task != Task::Restore) else { return };
         let journal = &mut *self.journal();
-        let Some(start) = journal.pause_start.filter(|_| self.job.task != Task::Restore) else { return };
         let (start_time, duration) = (Some(start), Some(since(start).into()));
         let pause = |item: &Item| ClusterPause { cluster: Some((&item.key).into()), start_time, duration };
         journal.pauses = journal.plan.items().filter(|item| is_managed(item)).map(pause).collect();

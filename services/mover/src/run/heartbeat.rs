@@ -7,6 +7,7 @@ use futures::future::join_all;
 use tokio::time::sleep;
 
 use super::Run;
+use crate::record::Brief;
 
 impl Run {
     pub(super) async fn beat(&self) -> Result<(), Error> {
@@ -14,8 +15,9 @@ impl Run {
     }
 
     async fn beat_through(&self, cluster: Cluster) -> Result<(), Error> {
-        let command = self.journal().command.clone();
-        self.recorder().beat(cluster, &command, self.tracker.operation()).await?;
+        let operation = self.tracker.operation();
+        let brief = Brief::new(&self.journal(), operation);
+        self.recorder().beat(cluster, brief).await?;
         if self.recorder().cancel_requested() {
             self.cancel.cancel();
         }

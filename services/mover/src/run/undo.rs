@@ -24,6 +24,7 @@ impl Run {
             }
             self.remove_probe_marks().await?;
             self.lift_on_source().await?;
+            self.stop_pause_clock();
             // This run has already waited as long as it may for that target.
             if self.first && self.journal().abort_cause.as_ref().is_some_and(Failure::is_outage) {
                 seen?;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use ferry_api::discovery::Selection;
 use ferry_api::mover::Wave;
+use ferry_api::operation::now;
 use ferry_graph::{Finding, Key};
 
 use super::Run;
@@ -60,8 +61,10 @@ impl Run {
     }
 
     fn begin_wave(&self, waves: Waves) {
-        let command = self.journal().command.clone();
-        *self.journal() = Journal { command, waves, ..Journal::default() };
+        let mut journal = self.journal();
+        let (command, trace) = (journal.command.clone(), journal.trace.clone());
+        *journal = Journal { command, trace, waves, advanced: Some(now()), ..Journal::default() };
+        drop(journal);
         self.announce_wave();
     }
 
@@ -91,7 +94,7 @@ impl Run {
         };
         let journal = &mut *self.journal();
         journal.carries_on =
-            heads.iter().filter_map(|head| Brief::of(head).ok()).any(|Brief { command, operation }| {
+            heads.iter().filter_map(|head| Brief::of(head).ok()).any(|Brief { command, operation, .. }| {
                 command == journal.command && operation.summary.is_some_and(|summary| summary.deleted > 0)
             });
         Ok(journal.carries_on)
