@@ -1,50 +1,14 @@
 //! The three services as three processes.
 
 use std::fs;
-use std::path::Path;
-use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::tempdir;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::{Child, Command};
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
-use crate::rig::{Case, Finished, ferry};
-
-struct Service {
-    name: &'static str,
-    url: String,
-    child: Child,
-}
-
-impl Service {
-    async fn start(name: &'static str, flags: &[String]) -> Self {
-        let program = Path::new(env!("CARGO_BIN_EXE_ferry")).with_file_name(format!("ferry-{name}"));
-        let mut command = Command::new(program);
-        command.args(["--listen", "127.0.0.1:0"]).args(flags).env_clear().stderr(Stdio::piped()).kill_on_drop(true);
-        let mut child = command.spawn().expect("the services are built by `cargo test --workspace`");
-        let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
-        let url = loop {
-            let line = log.next_line().await.unwrap().expect("the service ended before it listened");
-            eprintln!("{name}: {line}");
-            let entry: Value = serde_json::from_str(&line).unwrap();
-            if entry["message"] == "listening" {
-                break format!("http://{}", entry["address"].as_str().unwrap());
-            }
-        };
-        // A full pipe would stop the service.
-        tokio::spawn(async move {
-            while let Ok(Some(line)) = log.next_line().await {
-                eprintln!("{name}: {line}");
-            }
-        });
-        Self { name, url, child }
-    }
-}
+use crate::rig::{Case, Finished, Service, ferry, registering};
 
 struct Deployment([Service; 3]);
 
@@ -54,7 +18,7 @@ impl Deployment {
         let (discovery, inventory) =
             tokio::join!(Service::start("discovery", &flags), Service::start("inventory", &flags));
         let peers = [&discovery, &inventory].map(|peer| format!("--{}={}", peer.name, peer.url));
-        let mover = Service::start("mover", &[&flags, &peers[..], mover_flags].concat()).await;
+        let mover = Service::start("mover", [&flags, &peers[..], mover_flags].concat()).await;
         Self([discovery, inventory, mover])
     }
 
@@ -63,10 +27,6 @@ impl Deployment {
         command.args(self.0.iter().map(|service| format!("--server={}={}", service.name, service.url)));
         Finished::run(command).await
     }
-}
-
-fn registering(name: &str, kubeconfig: &Path) -> String {
-    format!("--kubeconfig={name}={}", kubeconfig.display())
 }
 
 #[tokio::test]
@@ -95,9 +55,8 @@ async fn three_healthy_processes_move_a_fleet_and_stop_cleanly() {
     deployment.run(&format!("move --from old --to new -n {namespace} --settle 100ms")).await.assert(0, "Moved");
     case.assert_moved(&before).await;
 
-    for Service { name, mut child, .. } in deployment.0 {
-        kill_process(Pid::from_raw(child.id().unwrap() as i32).unwrap(), Signal::TERM).unwrap();
-        assert_eq!(child.wait().await.unwrap().code(), Some(0), "{name}");
+    for service in deployment.0 {
+        service.stop().await;
     }
 }
 

@@ -5,6 +5,7 @@ pub mod menagerie;
 mod mover;
 mod process;
 pub mod script;
+mod service;
 pub mod webhook;
 pub mod wire;
 pub mod world;
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub use case::{Case, Planes, only, owner_ref, without};
 pub use mover::{Setup, TestMover, assert_state, blockers, own_reasons, reasons, succeeded, watched};
 pub use process::{Finished, ferry, signal};
+pub use service::{Service, registering};
 
 pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 
