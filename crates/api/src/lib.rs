@@ -4,16 +4,19 @@
 
 mod clients;
 mod convert;
+pub mod deadline;
 mod graph;
+mod link;
 pub mod operation;
 mod paging;
 mod redacted;
 mod selection;
 pub mod status;
+pub mod tls;
 
 pub use clients::{
-    DiscoveryClient, InventoryClient, MoverClient, RuntimeClient, channel, discovery_client, inventory_client,
-    mover_client, runtime_client,
+    DiscoveryClient, InventoryClient, MoverClient, RuntimeClient, discovery_client, inventory_client, mover_client,
+    runtime_client,
 };
 pub use generated::discovery::v1 as discovery;
 pub use generated::inventory::v1 as inventory;
@@ -21,6 +24,7 @@ pub use generated::mover::v1 as mover;
 pub use generated::runtime::v1 as runtime;
 pub use generated::types::v1 as types;
 pub use graph::{BrokenGraph, assemble_graph, graph_chunks};
+pub use link::{Credentials, Link, LinkError, channel, is_loopback};
 pub use paging::page;
 pub use selection::{
     MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_patterns, parse_selection,

@@ -2,7 +2,7 @@
 
 use std::error::Error as _;
 
-use ferry_api::{discovery::Selection, status::invalid};
+use ferry_api::{Credentials, Link, discovery::Selection, status::invalid};
 use ferry_backup::Identities;
 use ferry_cluster::{Cluster, DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
@@ -17,7 +17,7 @@ use crate::{
 
 pub struct Connection {
     service: Service,
-    channel: Channel,
+    channel: Link,
     host: Host,
 }
 
@@ -30,7 +30,7 @@ impl Connection {
     /// Reads no kubeconfig and makes no connection yet.
     pub fn open(service: Service, placement: &Placement) -> Result<Self, Error> {
         match placement {
-            Placement::Deployed { url, .. } => Self::deployed(service, url),
+            Placement::Deployed { url, credentials, .. } => Self::deployed(service, url, credentials),
             Placement::Embedded { source, target, state_namespace, identities } => {
                 let identities =
                     Identities::read(identities).map_err(|cause| invalid("--identity", cause.to_string()))?;
@@ -38,24 +38,24 @@ impl Connection {
                 let state_namespace = state_namespace.as_deref().unwrap_or(DEFAULT_STATE_NAMESPACE);
                 Ok(Self {
                     service,
-                    channel: embed(service, &registry, state_namespace, identities),
+                    channel: embed(service, &registry, state_namespace, identities).into(),
                     host: Host::Embedded(registry),
                 })
             }
         }
     }
 
-    pub fn deployed(service: Service, url: &str) -> Result<Self, Error> {
-        let channel = ferry_api::channel(url).map_err(|source| Error::Address { url: url.to_owned(), source })?;
+    fn deployed(service: Service, url: &str, credentials: &Credentials) -> Result<Self, Error> {
+        let channel = Link::open(url, credentials).map_err(|source| Error::Address { url: url.to_owned(), source })?;
         Ok(Self { service, channel, host: Host::Deployed { url: url.to_owned() } })
     }
 
     /// A connection to a service that the caller has set up.
     pub fn embedded(service: Service, routes: Routes) -> Self {
-        Self { service, channel: in_memory(routes), host: Host::Embedded(registry(None, None)) }
+        Self { service, channel: in_memory(routes).into(), host: Host::Embedded(registry(None, None)) }
     }
 
-    pub fn channel(&self) -> Channel {
+    pub fn channel(&self) -> Link {
         self.channel.clone()
     }
 

@@ -82,6 +82,8 @@ pub enum Error {
     Demo(Box<DemoError>),
     #[error(transparent)]
     Clusters(Box<ClustersError>),
+    #[error(transparent)]
+    Ui(#[from] ferry_ui::Error),
     #[error("cannot write to stdout: {0}")]
     Stdout(#[source] io::Error),
     #[error("cannot start: {0}")]
@@ -111,6 +113,7 @@ impl Error {
         match self {
             Self::Usage(_) | Self::Address { .. } => Exit::Usage,
             Self::Document { .. } | Self::Configuration(_) | Self::Rejected { .. } => Exit::Usage,
+            Self::Ui(ferry_ui::Error::NotLoopback(_)) => Exit::Usage,
             Self::Rpc(status) => Exit::of_status(status.code()),
             Self::Clusters(error) => error.exit(),
             // The operation may have changed anything by now.

@@ -105,13 +105,13 @@ impl Session {
     }
 }
 
-async fn connect(
+pub async fn connect(
     placement: Placement,
     files: &ConfigFlags,
     need: Need,
 ) -> Result<(Connection, Option<Manager>), Error> {
     let (source, state_namespace) = match placement {
-        Placement::Deployed { url, .. } => return Ok((Connection::deployed(Service::RuntimeManager, &url)?, None)),
+        Placement::Deployed { .. } => return Ok((Connection::open(Service::RuntimeManager, &placement)?, None)),
         Placement::Embedded { source, state_namespace, .. } => (source, state_namespace),
     };
     let mut settings = Settings::new(configuration(files, need)?);

@@ -2,6 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
+use ferry_api::Credentials;
+
 use crate::{
     args::{
         IdentityFlags, ManagerFlags, SourceFlags, SourceKubeconfig, StateFlags, TargetFlags, TargetKubeconfig, given,
@@ -39,16 +41,16 @@ pub struct Address {
     /// `None` stands for every service that has no address of its own.
     service: Option<Service>,
     url: String,
+    /// From the other global flags.
+    pub credentials: Credentials,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidAddress {
     #[error("the services are discovery, inventory, mover and runtime-manager")]
     Service,
-    #[error("write a URL such as http://localhost:50051")]
+    #[error("write a URL such as https://mover.example:7403")]
     Url,
-    #[error("the services do not speak TLS; use http://, on loopback or through a tunnel")]
-    Tls,
 }
 
 impl FromStr for Address {
@@ -64,9 +66,9 @@ impl FromStr for Address {
             None => (None, text),
         };
         match url.split_once("://") {
-            Some(("http", host)) if !host.is_empty() => Ok(Self { service, url: url.to_owned() }),
-            // Built without TLS, tonic would speak plain text to such an address and not say so.
-            Some(("https", _)) => Err(InvalidAddress::Tls),
+            Some(("http" | "https", host)) if !host.is_empty() => {
+                Ok(Self { service, url: url.to_owned(), credentials: Credentials::default() })
+            }
             _ => Err(InvalidAddress::Url),
         }
     }
@@ -132,7 +134,7 @@ pub enum Placement {
         identities: Vec<String>,
     },
     /// At this address, where the clusters have these names.
-    Deployed { url: String, source: Option<String>, target: Option<String> },
+    Deployed { url: String, credentials: Credentials, source: Option<String>, target: Option<String> },
 }
 
 impl Placement {
@@ -170,7 +172,8 @@ impl Placement {
                 return Err(Usage::EmbeddedOnly(flag));
             }
         }
-        Ok(Self::Deployed { url: address(service, servers)?, source: source.name, target: target.name })
+        let Address { url, credentials, .. } = address(service, servers)?;
+        Ok(Self::Deployed { url, credentials, source: source.name, target: target.name })
     }
 
     /// Places the runtime-manager. An embedded one has one cluster, as its source.
@@ -192,7 +195,10 @@ impl Placement {
         ];
         match cluster.into_iter().chain(files.named()).find(|(_, value)| given(value).is_some()) {
             Some((flag, _)) => Err(Usage::ManagerHasItsOwn(flag)),
-            None => Ok(Self::Deployed { url: address(Service::RuntimeManager, servers)?, source: None, target: None }),
+            None => {
+                let Address { url, credentials, .. } = address(Service::RuntimeManager, servers)?;
+                Ok(Self::Deployed { url, credentials, source: None, target: None })
+            }
         }
     }
 
@@ -256,11 +262,12 @@ impl Placement {
     }
 }
 
-fn address(service: Service, servers: &[Address]) -> Result<String, Usage> {
+fn address(service: Service, servers: &[Address]) -> Result<Address, Usage> {
     for wanted in [Some(service), None] {
-        let mut urls = servers.iter().filter(|server| server.service == wanted).map(|server| &server.url);
-        if let Some(url) = urls.next() {
-            return if urls.all(|other| other == url) { Ok(url.clone()) } else { Err(Usage::TwoAddresses(service)) };
+        let mut fitting = servers.iter().filter(|server| server.service == wanted);
+        if let Some(first) = fitting.next() {
+            let agree = fitting.all(|other| other.url == first.url);
+            return if agree { Ok(first.clone()) } else { Err(Usage::TwoAddresses(service)) };
         }
     }
     Err(Usage::NoAddress(service))
@@ -271,7 +278,7 @@ mod tests {
     use super::*;
 
     fn mover_at(flags: &[&str]) -> Result<String, Usage> {
-        address(Service::Mover, &flags.iter().map(|flag| flag.parse().unwrap()).collect::<Vec<_>>())
+        address(Service::Mover, &flags.iter().map(|flag| flag.parse().unwrap()).collect::<Vec<_>>()).map(|it| it.url)
     }
 
     #[test]
@@ -289,7 +296,7 @@ mod tests {
 
     #[test]
     fn an_address_needs_a_known_service_and_a_scheme() {
-        for text in ["", "localhost:1", "http://", "https://m", "mover=", "movr=http://m"] {
+        for text in ["", "localhost:1", "http://", "ftp://m", "mover=", "movr=http://m"] {
             assert!(text.parse::<Address>().is_err(), "{text}");
         }
     }

@@ -20,6 +20,7 @@ mod redaction;
 mod registrations;
 mod registry;
 mod retry;
+mod review;
 mod tls;
 
 pub use catalog::Catalog;
@@ -37,4 +38,5 @@ pub use objects::{Deletion, Listing, MANAGER};
 pub use records::{Head, Records, Revision, Standing};
 pub use registrations::{Registration, RegistrationError, Registrations};
 pub use registry::{DEFAULT_STATE_NAMESPACE, Registry};
+pub use review::{Access, User};
 pub use tls::set_up_tls;

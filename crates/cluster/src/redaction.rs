@@ -35,6 +35,11 @@ impl Redaction {
         Self { values: Some(values) }
     }
 
+    /// For a request that carries one credential.
+    pub fn of_value(value: &str) -> Self {
+        Self { values: Some(vec![value.into()]) }
+    }
+
     pub fn apply(&self, message: String) -> String {
         let Some(values) = &self.values else { return message };
         // From a brace on, it may be the whole object.

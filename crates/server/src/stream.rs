@@ -12,6 +12,11 @@ const QUEUE_LENGTH: usize = 16;
 /// The feeding end of a stream.
 pub type Sender<T> = mpsc::Sender<Result<T, Status>>;
 
+/// The error of a replica that leaves a call to the others.
+pub fn shutting_down() -> Status {
+    error(Code::Unavailable, "SHUTTING_DOWN", "this replica is shutting down; call again", &[])
+}
+
 /// Runs `feed` until it ends, the caller hangs up, or the service shuts down.
 pub fn stream<T: Send + 'static, F: Future<Output = Result<(), Status>> + Send + 'static>(
     shutdown: &CancellationToken,
@@ -23,9 +28,7 @@ pub fn stream<T: Send + 'static, F: Future<Output = Result<(), Status>> + Send +
         let outcome = tokio::select! {
             outcome = feeding => outcome,
             () = sender.closed() => Ok(()),
-            () = shutdown.cancelled() => {
-                Err(error(Code::Unavailable, "SHUTTING_DOWN", "this replica is shutting down; call again", &[]))
-            }
+            () = shutdown.cancelled() => Err(shutting_down()),
         };
         if let Err(status) = outcome {
             let _ = sender.send(Err(status)).await;

@@ -23,7 +23,20 @@ struct Read<'a> {
     optional_for: Option<&'static str>,
 }
 
-pub(crate) async fn collect(cluster: &Cluster, scope: &Scope, allow_cached: bool) -> Result<Collected, Error> {
+impl Read<'_> {
+    fn is_inside(&self, scope: &Scope) -> bool {
+        self.definition.kind.namespaced
+            && (scope.namespaces == Namespaces::All || scope.namespaces.contains(&self.namespace))
+    }
+}
+
+/// With `confined`, nothing outside the namespaces is read but Clusters, which may use the classes inside.
+pub(crate) async fn collect(
+    cluster: &Cluster,
+    scope: &Scope,
+    allow_cached: bool,
+    confined: bool,
+) -> Result<Collected, Error> {
     let (mut catalog, recorded, ()) = tokio::try_join!(
         cluster.catalog(),
         provider_namespaces(cluster, Kind::provider()),
@@ -40,7 +53,8 @@ pub(crate) async fn collect(cluster: &Cluster, scope: &Scope, allow_cached: bool
     }
 
     let provider_namespaces = inventories.into_iter().filter_map(|(_, namespaces)| namespaces).flatten().collect();
-    let reads = plan_reads(&catalog, scope, &provider_namespaces);
+    let mut reads = plan_reads(&catalog, scope, &provider_namespaces);
+    reads.retain(|read| !confined || read.is_inside(scope) || read.definition.kind.key("", "").is_cluster());
     let mut facts = Vec::new();
     let results = concurrently(0..reads.len(), |at| list(cluster, &reads[at], allow_cached)).await?;
     let mut forbidden = Vec::new();
@@ -51,7 +65,11 @@ pub(crate) async fn collect(cluster: &Cluster, scope: &Scope, allow_cached: bool
         }
     }
     findings.extend(unchecked(&forbidden));
-    findings.extend(fetch_outsiders(cluster, &catalog, scope, &mut facts).await?);
+    if confined {
+        findings.extend(crate::confine::warnings(&facts, &scope.namespaces));
+    } else {
+        findings.extend(fetch_outsiders(cluster, &catalog, scope, &mut facts).await?);
+    }
     Ok(Collected { catalog, facts, findings })
 }
 

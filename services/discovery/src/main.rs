@@ -21,7 +21,8 @@ struct Flags {
 fn main() -> ExitCode {
     let flags = Flags::parse();
     ferry_server::run(env!("CARGO_BIN_NAME"), &flags.telemetry, async {
-        let routes = ferry_discovery::routes(flags.clusters.registry().await?);
-        Ok(flags.server.serve(ferry_discovery::SERVICE_NAME, 7401, routes, async {}).await?)
+        let (server, registry) = (flags.server.open(7401).await?, flags.clusters.registry().await?);
+        let routes = ferry_discovery::routes(registry.clone());
+        Ok(server.serve(routes, ferry_discovery::policy(), registry.home(), async {}).await?)
     })
 }

@@ -6,6 +6,7 @@ mod entries;
 pub mod limits;
 mod metadata;
 mod plan;
+mod policy;
 mod provider;
 mod read;
 mod repository;
@@ -36,6 +37,7 @@ use crate::repository::Repository;
 use crate::simulate::{Wanted, simulate};
 
 pub use ferry_api::inventory::inventory_service_server::SERVICE_NAME;
+pub use policy::policy;
 pub use provider::{ProviderType, parse_version};
 
 /// The service, for the clusters of a registry.

@@ -21,7 +21,8 @@ struct Flags {
 fn main() -> ExitCode {
     let flags = Flags::parse();
     ferry_server::run(env!("CARGO_BIN_NAME"), &flags.telemetry, async {
-        let routes = ferry_inventory::routes(flags.clusters.registry().await?);
-        Ok(flags.server.serve(ferry_inventory::SERVICE_NAME, 7402, routes, async {}).await?)
+        let (server, registry) = (flags.server.open(7402).await?, flags.clusters.registry().await?);
+        let routes = ferry_inventory::routes(registry.clone());
+        Ok(server.serve(routes, ferry_inventory::policy(), registry.home(), async {}).await?)
     })
 }

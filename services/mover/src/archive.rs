@@ -127,6 +127,11 @@ impl Archive {
         tests.into_iter().map(holding).find(|namespaces| !namespaces.is_empty()).unwrap_or_default()
     }
 
+    /// The namespace of each object. That of a cluster-scoped one is empty.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.objects.iter().map(|object| object.key().namespace.as_str())
+    }
+
     pub fn kinds(&self) -> BTreeSet<Arc<Kind>> {
         self.objects.iter().map(|object| object.kind().clone()).collect()
     }

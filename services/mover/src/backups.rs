@@ -13,6 +13,7 @@ use ferry_api::operation::newest_first;
 use ferry_api::parse_selection;
 use ferry_api::status::{error, invalid};
 use ferry_graph::{Finding, Kind, Object, Scope};
+use ferry_server::{Caller, Right};
 use ferry_store::{Listed, Url};
 use tonic::{Code, Status};
 
@@ -65,7 +66,11 @@ pub(crate) async fn verify(config: &Config, request: VerifyBackupRequest) -> Res
     Ok(response)
 }
 
-pub(crate) async fn diff(config: &Config, request: DiffBackupRequest) -> Result<Vec<DiffBackupResponse>, Status> {
+pub(crate) async fn diff(
+    config: &Config,
+    caller: &Caller,
+    request: DiffBackupRequest,
+) -> Result<Vec<DiffBackupResponse>, Status> {
     let open = async |field: &str, location: Option<&BackupLocation>| {
         let location = Archive::find(config, &Location::parse(field, location)?).await?;
         let archive = Archive::open(config, &location, request.accept_edits).await?;
@@ -91,6 +96,10 @@ pub(crate) async fn diff(config: &Config, request: DiffBackupRequest) -> Result<
                 selection.namespaces.sort_unstable();
                 selection.namespaces.dedup();
             }
+            parse_selection(Some(&selection))?;
+            let right = Right::to("backup", "clusters").named(cluster);
+            caller.require(&right.clone().within_each(&selection.namespaces)).await?;
+            selection.confined |= !caller.may(&[right]).await?;
             (live_objects(config, cluster, &selection).await?, String::new())
         }
     };
@@ -102,7 +111,6 @@ pub(crate) async fn diff(config: &Config, request: DiffBackupRequest) -> Result<
 
 /// What a backup of this selection would hold.
 async fn live_objects(config: &Config, name: &str, selection: &Selection) -> Result<Vec<Object>, Status> {
-    parse_selection(Some(selection))?;
     let cluster = config.registry.connect(name).await?;
     let peers = Peers {
         discovery: ferry_api::discovery_client(config.discovery.clone()),

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use ferry_api::Link;
 use ferry_backup::Identities;
 use ferry_cluster::{DEFAULT_STATE_NAMESPACE, Registry};
 use ferry_store::Stores;
-use tonic::transport::Channel;
 
 use crate::BackupRoot;
 
@@ -16,9 +16,9 @@ pub struct Config {
     /// the source for a backup.
     pub registry: Registry,
     /// The discovery service. It must know the clusters by the same names.
-    pub discovery: Channel,
+    pub discovery: Link,
     /// The inventory service. It must know the clusters by the same names.
-    pub inventory: Channel,
+    pub inventory: Link,
     /// The namespace for records.
     pub state_namespace: String,
     /// Which locations requests may name.
@@ -37,11 +37,11 @@ pub struct Config {
 
 impl Config {
     /// The defaults: no backups, a lease of 15 seconds, and a minute of patience.
-    pub fn new(registry: Registry, discovery: Channel, inventory: Channel) -> Self {
+    pub fn new(registry: Registry, discovery: impl Into<Link>, inventory: impl Into<Link>) -> Self {
         Self {
             registry,
-            discovery,
-            inventory,
+            discovery: discovery.into(),
+            inventory: inventory.into(),
             state_namespace: DEFAULT_STATE_NAMESPACE.into(),
             backup_root: BackupRoot::Under(Vec::new()),
             stores: Stores::default(),

@@ -92,7 +92,11 @@ impl From<Failure> for types::Failure {
 /// A failure to start.
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
-        let code = if failure.is_outage() { Code::Unavailable } else { Code::FailedPrecondition };
+        let code = match failure.reason.as_str() {
+            "DEADLINE_EXCEEDED" => Code::DeadlineExceeded,
+            _ if failure.is_outage() => Code::Unavailable,
+            _ => Code::FailedPrecondition,
+        };
         let message = [failure.message, failure.remedy].into_iter().filter(|part| !part.is_empty());
         status::error(code, &failure.reason, message.collect::<Vec<_>>().join("; "), &[])
     }

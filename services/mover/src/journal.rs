@@ -36,6 +36,9 @@ pub(crate) struct Journal {
     /// The names of the Clusters that this run narrows its lists to.
     #[serde(skip)]
     pub focus: Vec<String>,
+    /// The last run stopped in good order, so that the record knows of every event that it sent.
+    #[serde(skip)]
+    pub handed_on: bool,
     /// Objects that a spec began to name after the commit.
     pub newly_needed: BTreeSet<Key>,
     /// Why the operation is undone.

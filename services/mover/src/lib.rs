@@ -2,7 +2,7 @@
 //!
 //! `object`, `adaptation`, `plan` and `survey` hold the rules, and do no I/O. `run` takes one operation through its
 //! phases. `operations` starts, finds and takes over runs, and `service` answers the RPCs. `backups` has those that
-//! need no operation.
+//! need no operation. `policy` and `reach` say which rights a caller needs.
 
 mod adaptation;
 mod admission;
@@ -18,12 +18,15 @@ mod object;
 mod operations;
 mod peers;
 mod plan;
+mod policy;
+mod reach;
 mod reading;
 mod record;
 mod run;
 mod service;
 mod side;
 mod survey;
+mod timeline;
 mod tracker;
 
 use std::sync::Arc;

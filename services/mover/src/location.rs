@@ -11,6 +11,9 @@ use ferry_api::status::{error, invalid};
 use ferry_store::Url;
 use tonic::{Code, Status};
 
+/// In a root, the folder that has one for each namespace.
+const OWNED: &str = "namespaces";
+
 /// A place for backups.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -85,6 +88,24 @@ pub(crate) fn parse_directory(field: &str, path: &str) -> Result<PathBuf, Status
 }
 
 impl BackupRoot {
+    /// The namespace N, if a location is in the folder `namespaces/N` of a root and no link leads out of that.
+    pub(crate) fn owner_of(&self, location: &Location) -> Option<String> {
+        let Self::Under(roots) = self else { return None };
+        let location = self.permit(location).ok()?;
+        let owner = |root: &Location| match location.local_path() {
+            Some(path) => {
+                let folders = root.local_path()?.join(OWNED);
+                let name = path.strip_prefix(&folders).ok()?.iter().next()?.to_str()?;
+                (!folders.join(name).exists() || is_inside(&path, &folders.join(name))).then(|| name.to_owned())
+            }
+            None => {
+                let folders = format!("{}/{OWNED}/", root.url()?.to_string().trim_end_matches('/'));
+                Some(location.to_string().strip_prefix(&folders)?.split('/').next()?.to_owned())
+            }
+        };
+        roots.iter().find_map(owner).filter(|name| ferry_api::is_dns_label(name))
+    }
+
     /// The location to open, if requests may use it.
     pub(crate) fn permit(&self, location: &Location) -> Result<Location, Status> {
         match location {
@@ -138,6 +159,32 @@ mod tests {
     use std::os::unix::fs::symlink;
 
     use super::*;
+
+    #[test]
+    fn a_namespace_owns_its_folder_in_each_root_and_nothing_that_leads_out_of_it() {
+        let scratch = tempfile::tempdir().unwrap();
+        let at = |path: &str| format!("{}/{path}", scratch.path().display());
+        ["namespaces/a", "namespaces/b"].iter().for_each(|it| fs::create_dir_all(at(it)).unwrap());
+        symlink(at("namespaces/b"), at("namespaces/a/link")).unwrap();
+        let roots = BackupRoot::Under(["s3://x/team", "gs://y", &at("")].map(|root| root.parse().unwrap()).into());
+        for (text, owner) in [
+            ("namespaces/a/nightly", Some("a")),
+            ("./namespaces/new", Some("new")),
+            (&format!("file://{}", at("namespaces/b/c.tar.zst")), Some("b")),
+            ("s3://x/team/namespaces/%61/c.tar.zst", Some("a")),
+            ("gs://y/namespaces/a", Some("a")),
+            ("namespaces/a/link", None),
+            ("namespaces/a/../b", None),
+            ("namespaces/new/../b", None),
+            ("namespaces", None),
+            ("a", None),
+            ("s3://x/namespaces/a", None),
+            ("s3://x/team/namespaces/a.tar.zst", None),
+        ] {
+            let location = if text.contains("://") { text.parse().unwrap() } else { Location::Directory(text.into()) };
+            assert_eq!(roots.owner_of(&location).as_deref(), owner, "{text}");
+        }
+    }
 
     #[test]
     fn a_location_cannot_leave_the_backup_roots() {

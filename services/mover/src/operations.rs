@@ -14,12 +14,15 @@ use ferry_api::mover::{Handover, Operation, State};
 use ferry_api::operation::not_found;
 use ferry_api::status::error;
 use ferry_cluster::{Error, Head, Records};
+use ferry_server::{Caller, Slot};
+use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::{Code, Status};
 
 use self::claim::{Claim, Intent};
 use crate::Config;
+use crate::reach::Reach;
 use crate::record::{Brief, Record, abridged, is_finished, operations_in};
 use crate::run::Run;
 use crate::tracker::Tracker;
@@ -78,8 +81,23 @@ impl Operations {
         Ok(self.find(id).await?.operation())
     }
 
-    /// Every operation, abridged, in no order. Of a record and a run, the one with the later event counts.
-    pub async fn list(&self) -> Result<Vec<Operation>, Status> {
+    /// The operations that a caller may see, abridged, in no order.
+    pub async fn list(&self, caller: &Caller) -> Result<Vec<Operation>, Status> {
+        let mut visible = Vec::new();
+        for operation in self.all().await? {
+            if caller.may(&self.reach(&operation).to_see()).await? {
+                visible.push(operation);
+            }
+        }
+        Ok(visible)
+    }
+
+    pub fn reach(&self, operation: &Operation) -> Reach {
+        Reach::of_operation(&self.config.backup_root, operation)
+    }
+
+    /// Of a record and a run, the one with the later event counts.
+    async fn all(&self) -> Result<Vec<Operation>, Status> {
         let mut all: Vec<Operation> = self.local().iter().map(|local| abridged(local.tracker.operation())).collect();
         for records in self.stores().await {
             for head in records?.list().await? {
@@ -116,7 +134,7 @@ impl Operations {
         let stored = self.stored(id).await?.ok_or_else(|| not_found(id))?;
         stored.records.request_cancel(&stored.head).await?;
         match self.claim(stored, Intent::Cancel).await? {
-            Claim::Taken(run) => Ok(self.launch(run, None)),
+            Claim::Taken(run) => Ok(self.launch(run)),
             // Its holder reads the request with its next heartbeat.
             Claim::Alive(operation) | Claim::Finished(operation) => Ok(operation),
         }
@@ -129,19 +147,23 @@ impl Operations {
         }
         let stored = self.stored(id).await?.ok_or_else(|| not_found(id))?;
         match self.claim(stored, Intent::Resume(handover)).await? {
-            Claim::Taken(run) => Ok(self.launch(run, None)),
+            Claim::Taken(run) => Ok(self.launch(run)),
             Claim::Finished(operation) => Ok(operation),
             Claim::Alive(_) => Err(busy(id)),
         }
     }
 
+    /// Starts a run that was taken over. It was admitted once, so it needs no slot.
+    fn launch(&self, run: Arc<Run>) -> Operation {
+        self.launch_after(Vec::new(), run, None)
+    }
+
     /// Starts a run, after those that stand in its way. A run of the same id that is at work already wins.
-    fn launch(&self, run: Arc<Run>, predecessors: impl IntoIterator<Item = Arc<Run>>) -> Operation {
+    fn launch_after(&self, predecessors: Vec<Arc<Run>>, run: Arc<Run>, slot: Option<Slot>) -> Operation {
         let mut local = self.local();
         if let Some(first) = local.iter().find(|it| it.id == run.id && it.tracker.is_running() && run.is_first()) {
             return first.tracker.operation();
         }
-        let predecessors: Vec<Arc<Run>> = predecessors.into_iter().collect();
         for run in predecessors.iter().chain([&run]) {
             local.retain(|it| it.id != run.id);
             local.push_back(Local { id: run.id.clone(), tracker: run.tracker.clone(), cancel: run.cancel.clone() });
@@ -154,7 +176,7 @@ impl Operations {
             .iter()
             .for_each(|it| run.tracker.waiting(format!("the interrupted operation {} to be undone", it.id)));
         let undone = futures::future::join_all(predecessors.into_iter().map(|it| it.execute(async {})));
-        self.tasks.spawn(run.execute(async { drop(undone.await) }));
+        self.tasks.spawn(run.execute(async { drop(undone.await) }).map(|()| drop(slot)));
         operation
     }
 

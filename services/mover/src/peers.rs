@@ -33,9 +33,13 @@ impl Peers {
             }
             Ok(chunks)
         };
-        let assembled = assemble_graph(self.patiently(read).await?);
-        assembled
-            .map_err(|error| Failure::new("GRAPH_BROKEN", error.to_string(), "run the same release of all services"))
+        let broken = |problem: String| Failure::new("GRAPH_BROKEN", problem, "run the same release of all services");
+        let (header, graph) = assemble_graph(self.patiently(read).await?).map_err(|error| broken(error.to_string()))?;
+        let confines = request.selection.as_ref().filter(|selection| selection.confined && !selection.all_namespaces);
+        if confines.is_some_and(|it| graph.nodes.iter().any(|node| !it.namespaces.contains(&node.key.namespace))) {
+            return Err(broken("the discovery service sent objects from outside the namespaces".into()));
+        }
+        Ok((header, graph))
     }
 
     pub async fn compare(&self, request: CompareClustersRequest) -> Result<CompareClustersResponse, Failure> {
@@ -75,5 +79,6 @@ impl Peers {
 /// A broken connection shows under several codes, and without Ferry's details.
 fn is_transient(error: &Status) -> bool {
     let broken = matches!(error.code(), Code::Unknown | Code::Internal | Code::Cancelled);
-    error.code() == Code::Unavailable || (broken && status::reason(error).is_none())
+    let is_busy = matches!(status::reason(error).as_deref(), Some("RATE_EXCEEDED" | "TOO_MANY_CALLS"));
+    error.code() == Code::Unavailable || is_busy || (broken && status::reason(error).is_none())
 }

@@ -98,7 +98,11 @@ impl Run {
         journal.plan = journal.plan.adapted(&adaptation);
         Arc::new(Self {
             id: operation.id.clone(),
-            tracker: Arc::new(Tracker::new(operation)),
+            tracker: Arc::new(if journal.handed_on {
+                Tracker::carrying_on(operation)
+            } else {
+                Tracker::new(operation)
+            }),
             cancel: shutdown.child_token(),
             shutdown: shutdown.clone(),
             decided: AtomicBool::new(journal.point.is_committed() || journal.point.is_aborted()),

@@ -4,6 +4,7 @@ use ferry_api::mover::mover_service_server::MoverService;
 use ferry_api::mover::operation::Request as Asked;
 use ferry_api::mover::*;
 use ferry_api::operation::{newest_first, parse_id};
+use ferry_server::Caller;
 use futures::stream::BoxStream;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
@@ -18,17 +19,17 @@ impl MoverService for Mover {
     type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Reply<MoveResponse> {
-        let operation = self.0.start(Asked::Move(request.into_inner())).await?;
+        let operation = self.0.start(&Caller::of(&request)?, Asked::Move(request.into_inner())).await?;
         Ok(Response::new(MoveResponse { operation: Some(operation) }))
     }
 
     async fn backup(&self, request: Request<BackupRequest>) -> Reply<BackupResponse> {
-        let operation = self.0.start(Asked::Backup(request.into_inner())).await?;
+        let operation = self.0.start(&Caller::of(&request)?, Asked::Backup(request.into_inner())).await?;
         Ok(Response::new(BackupResponse { operation: Some(operation) }))
     }
 
     async fn restore(&self, request: Request<RestoreRequest>) -> Reply<RestoreResponse> {
-        let operation = self.0.start(Asked::Restore(request.into_inner())).await?;
+        let operation = self.0.start(&Caller::of(&request)?, Asked::Restore(request.into_inner())).await?;
         Ok(Response::new(RestoreResponse { operation: Some(operation) }))
     }
 
@@ -41,7 +42,7 @@ impl MoverService for Mover {
     }
 
     async fn diff_backup(&self, request: Request<DiffBackupRequest>) -> Reply<Self::DiffBackupStream> {
-        let messages = backups::diff(&self.0.config, request.into_inner()).await?;
+        let messages = backups::diff(&self.0.config, &Caller::of(&request)?, request.into_inner()).await?;
         Ok(Response::new(Box::pin(tokio_stream::iter(messages.into_iter().map(Ok)))))
     }
 
@@ -59,14 +60,10 @@ impl MoverService for Mover {
     }
 
     async fn list_operations(&self, request: Request<ListOperationsRequest>) -> Reply<ListOperationsResponse> {
+        let visible = self.0.list(&Caller::of(&request)?).await?;
         let ListOperationsRequest { page_size, page_token } = request.into_inner();
-        let (operations, next_page_token) = ferry_api::page(
-            self.0.list().await?,
-            |it| newest_first(it.create_time, &it.id),
-            "",
-            page_size,
-            &page_token,
-        )?;
+        let (operations, next_page_token) =
+            ferry_api::page(visible, |it| newest_first(it.create_time, &it.id), "", page_size, &page_token)?;
         Ok(Response::new(ListOperationsResponse { operations, next_page_token }))
     }
 

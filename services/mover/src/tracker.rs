@@ -12,6 +12,8 @@ use ferry_graph::{Finding, Key};
 use ferry_telemetry::PhaseSpan;
 use tokio::sync::watch;
 
+use crate::timeline;
+
 /// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
 const EVENTS_KEPT: usize = 16_384;
 const EVENTS_PER_READ: usize = 256;
@@ -45,11 +47,19 @@ pub(crate) fn snapshot(operation: Operation) -> WatchOperationResponse {
 impl Tracker {
     /// Tracks a new operation, or one that is taken up again.
     pub fn new(mut operation: Operation) -> Self {
+        if operation.sequence > 0 {
+            operation.sequence = (operation.sequence / SEQUENCES_PER_RUN + 1) * SEQUENCES_PER_RUN;
+        }
+        Self::carrying_on(operation)
+    }
+
+    /// Goes on from the operation's own number. A watcher who has come that far needs no snapshot.
+    pub fn carrying_on(mut operation: Operation) -> Self {
         let mut events = VecDeque::new();
+        timeline::note_break(&mut operation);
         operation.set_state(State::Running);
         (operation.failure, operation.summary, operation.update_time) = (None, None, Some(now()));
         if operation.sequence > 0 {
-            operation.sequence = (operation.sequence / SEQUENCES_PER_RUN + 1) * SEQUENCES_PER_RUN;
             events.push_back(snapshot(operation.clone()));
         }
         let reported = operation.findings.iter().cloned().collect();
@@ -84,6 +94,7 @@ impl Tracker {
             let before = log.operation.progress.unwrap_or_default();
             let progress = Progress { phase: phase.into(), done: 0, total: total as u32, ..before };
             let is_new = log.operation.progress.replace(progress).is_none_or(|before| before.phase() != phase);
+            timeline::note_phase(&mut log.operation);
             if is_new || log.phase.is_none() {
                 log.phase = Some(PhaseSpan::begin(phase));
             }
@@ -101,6 +112,11 @@ impl Tracker {
             log.operation.progress = Some(Progress { wave: wave.number, waves: wave.count, ..Progress::default() });
             log.push(Event::Wave(wave));
         });
+    }
+
+    /// Notes which Clusters the operation covers.
+    pub fn plan(&self, waves: Vec<Wave>) {
+        self.0.send_modify(|log| log.operation.waves = waves);
     }
 
     /// Reports a wave of a dry run.

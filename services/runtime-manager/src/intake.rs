@@ -5,6 +5,7 @@ use ferry_api::runtime::{self as api, Operation};
 use ferry_api::status::invalid;
 use ferry_graph::Object;
 use ferry_runtime::{Config, Generated, INSTANCE_LABEL, Instance, ProvisionRequest, admit};
+use ferry_server::Caller;
 use serde_json::Value;
 use tonic::{Code, Status};
 use uuid::Uuid;
@@ -20,7 +21,11 @@ use crate::store::{Claim, Stored};
 const SHOOT_NAME_DRAWS: usize = 8;
 
 impl Backend {
-    pub async fn provision(&self, request: api::ProvisionRequest) -> Result<api::ProvisionResponse, Status> {
+    pub async fn provision(
+        &self,
+        caller: &Caller,
+        request: api::ProvisionRequest,
+    ) -> Result<api::ProvisionResponse, Status> {
         let (request_id, validate_only) = (request.request_id.clone(), request.validate_only);
         let order = requests::order(request);
         let fingerprint = order.check_envelope().and_then(|_| order.fingerprint(&self.config));
@@ -39,13 +44,13 @@ impl Backend {
         let stored =
             if is_new { Stored::empty(&order.instance_id) } else { self.store.read(&order.instance_id).await? };
         let rule = |ledger: &mut Ledger| ticket.provision(ledger, &fingerprint, || admitted.clone());
-        let operation = self.submit(stored, &ticket, validate_only, rule).await?;
+        let operation = self.submit(caller, stored, &ticket, validate_only, rule).await?;
         let rendered = admitted.ok().filter(|_| validate_only && operation.is_none());
         let runtime_json = json(rendered.map(|instance| preview(&self.config, &instance)).transpose()?);
         Ok(api::ProvisionResponse { operation, runtime_json })
     }
 
-    pub async fn update(&self, request: api::UpdateRequest) -> Result<api::UpdateResponse, Status> {
+    pub async fn update(&self, caller: &Caller, request: api::UpdateRequest) -> Result<api::UpdateResponse, Status> {
         let (instance_id, validate_only) =
             (requests::instance_id(&request.instance_id)?.to_owned(), request.validate_only);
         let ticket = self.ticket(&instance_id, &request.request_id)?;
@@ -60,7 +65,7 @@ impl Backend {
             runtime = live.as_ref().map(Object::value);
             ticket.update(ledger, &update, &mut runtime)
         };
-        let operation = self.submit(stored, &ticket, validate_only, rule).await?;
+        let operation = self.submit(caller, stored, &ticket, validate_only, rule).await?;
         if let Some(Value::Object(metadata)) = runtime.as_mut().and_then(|runtime| runtime.get_mut("metadata")) {
             metadata.remove("managedFields");
         }
@@ -70,13 +75,14 @@ impl Backend {
     /// A call that names an instance and nothing else.
     pub async fn apply_rule(
         &self,
+        caller: &Caller,
         instance_id: &str,
         request_id: &str,
         validate_only: bool,
         rule: fn(&Ticket<'_>, &mut Ledger) -> Answer,
     ) -> Result<Option<Operation>, Status> {
         let ticket = self.ticket(requests::instance_id(instance_id)?, request_id)?;
-        self.submit(self.store.read(instance_id).await?, &ticket, validate_only, |it| rule(&ticket, it)).await
+        self.submit(caller, self.store.read(instance_id).await?, &ticket, validate_only, |it| rule(&ticket, it)).await
     }
 
     pub fn ticket(&self, instance_id: &str, request_id: &str) -> Result<Ticket<'_>, Status> {
@@ -90,20 +96,31 @@ impl Backend {
     /// Stores what a rule makes of a ledger, and returns the operation that answers the request.
     pub async fn submit(
         &self,
+        caller: &Caller,
         stored: Stored,
         ticket: &Ticket<'_>,
         validate_only: bool,
         mut rule: impl FnMut(&mut Ledger) -> Answer,
     ) -> Result<Option<Operation>, Status> {
-        let mut once =
-            |it: &mut Ledger| if it.entry(&ticket.id).is_some() { Ok(Some(ticket.id.clone())) } else { rule(it) };
+        let mut once = |ledger: &mut Ledger| -> Answer {
+            if ledger.entry(&ticket.id).is_some() {
+                return Ok(Some(ticket.id.clone()));
+            }
+            let answer = rule(ledger)?;
+            if let Some(started) = ledger.entries.iter_mut().find(|entry| entry.operation.id == ticket.id) {
+                caller.require_room(|| self.store.pending_of(caller.name()))?;
+                started.operation.started_by = caller.name().into();
+            }
+            Ok(answer)
+        };
         let (stored, answer) = if validate_only {
             let answer = once(&mut Ledger::clone(&stored.ledger))?;
             (stored, answer)
         } else {
             self.store.change(&self.for_calls, stored, once).await?
         };
-        Ok(answer.and_then(|id| stored.ledger.entry(&id)).map(|entry| entry.operation.clone()))
+        let operation = answer.and_then(|id| stored.ledger.entry(&id)).map(|entry| entry.operation.clone());
+        Ok(operation.inspect(|operation| caller.concerns(&operation.id)))
     }
 
     fn admit(&self, order: &ProvisionRequest) -> Result<Instance, Status> {

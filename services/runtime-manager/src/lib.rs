@@ -12,6 +12,7 @@ mod intake;
 mod ledger;
 mod migration;
 mod overview;
+mod policy;
 mod provisioner;
 mod queries;
 mod refusal;

@@ -47,6 +47,7 @@ fn lease(text: &str) -> Result<Duration, &'static str> {
 fn main() -> ExitCode {
     let Flags { server, clusters, telemetry, config, plans, providers, lease, wait_for_kim } = Flags::parse();
     ferry_server::run(env!("CARGO_BIN_NAME"), &telemetry, async {
+        let server = server.open(7404).await?;
         let config = ConfigFiles { config, plans, providers }.load()?;
         let registry = clusters.registry().await?;
         let cluster = match (registry.home(), &Vec::from_iter(registry.given())[..]) {
@@ -55,13 +56,12 @@ fn main() -> ExitCode {
             (None, _) => return Err("name the cluster: --in-cluster, one --kubeconfig, or --state-cluster".into()),
         };
         let state_namespace = clusters.state_namespace.clone();
-        let manager = Manager::new(Settings { config, cluster: Some(cluster), state_namespace, lease })?;
+        let manager = Manager::new(Settings { config, cluster: Some(cluster.clone()), state_namespace, lease })?;
         match manager.start().await {
             Err(missing) if wait_for_kim && missing.is_not_found() => manager.stand_by(missing),
             started => started?,
         }
-        let served =
-            server.serve(ferry_runtime_manager::SERVICE_NAME, 7404, manager.routes(), manager.shut_down()).await;
+        let served = server.serve(manager.routes(), manager.policy(), Some(&cluster), manager.shut_down()).await;
         if served.is_err() {
             manager.shut_down().await;
         }

@@ -7,6 +7,7 @@ use ferry_api::status::invalid;
 use ferry_graph::Object;
 use ferry_runtime::legacy::{self, Comparison, Live, View};
 use ferry_runtime::{Context, Driver, Instance, Mode, Rejection};
+use ferry_server::Caller;
 use serde_json::Value;
 use tonic::{Code, Status};
 
@@ -34,6 +35,7 @@ pub(crate) enum Task {
 /// One runtime's part in a migration call.
 struct Case<'a> {
     backend: &'a Backend,
+    caller: &'a Caller,
     ticket: Ticket<'a>,
     stored: Stored,
     validate_only: bool,
@@ -41,11 +43,11 @@ struct Case<'a> {
 }
 
 impl Backend {
-    async fn work_on(&self, task: Task, target: Target, validate_only: bool) -> Report {
+    async fn work_on(&self, caller: &Caller, task: Task, target: Target, validate_only: bool) -> Report {
         let mut report = Report { instance_id: target.instance_id.clone(), ..Report::default() };
         let outcome = async {
             let (ticket, stored) = (self.ticket(&target.instance_id, "")?, self.store.read(&target.instance_id).await?);
-            let mut case = Case { backend: self, ticket, stored, validate_only, report: &mut report };
+            let mut case = Case { backend: self, caller, ticket, stored, validate_only, report: &mut report };
             match task {
                 Task::Migrate => case.migrate(target).await,
                 Task::Compare => case.compare(&target).await.map(drop),
@@ -177,7 +179,8 @@ impl Case<'_> {
             ledger.life = Some(life.clone());
             ticket.enqueue(ledger, Entry { migrated: migrated.clone(), ..ticket.entry(ledger, kind) })
         };
-        self.report.operation = self.backend.submit(self.stored.clone(), ticket, self.validate_only, rule).await?;
+        self.report.operation =
+            self.backend.submit(self.caller, self.stored.clone(), ticket, self.validate_only, rule).await?;
         if self.report.operation.is_some() {
             self.report.operation = Some(self.backend.operation_after(&ticket.id, u64::MAX).await?);
         }

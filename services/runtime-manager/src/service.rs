@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferry_api::operation::parse_id;
 use ferry_api::runtime::runtime_service_server::RuntimeService;
 use ferry_api::runtime::*;
+use ferry_server::Caller;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
@@ -18,7 +19,7 @@ type Reply<T> = Result<Response<T>, Status>;
 type Stream<T> = ReceiverStream<Result<T, Status>>;
 
 impl Manager {
-    fn backend(&self) -> Result<Arc<Backend>, Status> {
+    pub(crate) fn backend(&self) -> Result<Arc<Backend>, Status> {
         match self.obstacle.borrow().clone() {
             Some(obstacle) => Err(obstacle.into()),
             None => self.backend.clone().ok_or_else(no_cluster),
@@ -39,24 +40,26 @@ impl RuntimeService for Manager {
     }
 
     async fn provision(&self, request: Request<ProvisionRequest>) -> Reply<ProvisionResponse> {
-        self.backend()?.provision(request.into_inner()).await.map(Response::new)
+        self.backend()?.provision(&Caller::of(&request)?, request.into_inner()).await.map(Response::new)
     }
 
     async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
-        self.backend()?.update(request.into_inner()).await.map(Response::new)
+        self.backend()?.update(&Caller::of(&request)?, request.into_inner()).await.map(Response::new)
     }
 
     async fn deprovision(&self, request: Request<DeprovisionRequest>) -> Reply<DeprovisionResponse> {
-        let (backend, DeprovisionRequest { instance_id, validate_only, request_id }) =
-            (self.backend()?, request.get_ref());
+        let (backend, caller) = (self.backend()?, Caller::of(&request)?);
+        let DeprovisionRequest { instance_id, validate_only, request_id } = request.get_ref();
         let operation =
-            backend.apply_rule(instance_id, request_id, *validate_only, |it, ledger| it.deprovision(ledger));
+            backend.apply_rule(&caller, instance_id, request_id, *validate_only, |it, ledger| it.deprovision(ledger));
         Ok(Response::new(DeprovisionResponse { operation: operation.await? }))
     }
 
     async fn expire(&self, request: Request<ExpireRequest>) -> Reply<ExpireResponse> {
-        let (backend, ExpireRequest { instance_id, validate_only, request_id }) = (self.backend()?, request.get_ref());
-        let operation = backend.apply_rule(instance_id, request_id, *validate_only, |it, ledger| it.expire(ledger));
+        let (backend, caller) = (self.backend()?, Caller::of(&request)?);
+        let ExpireRequest { instance_id, validate_only, request_id } = request.get_ref();
+        let operation =
+            backend.apply_rule(&caller, instance_id, request_id, *validate_only, |it, ledger| it.expire(ledger));
         Ok(Response::new(ExpireResponse { operation: operation.await? }))
     }
 
@@ -105,25 +108,26 @@ impl RuntimeService for Manager {
     }
 
     async fn migrate(&self, request: Request<MigrateRequest>) -> Reply<Self::MigrateStream> {
+        let (caller, wrap) = (Caller::of(&request)?, |report| MigrateResponse { report });
         let MigrateRequest { targets, validate_only } = request.into_inner();
-        let wrap = |report| MigrateResponse { report };
-        self.backend()?.work_on_all(Task::Migrate, targets, validate_only, wrap).await.map(Response::new)
+        self.backend()?.work_on_all(caller, Task::Migrate, targets, validate_only, wrap).await.map(Response::new)
     }
 
     async fn compare(&self, request: Request<CompareRequest>) -> Reply<Self::CompareStream> {
-        let wrap = |report| CompareResponse { report };
-        self.backend()?.work_on_all(Task::Compare, request.into_inner().targets, true, wrap).await.map(Response::new)
+        let (caller, wrap) = (Caller::of(&request)?, |report| CompareResponse { report });
+        let CompareRequest { targets } = request.into_inner();
+        self.backend()?.work_on_all(caller, Task::Compare, targets, true, wrap).await.map(Response::new)
     }
 
     async fn hand_over(&self, request: Request<HandOverRequest>) -> Reply<Self::HandOverStream> {
+        let (caller, wrap) = (Caller::of(&request)?, |report| HandOverResponse { report });
         let HandOverRequest { targets, validate_only } = request.into_inner();
-        let wrap = |report| HandOverResponse { report };
-        self.backend()?.work_on_all(Task::HandOver, targets, validate_only, wrap).await.map(Response::new)
+        self.backend()?.work_on_all(caller, Task::HandOver, targets, validate_only, wrap).await.map(Response::new)
     }
 
     async fn revert(&self, request: Request<RevertRequest>) -> Reply<Self::RevertStream> {
+        let (caller, wrap) = (Caller::of(&request)?, |report| RevertResponse { report });
         let RevertRequest { targets, validate_only } = request.into_inner();
-        let wrap = |report| RevertResponse { report };
-        self.backend()?.work_on_all(Task::Revert, targets, validate_only, wrap).await.map(Response::new)
+        self.backend()?.work_on_all(caller, Task::Revert, targets, validate_only, wrap).await.map(Response::new)
     }
 }

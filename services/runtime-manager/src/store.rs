@@ -97,6 +97,12 @@ impl Store {
         Ok(self.mirror().await?.all().into_iter().flatten().collect())
     }
 
+    /// How many of a user's operations run or wait, as far as the cache knows.
+    pub fn pending_of(&self, user: &str) -> usize {
+        let all = self.mirror.get().into_iter().flat_map(Mirror::all).flatten();
+        all.map(|stored| stored.ledger.pending().filter(|entry| entry.operation.started_by == user).count()).sum()
+    }
+
     /// The instance that has something, as far as the cache knows.
     pub fn owner(&self, claim: &Claim) -> Option<String> {
         lock(&self.index.owners).get(claim).cloned()

@@ -9,6 +9,7 @@ pub mod providers;
 mod registrations;
 mod runtime;
 mod transfer;
+mod ui;
 mod values;
 
 use std::ffi::OsString;
@@ -30,6 +31,7 @@ pub use self::{
         ResourceFormat, RuntimeCommand, RuntimeOperationsCommand, SchemaOf,
     },
     transfer::{BackupArgs, MoveArgs, RestoreArgs},
+    ui::UiArgs,
     values::given,
 };
 use crate::{exit, placement::Address};
@@ -103,6 +105,8 @@ pub enum Command {
     /// Register management clusters with deployed services
     #[command(subcommand)]
     Clusters(ClustersCommand),
+    /// Serve a live, read-only web view of operations, objects, providers and runtimes, on loopback
+    Ui(Box<UiArgs>),
     /// Move a generated fleet between two local, throwaway clusters, then take a runtime through its life
     Demo(DemoArgs),
     /// Print a completion script for a shell
@@ -129,7 +133,7 @@ impl Command {
             Self::Providers(command) => command.format(),
             Self::Runtime(command) => command.format(),
             Self::Clusters(command) => command.home().output,
-            Self::Demo(_) | Self::Completions { .. } => Format::Text,
+            Self::Ui(_) | Self::Demo(_) | Self::Completions { .. } => Format::Text,
         };
         format == Format::Json
     }
@@ -224,12 +228,16 @@ pub enum GraphFormat {
 
 #[derive(Debug, Args)]
 pub struct DemoArgs {
-    /// How many workload clusters the fleet has
+    /// How many workload clusters the fleet has; with --ui the default is 12
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(default_value_if("ui", "true", "12"))]
     pub clusters: u16,
     /// Leave both clusters up until Ctrl-C, and print commands to try
     #[arg(long)]
     pub keep: bool,
+    /// Open the web view, and move the fleet in waves in front of it; implies --keep
+    #[arg(long)]
+    pub ui: bool,
 }
 
 #[cfg(test)]

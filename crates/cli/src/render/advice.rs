@@ -1,10 +1,12 @@
 //! Tells the user which command to run next, with the flags that reach the same service.
 
+use std::path::Path;
+
 use ferry_api::mover::{Operation, State};
 
 use super::text::shell_word;
 use crate::{
-    args::{ConfigFlags, given},
+    args::{ConfigFlags, credential_flags, given},
     placement::{Kubeconfig, Placement},
 };
 
@@ -20,7 +22,10 @@ impl Advice {
     pub fn new(program: &str, placement: &Placement) -> Self {
         let flag = |name: &str, value: Option<&String>| value.map(|value| format!(" {name} {}", shell_word(value)));
         let flags = match placement {
-            Placement::Deployed { url, .. } => vec![flag("--server", Some(url))],
+            Placement::Deployed { url, credentials, .. } => {
+                let file = |(name, path): (&str, &Path)| flag(name, Some(&path.display().to_string()));
+                [flag("--server", Some(url))].into_iter().chain(credential_flags(credentials).map(file)).collect()
+            }
             Placement::Embedded { source, target, state_namespace, .. } => vec![
                 flag("--kubeconfig", source.as_ref().and_then(|source| source.path.as_ref())),
                 flag("--kubeconfig-context", source.as_ref().and_then(|source| source.context.as_ref())),
@@ -145,7 +150,12 @@ mod tests {
 
     #[test]
     fn leaving_a_deployed_operation_says_how_to_watch_and_cancel() {
-        let placement = Placement::Deployed { url: "http://m".into(), source: Some("a".into()), target: None };
+        let placement = Placement::Deployed {
+            url: "http://m".into(),
+            credentials: Default::default(),
+            source: Some("a".into()),
+            target: None,
+        };
         let lines = Advice::new("ferry", &placement).left("id", false);
         assert!(lines[1].ends_with("ferry operations watch id --server http://m"));
         assert!(lines[2].ends_with("ferry operations cancel id --server http://m"));

@@ -29,6 +29,7 @@ pub fn selection(flags: &SelectionFlags) -> Result<Selection, Usage> {
         accept_gitops: flags.accept_gitops,
         clusters: flags.choice.clusters.clone(),
         selector: flags.choice.selector.clone().unwrap_or_default(),
+        confined: false,
     })
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ferry_api::mover::operation::Request;
-use ferry_api::mover::{Handover, Operation};
+use ferry_api::mover::{Handover, Operation, State};
 use ferry_api::types::Severity;
 use ferry_cluster::{Decision, Error, Head, Lease, Standing};
 use tokio::time::{Instant, sleep};
@@ -14,6 +14,7 @@ use super::{Operations, Stored};
 use crate::archive::Archive;
 use crate::job::Job;
 use crate::journal::{Journal, Point};
+use crate::reach::{confine, is_confined};
 use crate::record::{Record, Recorder};
 use crate::run::{Ends, Run};
 
@@ -39,7 +40,7 @@ pub(super) enum Claim {
 
 impl Operations {
     pub(super) async fn claim(&self, stored: Stored, intent: Intent) -> Result<Claim, Status> {
-        let Stored { records, mut head, record: Record { mut operation, journal } } = stored;
+        let Stored { records, mut head, record: Record { mut operation, mut journal } } = stored;
         if head.standing() == Standing::Finished {
             return Ok(Claim::Finished(operation));
         }
@@ -47,6 +48,7 @@ impl Operations {
             return Ok(Claim::Alive(operation));
         }
         let recorded = operation.clone();
+        journal.handed_on = head.standing() == Standing::Released && operation.state() == State::Running;
         let cancelling = matches!(intent, Intent::Cancel | Intent::Clear(_)) || head.cancel_requested();
         let request = operation.request.as_mut().ok_or_else(|| head.unreadable("it holds no request"))?;
         intent.apply(request);
@@ -98,6 +100,9 @@ impl Intent {
         match (self, request) {
             (Self::Repeat(mut repeated), request) => {
                 keep_archive(&mut repeated, request);
+                if is_confined(request) {
+                    confine(&mut repeated);
+                }
                 *request = *repeated;
             }
             (Self::Resume(handover), Request::Move(request)) => request.handover = handover,

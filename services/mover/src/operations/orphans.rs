@@ -66,7 +66,7 @@ impl Operations {
                 && record.operation.state() == State::Running
                 && let Claim::Taken(run) = self.claim(Stored { records, head, record }, Intent::TakeOver).await?
             {
-                self.launch(run, None);
+                self.launch(run);
             }
             Ok::<_, Status>(())
         };

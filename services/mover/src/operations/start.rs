@@ -9,6 +9,7 @@ use ferry_api::mover::operation::Request;
 use ferry_api::operation::now;
 use ferry_api::status::error;
 use ferry_cluster::{Lease, Records};
+use ferry_server::{Caller, Slot, shutting_down};
 use ferry_telemetry::current_trace;
 use tonic::{Code, Status};
 
@@ -16,21 +17,38 @@ use super::claim::{Claim, Intent, is_doomed};
 use super::{Operations, Stored, busy};
 use crate::job::{Job, Task};
 use crate::journal::Journal;
+use crate::reach::{Reach, confine_for};
 use crate::record::{Brief, Record, Recorder, operations_in};
 use crate::run::{Ends, Run};
 use crate::side::Side;
 
 impl Operations {
-    pub async fn start(&self, mut request: Request) -> Result<Operation, Status> {
+    pub async fn start(&self, caller: &Caller, request: Request) -> Result<Operation, Status> {
+        let operation = self.start_or_repeat(caller, request).await?;
+        caller.concerns(&operation.id);
+        // A request_id can bring up anybody's operation.
+        if operation.started_by != caller.name() {
+            self.require_rights_over(caller, &operation).await?;
+        }
+        Ok(operation)
+    }
+
+    async fn require_rights_over(&self, caller: &Caller, operation: &Operation) -> Result<(), Status> {
+        caller.require_over(&operation.id, &self.reach(operation).to_run()).await
+    }
+
+    async fn start_or_repeat(&self, caller: &Caller, mut request: Request) -> Result<Operation, Status> {
+        Job::parse(&request)?;
+        confine_for(caller, &self.config.backup_root, &mut request).await?;
         let mut job = Job::parse(&request)?;
         if self.shutdown.is_cancelled() {
-            return Err(error(Code::Unavailable, "SHUTTING_DOWN", "this mover is shutting down; try again", &[]));
+            return Err(shutting_down());
         }
         if let Some(id) = &job.request_id {
             let local = self.local().iter().find(|it| it.id == *id).map(|it| it.tracker.operation());
             if let Some(first) = local.filter(|it| crate::record::is_finished(it.state()) || self.running(id).is_some())
             {
-                return Ok(first);
+                return self.require_rights_over(caller, &first).await.map(|()| first);
             }
         }
         let mut ends = self.connect(&job).await?;
@@ -40,46 +58,79 @@ impl Operations {
             _ => None,
         };
         if let Some(first) = first {
+            self.require_rights_over(caller, &first.record.operation).await?;
             return match self.claim(first, Intent::Repeat(request.into())).await? {
-                Claim::Taken(run) => Ok(self.launch(run, None)),
+                Claim::Taken(run) => Ok(self.launch(run)),
                 Claim::Alive(operation) | Claim::Finished(operation) => Ok(operation),
             };
         }
+        let slot = caller.operation_slot()?;
         self.pin_archive(&mut request, &mut job, &ends).await?;
         self.open_backup(&job, &mut ends).await?;
+        let target_namespaces = self.admit_restore(caller, &request, &job, &ends).await?;
 
         let mut predecessors = Vec::new();
         for (stored, is_same) in self.unfinished_in_the_way(&job, &ends).await? {
             let id = stored.record.operation.id.clone();
+            if !caller.may(&self.reach(&stored.record.operation).to_run()).await? {
+                let message = "an operation that the caller has no rights over holds these objects; wait for it to end";
+                return Err(error(Code::Aborted, "OPERATION_RUNNING", message, &[]));
+            }
             let goes_on = is_same && !is_doomed(&stored, &ends).await?;
             let intent = match is_same {
                 true => Intent::Repeat(request.clone().into()),
                 false => Intent::Clear(job.source.clone().unwrap_or_default()),
             };
             match self.claim(stored, intent).await? {
-                Claim::Taken(run) if goes_on => return Ok(self.launch(run, predecessors)),
+                Claim::Taken(run) if goes_on => return Ok(self.launch_after(predecessors, run, Some(slot))),
                 Claim::Taken(run) => predecessors.push(run),
                 Claim::Alive(_) => return Err(busy(&id)),
                 Claim::Finished(_) => {}
             }
         }
-        self.begin(request, job, ends, records, predecessors).await
+        let operation = Operation {
+            id: job.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            request: Some(request),
+            create_time: Some(now()),
+            started_by: caller.name().into(),
+            target_namespaces,
+            ..Default::default()
+        };
+        self.begin(operation, job, ends, records, predecessors, slot).await
+    }
+
+    /// Requires the rights for all that a backup would put on the target, and returns the namespaces of that.
+    async fn admit_restore(
+        &self,
+        caller: &Caller,
+        request: &Request,
+        job: &Job,
+        ends: &Ends,
+    ) -> Result<Vec<String>, Status> {
+        let Some(archive) = &ends.archive else { return Ok(Vec::new()) };
+        let adaptation = job.adaptation.with_renaming(ends.command(job).renaming);
+        let written = BTreeSet::from_iter(archive.namespaces().map(|it| adaptation.namespace(it).to_owned()));
+        let guessed = Reach::of_request(&self.config.backup_root, request);
+        if written.is_empty() {
+            return Ok(guessed.target_namespaces());
+        }
+        let namespaces = if written.contains("") { Vec::new() } else { Vec::from_iter(written) };
+        caller.require(&guessed.within(&namespaces).to_run()).await.map(|()| namespaces)
     }
 
     async fn begin(
         &self,
-        request: Request,
+        operation: Operation,
         job: Job,
         ends: Ends,
         records: Option<Records>,
         predecessors: Vec<Arc<Run>>,
+        slot: Slot,
     ) -> Result<Operation, Status> {
         if job.task == Task::Move && ends.source.is_none() {
             let message = "the source cannot be reached, and no interrupted move of these namespaces is recorded";
             return Err(error(Code::FailedPrecondition, "NOTHING_TO_FINISH", message, &[]));
         }
-        let id = job.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
-        let operation = Operation { id, request: Some(request), create_time: Some(now()), ..Default::default() };
         let journal = Journal { command: ends.command(&job), trace: current_trace(), ..Journal::default() };
         // Without a home cluster the record would be a write to the target, so it waits until the checks have passed.
         let records_now = self.config.registry.home().is_some() && !job.dry_run;
@@ -89,7 +140,7 @@ impl Operations {
             // Another replica has just been given the same request_id.
             return if failure.is_lock_lost() { self.get(&run.id).await } else { Err(failure.into()) };
         }
-        Ok(self.launch(run, predecessors))
+        Ok(self.launch_after(predecessors, run, Some(slot)))
     }
 
     fn records_for(&self, job: &Job, ends: &Ends) -> Option<Records> {

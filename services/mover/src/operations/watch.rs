@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{State, WatchOperationResponse};
-use ferry_server::{Sender, stream};
+use ferry_server::{Sender, shutting_down, stream};
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::{Found, Operations};
@@ -19,7 +20,9 @@ impl Operations {
     ) -> Result<ReceiverStream<Result<WatchOperationResponse, Status>>, Status> {
         let found = self.find(&id).await?;
         let operations = self.clone();
-        Ok(stream(&self.shutdown, |sender| async move { operations.follow(&id, found, after, &sender).await }))
+        // A shutdown ends the stream only after the last event of a run, so that the next replica can go on from there.
+        let never = CancellationToken::new();
+        Ok(stream(&never, |sender| async move { operations.follow(&id, found, after, &sender).await }))
     }
 
     /// Follows the run while it is in this process, and the record while it is not.
@@ -48,7 +51,8 @@ impl Operations {
                 }
             }
             if !is_live {
-                tokio::time::sleep(self.config.renewal_interval() / 2).await;
+                let pause = tokio::time::sleep(self.config.renewal_interval() / 2);
+                self.shutdown.run_until_cancelled(pause).await.ok_or_else(shutting_down)?;
                 found = self.find(id).await?;
             }
         }

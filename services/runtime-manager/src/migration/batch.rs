@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ferry_api::runtime::{Report, Target, Targets};
 use ferry_api::status::invalid;
+use ferry_server::Caller;
 use futures::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
@@ -21,6 +22,7 @@ impl Backend {
     /// Streams a report for each runtime as it ends.
     pub async fn work_on_all<T: Send + 'static>(
         self: Arc<Self>,
+        caller: Caller,
         task: Task,
         targets: Option<Targets>,
         validate_only: bool,
@@ -30,7 +32,7 @@ impl Backend {
         let targets = self.resolve(targets.unwrap_or_default()).await?;
         Ok(ferry_server::stream(&self.shutdown.clone(), |sender| async move {
             let total = targets.len() as u32;
-            let work = futures::stream::iter(targets).map(|target| self.work_on(task, target, validate_only));
+            let work = futures::stream::iter(targets).map(|target| self.work_on(&caller, task, target, validate_only));
             let (mut reports, mut done) = (work.buffer_unordered(AT_ONCE).boxed(), 0);
             while let Some(report) = reports.next().await {
                 done += 1;
