@@ -16,7 +16,7 @@ const FORMAT: u32 = 1;
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Brief {
     pub command: Command,
-    /// Without findings, and without the lists in its summary.
+    /// Without findings and waves, and without the lists in its summary.
     pub operation: Operation,
     #[serde(default)]
     pub vitals: Vitals,
@@ -62,7 +62,7 @@ pub async fn unfinished_on(home: Cluster, namespace: &str, names: &[&str]) -> Re
 }
 
 pub(crate) fn abridged(mut operation: Operation) -> Operation {
-    operation.findings = Vec::new();
+    (operation.findings, operation.waves) = Default::default();
     if let Some(summary) = &mut operation.summary {
         (summary.uids, summary.leftovers, summary.not_ready, summary.pauses) = Default::default();
     }
@@ -93,8 +93,8 @@ impl Record {
             if let Some(body) = records.body(&head).await? {
                 let mut record: Self = serde_json::from_slice(&body).map_err(|error| head.unreadable(error))?;
                 // Heartbeats keep the progress in the head alone.
-                let Operation { findings, summary, .. } = record.operation;
-                record.operation = Operation { findings, summary, ..latest };
+                let Operation { findings, summary, waves, .. } = record.operation;
+                record.operation = Operation { findings, summary, waves, ..latest };
                 return Ok(Some((head, record)));
             }
             if previous.is_some_and(|previous| previous.heartbeat() == head.heartbeat()) {

@@ -8,6 +8,7 @@ mod operations;
 mod providers;
 mod runtime;
 mod transfer;
+mod ui;
 
 use clap::CommandFactory;
 use tonic::Status;
@@ -47,6 +48,7 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
             local_only("`ferry clusters`, which works through --kubeconfig")?;
             clusters::run(&command).await
         }
+        Command::Ui(args) => ui::run(&args, &globals).await,
         Command::Demo(args) => {
             local_only("the demo")?;
             demo::run(&args, &globals).await

@@ -76,7 +76,7 @@ fn restored_url(request: &Request) -> Option<&str> {
     }
 }
 
-async fn start(mut client: MoverClient, request: Request) -> Result<Option<Operation>, Status> {
+pub async fn start(mut client: MoverClient, request: Request) -> Result<Option<Operation>, Status> {
     Ok(match request {
         Request::Move(request) => client.r#move(request).await?.into_inner().operation,
         Request::Backup(request) => client.backup(request).await?.into_inner().operation,

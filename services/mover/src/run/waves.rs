@@ -20,11 +20,13 @@ const ABSENCES: [&str; 3] = ["CLUSTER_NOT_FOUND", "INCLUDE_NOT_FOUND", "RENAMED_
 impl Run {
     /// Cuts a selection that has passed its checks into waves. Tells whether it did, and the first is to be checked.
     pub(super) fn plan_waves(&self, survey: &Survey) -> bool {
-        if self.job.wave_size == 0 || self.journal().waves.are_planned() {
+        if self.journal().waves.are_planned() {
             return false;
         }
-        let planned = survey.graph.waves(self.job.wave_size);
-        if self.job.dry_run {
+        let has_waves = self.job.wave_size > 0;
+        let planned = survey.graph.waves(if has_waves { self.job.wave_size } else { usize::MAX });
+        self.tracker.plan((0..planned.len()).map(|at| wave(&planned, at)).collect());
+        if self.job.dry_run && has_waves {
             (0..planned.len()).for_each(|at| self.tracker.foresee(wave(&planned, at)));
         }
         if self.job.dry_run || planned.len() < 2 {

@@ -76,6 +76,15 @@ impl Life {
         output::line("The API server has no Runtime. The stand-in built, changed and removed one Shoot, once each.")
     }
 
+    /// Provisions the example runtimes, and leaves them there to be looked at.
+    pub async fn populate(&self, globals: &Globals) -> Result<(), Error> {
+        for name in ["provision.yaml", "trial.yaml"] {
+            let command = RuntimeCommand::Provision(RequestArgs { file: self.path(name), change: self.flags() });
+            check("the exit code", runtime::run(&command, globals).await?, Exit::Done)?;
+        }
+        Ok(())
+    }
+
     /// Commands that work in this order.
     pub fn suggestions(&self) -> Vec<String> {
         let file = |name| shell_word(&self.path(name));
@@ -111,7 +120,7 @@ impl Life {
         self.client.list(kyma::API_VERSION, "Runtime", NAMESPACE).await.map_err(DemoError::Runtimes)
     }
 
-    fn flags(&self) -> ChangeFlags {
+    pub fn flags(&self) -> ChangeFlags {
         let files = ConfigFlags { config: Some(self.path("config.yaml")), ..ConfigFlags::default() };
         let manager = ManagerFlags { kubeconfig: Some(self.kubeconfig.clone()), files, ..ManagerFlags::default() };
         ChangeFlags { run: RunFlags::default(), no_wait: false, output: Format::Text, manager }

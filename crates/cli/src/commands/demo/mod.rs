@@ -1,6 +1,7 @@
 //! `ferry demo`: the real commands, on two throwaway clusters.
 
 mod life;
+mod ui;
 
 use std::{io, path::PathBuf};
 
@@ -65,9 +66,10 @@ pub async fn run(args: &DemoArgs, globals: &Globals) -> Result<Exit, Error> {
             output::note("Interrupted. The demo's clusters are removed.");
             return Ok(Exit::Interrupted);
         }
-        performed = perform(args, globals) => performed?,
+        performed = perform(args, globals), if !args.ui => performed?,
+        performed = ui::perform(args, globals), if args.ui => performed?,
     };
-    if args.keep && exit == Exit::Done {
+    if (args.keep || args.ui) && exit == Exit::Done {
         signals.next().await;
     }
     drop(stage);
@@ -76,17 +78,9 @@ pub async fn run(args: &DemoArgs, globals: &Globals) -> Result<Exit, Error> {
 }
 
 async fn perform(args: &DemoArgs, globals: &Globals) -> Result<(Stage, Exit), Error> {
-    heading("Starting two management clusters (etcd and kube-apiserver)")?;
-    let mut stage = Stage::start().await?;
-    output::line(&format!("source: {}\ntarget: {}", stage.source.server(), stage.target.server()))?;
-
-    heading(&format!("Creating {} on the source", count(args.clusters, "workload cluster")))?;
-    stage.seed(NAMESPACE, args.clusters).await?;
+    let mut stage = Stage::with_fleet(args.clusters).await?;
     let before = snapshot(&stage.source).await?;
-    let mut flags = MoveArgs::default();
-    flags.source.kubeconfig.kubeconfig = Some(kubeconfig(&stage.source));
-    flags.target.kubeconfig.to_kubeconfig = Some(kubeconfig(&stage.target));
-    flags.selection.namespaces = vec![NAMESPACE.to_owned()];
+    let flags = stage.move_flags();
     output::lines(&tree(&graph::fetch(&flags.source, &flags.selection, &[]).await?, Detail::Folded))?;
 
     heading("Moving them to the target")?;
@@ -103,17 +97,23 @@ async fn perform(args: &DemoArgs, globals: &Globals) -> Result<(Stage, Exit), Er
     life.live(globals).await?;
 
     if args.keep {
-        stage.seed(PLAYGROUND, args.clusters).await?;
-        heading(&format!("The clusters stay up until Ctrl-C. The source has another fleet, in {PLAYGROUND}. Try:"))?;
-        output::lines(&stage.suggestions()?)?;
-        heading("The stand-in for KIM goes on running. Try:")?;
-        output::lines(&life.suggestions())?;
+        stage.invite(&life, args.clusters).await?;
     }
     stage.life = Some(life);
     Ok((stage, exit))
 }
 
 impl Stage {
+    async fn with_fleet(clusters: u16) -> Result<Self, Error> {
+        heading("Starting two management clusters (etcd and kube-apiserver)")?;
+        let stage = Self::start().await?;
+        output::line(&format!("source: {}\ntarget: {}", stage.source.server(), stage.target.server()))?;
+
+        heading(&format!("Creating {} on the source", count(clusters, "workload cluster")))?;
+        stage.seed(NAMESPACE, clusters).await?;
+        Ok(stage)
+    }
+
     async fn start() -> Result<Self, DemoError> {
         let programs = Programs::locate_with(|install| output::note(&install.to_string())).await?;
         let start = || ControlPlane::start(&programs, CONTRACT);
@@ -127,6 +127,23 @@ impl Stage {
             .seed(self.source.client())
             .await
             .map_err(DemoError::Seed)
+    }
+
+    fn move_flags(&self) -> MoveArgs {
+        let mut flags = MoveArgs::default();
+        flags.source.kubeconfig.kubeconfig = Some(kubeconfig(&self.source));
+        flags.target.kubeconfig.to_kubeconfig = Some(kubeconfig(&self.target));
+        flags.selection.namespaces = vec![NAMESPACE.to_owned()];
+        flags
+    }
+
+    /// Leaves the user a second fleet, and commands to try.
+    async fn invite(&self, life: &Life, clusters: u16) -> Result<(), Error> {
+        self.seed(PLAYGROUND, clusters).await?;
+        heading(&format!("The clusters stay up until Ctrl-C. The source has another fleet, in {PLAYGROUND}. Try:"))?;
+        output::lines(&self.suggestions()?)?;
+        heading("The stand-in for KIM goes on running. Try:")?;
+        output::lines(&life.suggestions())
     }
 
     /// Compares both sides with what the source held, without any of Ferry's own code.

@@ -1,0 +1,35 @@
+// Blockers and warnings, each with its remedy.
+
+import { h } from "../dom.js";
+import { capital, count, nameOf } from "../format.js";
+import { badge } from "./badge.js";
+import { panel } from "./frame.js";
+
+/** @param {Api.Finding} finding */
+const blocks = (finding) => finding.severity === "SEVERITY_BLOCKER";
+
+/** @param {Api.Finding[]} findings */
+export function tally(findings) {
+  const blockers = findings.filter(blocks).length;
+  return `${count(blockers, "blocker")}, ${count(findings.length - blockers, "warning")}`;
+}
+
+/** @type {(findings: Api.Finding[], pager: import("./frame.js").Pager) => HTMLElement | false} */
+export function findingsPanel(findings, pager) {
+  const sorted = findings.toSorted((a, b) => Number(blocks(b)) - Number(blocks(a)));
+  const list = h("ul", { class: "findings" }, pager.shown(sorted).map(row));
+  return findings.length > 0 && panel("Findings", tally(findings), list, pager.button(sorted));
+}
+
+/** @param {Api.Finding} finding */
+function row(finding) {
+  const { object, message = "", remedy, reason } = finding;
+  const words = h(
+    "div",
+    {},
+    h("p", {}, object ? [h("strong", {}, nameOf(object)), `: ${message}`] : capital(message)),
+    remedy && h("p", { class: "minor" }, `What to do: ${remedy}`),
+  );
+  const severity = blocks(finding) ? badge("bad", "ban", "Blocker") : badge("warn", "warning", "Warning");
+  return h("li", {}, severity, words, h("code", { class: "minor" }, reason));
+}

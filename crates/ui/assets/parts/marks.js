@@ -1,0 +1,60 @@
+// The marks of objects. The shape tells the fate, the filling tells the progress, and the colour repeats both.
+
+import { svg } from "../dom.js";
+
+/** @import { Mark } from "../model/objects.js" */
+
+/** @typedef {Partial<Record<Mark, string>>} Legend The marks that can occur, with their words. */
+
+/** @type {Record<import("../model/operation.js").Task, Legend>} */
+export const LEGENDS = {
+  move: {
+    toMove: "To move",
+    onBoth: "On both",
+    moved: "Moved",
+    toCopy: "To copy",
+    copied: "Copied",
+    left: "Left behind",
+  },
+  backup: { toCopy: "To save", copied: "Saved", left: "Left out" },
+  restore: { toCopy: "To restore", copied: "Restored" },
+};
+
+/** @type {Legend} */
+export const FATES = { toMove: "Would move", toCopy: "Would be copied", left: "Would be left behind" };
+
+/** @typedef {(x: number, y: number, r: number) => string} Shape */
+
+/** @type {Shape} */
+const half = (x, y, r) => `M${x} ${y - r}a${r} ${r} 0 0 0 0 ${2 * r}`;
+/** @type {Shape} */
+const circle = (x, y, r) => `${half(x, y, r)}a${r} ${r} 0 0 0 0 ${-2 * r}z`;
+/** @type {Shape} */
+const diamond = (x, y, r) => `M${x} ${y - 1.2 * r}L${x + 1.2 * r} ${y} ${x} ${y + 1.2 * r} ${x - 1.2 * r} ${y}z`;
+/** @type {Shape} */
+const cross = (x, y, r) => `M${x - 0.8 * r} ${y - 0.8 * r}l${1.6 * r} ${1.6 * r}m0 ${-1.6 * r}l${-1.6 * r} ${1.6 * r}`;
+
+/** @type {Record<Mark, Shape[]>} */
+const SHAPES = {
+  toMove: [circle],
+  onBoth: [circle, half],
+  moved: [circle],
+  toCopy: [diamond],
+  copied: [diamond],
+  left: [cross],
+};
+
+/**
+ * All the objects of one mark share their paths, which keeps a large graph at few elements.
+ * @type {(mark: Mark, places: [x: number, y: number, radius: number][]) => SVGElement}
+ */
+export function marksAt(mark, places) {
+  const paths = SHAPES[mark].map((shape) => svg("path", { d: places.map((place) => shape(...place)).join("") }));
+  return svg("g", { class: `mark ${mark}`, "data-key": mark }, paths);
+}
+
+/** @param {Mark} mark */
+export function markIcon(mark) {
+  const attributes = { class: "mark-icon", viewBox: "-8 -8 16 16", "stroke-width": 1.6, "aria-hidden": "true" };
+  return svg("svg", attributes, marksAt(mark, [[0, 0, 5]]));
+}

@@ -1,0 +1,126 @@
+// One operation, live.
+
+import { CallError } from "../api.js";
+import { h, patch } from "../dom.js";
+import { Following } from "../follow.js";
+import { capital, count, date, duration, nameOf } from "../format.js";
+import { isFinished, isRunning, requestOf, taskOf } from "../model/operation.js";
+import { pausesOf } from "../model/times.js";
+import { activityPanel } from "../parts/activity.js";
+import { figures } from "../parts/figures.js";
+import { findingsPanel } from "../parts/findings.js";
+import { Pager } from "../parts/frame.js";
+import { Graph } from "../parts/graph.js";
+import { FATES, LEGENDS } from "../parts/marks.js";
+import { pausesPanel } from "../parts/pauses.js";
+import { empty, failed, loading, notice } from "../parts/states.js";
+import { route, stateBadge, title } from "../parts/summary.js";
+import { timelinePanel } from "../parts/timeline.js";
+import { redraw } from "../repeat.js";
+
+/** Events come by the thousand, so the page is drawn by the clock and not for each. */
+const REDRAW_MS = 120;
+const LONG_SILENCE_MS = 60_000;
+const NAMES_SHOWN = 10;
+
+/** @param {import("../main.js").Visit} visit */
+export function operationView({ id, signal }) {
+  const following = new Following(id, signal);
+  const [top, bottom, graph] = [h("div", { class: "stack" }), h("div"), new Graph()];
+  const pagers = { findings: new Pager(5, () => draw()), pauses: new Pager(100, () => draw()) };
+
+  function draw() {
+    const { history, error, objects } = following;
+    graph.element.hidden = !history;
+    if (!history) return patch(top, error ? failed(error) : loading("Loading"));
+    const { operation } = history;
+    const pauses = pausesOf(operation, history.pauses, Date.now());
+    const isDry = requestOf(operation).validateOnly;
+    const marks = objects.marks(operation, history.whereabouts.values());
+    patch(
+      top,
+      header(operation),
+      h("div", { class: "stack" }, error && failed(error, true), notices(operation)),
+      figures(operation, pauses, [...marks.values()]),
+      findingsPanel(operation.findings ?? [], pagers.findings),
+      h(
+        "div",
+        { class: "columns", "data-key": "times" },
+        timelinePanel(operation, history.waiting),
+        pausesPanel(operation, pauses, pagers.pauses),
+      ),
+    );
+    graph.show({
+      objects,
+      marks,
+      legend: isDry && operation.move ? FATES : LEGENDS[taskOf(operation)],
+      pauses: new Map(pauses.map((pause) => [objects.keyOf(pause.cluster), pause])),
+      notes: graphNotes(following, operation),
+    });
+    patch(bottom, activityPanel(history));
+  }
+
+  let drawn = "";
+  redraw(signal, REDRAW_MS, () => {
+    const { history, error, graphReads } = following;
+    const clock = history && !isFinished(history.operation) && Date.now();
+    if (drawn !== (drawn = [clock, history?.sequence, history?.operation.state, error, graphReads].join())) draw();
+  });
+  return h("div", { class: "stack" }, top, graph.element, bottom);
+}
+
+/** @param {Api.Operation} operation */
+function header(operation) {
+  const { id, createTime, startedBy } = operation;
+  const started = h("span", {}, `Started ${date(createTime)}`, startedBy && ` by ${startedBy}`);
+  return h(
+    "header",
+    { class: "heading operation" },
+    h("div", { class: "title" }, h("h1", {}, title(operation)), h("span", { role: "status" }, stateBadge(operation))),
+    h("p", {}, route(operation), started, h("code", {}, id)),
+  );
+}
+
+/** @param {Api.Operation} operation */
+function notices(operation) {
+  const { id, state, failure, updateTime, summary: { leftovers, notReady } = {} } = operation;
+  const silence = isRunning(operation) ? Date.now() - Date.parse(updateTime) : 0;
+  const resume = h("code", {}, `ferry operations resume ${id}`);
+  /** @param {Api.Ref[]} refs */
+  const names = (refs) => refs.slice(0, NAMES_SHOWN).map(nameOf).join(", ") + (refs.length > NAMES_SHOWN ? ", …" : "");
+  return [
+    failure &&
+      notice("bad", "warning", capital(failure.message ?? ""), failure.remedy && `What to do: ${failure.remedy}`),
+    state === "STATE_HELD" && notice("warn", "pause", "The target is paused, as was asked", "To go on, run ", resume),
+    silence > LONG_SILENCE_MS &&
+      notice(
+        "warn",
+        "clock",
+        `No news for ${duration(silence)}`,
+        "It may be waiting. If its mover has died, run ",
+        resume,
+      ),
+    leftovers &&
+      notice("warn", "warning", `${count(leftovers.length, "object")} still on the source`, names(leftovers)),
+    notReady && notice("warn", "warning", `${count(notReady.length, "Cluster")} not ready in time`, names(notReady)),
+  ];
+}
+
+/** @type {(following: Following, operation: Api.Operation) => import("../dom.js").Child} */
+function graphNotes({ objects, graphReads, graphErrors }, operation) {
+  if (graphReads === 0) return loading("Reading the objects");
+  // The top of the page says so already if ferry itself is out of reach.
+  const errors = [...graphErrors].filter(([, error]) => !(error instanceof CallError && error.code === "Disconnected"));
+  const { missing, items } = objects;
+  const hint = "They have been moved or deleted since, or this view was given other clusters than the operation.";
+  return [
+    ...errors.map(([cluster, error]) => notice("warn", "warning", `Cannot read ${cluster}`, capital(error.message))),
+    missing > 0 &&
+      notice("plain", "info", `The target no longer has ${count(missing, "object")} of this operation`, hint),
+    items.size + missing + errors.length === 0 &&
+      empty(
+        "No objects",
+        isRunning(operation) ? "None has been found yet." : "The clusters have none of this operation's.",
+      ),
+  ];
+}
