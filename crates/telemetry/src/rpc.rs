@@ -19,7 +19,8 @@ use tracing::{Instrument, Span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 use crate::context::{OPERATION_HEADER, TRACE_HEADER, parent};
-use crate::metrics;
+use crate::logs::current_operation;
+use crate::metrics::{self, word};
 
 const HEALTH: &str = "/grpc.health.v1.Health/";
 
@@ -132,7 +133,12 @@ impl Drop for Call {
         if is_own_fault(self.code) {
             self.span.record("otel.status_code", "error");
         }
-        metrics::rpc_ended(&self.method, self.code, self.started.elapsed());
+        let (method, took) = (&self.method, self.started.elapsed());
+        metrics::rpc_ended(method, self.code, took);
+        if current_operation().is_some() {
+            let (code, seconds) = (word(self.code), took.as_secs_f64());
+            tracing::info!(method, code, seconds, "a call for an operation ended");
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use ferry_telemetry::Census;
 
 use crate::backend::Backend;
 
-const INTERVAL: Duration = Duration::from_secs(5);
+const INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 enum Turn {

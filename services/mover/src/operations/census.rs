@@ -14,7 +14,7 @@ use super::Operations;
 use crate::job::Task;
 use crate::record::{Brief, is_finished};
 
-const INTERVAL: Duration = Duration::from_secs(5);
+const INTERVAL: Duration = Duration::from_secs(2);
 /// A month of finished records is a long list, and only the backups of other movers are learned from it.
 const HISTORY_INTERVAL: Duration = Duration::from_secs(300);
 

@@ -94,6 +94,13 @@ impl Case {
         self.source.create(&object).await.unwrap()
     }
 
+    /// Makes a move wait in Settle, or lets it go on.
+    pub async fn block_move(&self, seeded: &Snapshot, blocked: bool) {
+        let annotations = json!({"clusterctl.cluster.x-k8s.io/block-move": blocked.then_some("")});
+        let cluster = seeded.get("Cluster", "wc0000").unwrap();
+        self.source.patch(cluster, &json!({"metadata": {"annotations": annotations}})).await.unwrap();
+    }
+
     pub async fn on_source(&self) -> Snapshot {
         Snapshot::take(&self.source, &self.namespace).await.unwrap()
     }

@@ -1,9 +1,11 @@
 //! What the tests stand on: two shared clusters, a namespace for each test, and movers that can be killed.
 
 mod case;
+pub mod collector;
 pub mod menagerie;
 mod mover;
 mod process;
+pub mod prometheus;
 pub mod script;
 mod service;
 pub mod webhook;
