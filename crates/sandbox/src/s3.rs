@@ -31,6 +31,8 @@ const READY_TIMEOUT: Duration = Duration::from_secs(180);
 pub struct S3Server {
     s3_port: u16,
     filer_port: u16,
+    /// SeaweedFS puts these into `/tmp`, whatever it is told.
+    grpc_sockets: Vec<String>,
     secret_key: String,
     http: reqwest::Client,
     process: Process,
@@ -105,12 +107,14 @@ impl S3Server {
             .args(["-filer", "-s3", "-s3.port.iceberg=0"])
             .args([format!("-dir={directory}"), format!("-s3.config={directory}/users.json")])
             .args(["filer", "s3"].map(|part| format!("-{part}.localSocket={directory}/{part}.sock")));
+        let mut grpc_sockets = Vec::new();
         for (part, ports) in PARTS.iter().zip(ports.chunks(2)) {
             command.args([format!("-{part}.port={}", ports[0]), format!("-{part}.port.grpc={}", ports[1])]);
+            grpc_sockets.push(format!("/tmp/seaweedfs-{part}-grpc-{}.sock", ports[1]));
         }
         let process = scratch.spawn(SERVER, &command).map_err(PlaneError::io("start a server"))?;
         let http = http_builder().no_proxy().timeout(Duration::from_secs(30)).build().map_err(PlaneError::Client)?;
-        Ok(Self { s3_port: ports[0], filer_port: ports[2], secret_key, http, process })
+        Ok(Self { s3_port: ports[0], filer_port: ports[2], grpc_sockets, secret_key, http, process })
     }
 
     async fn wait_until_ready(&mut self) -> Result<(), PlaneError> {
@@ -140,6 +144,12 @@ impl S3Server {
         let request = self.http.request(method, format!("http://127.0.0.1:{port_and_path}"));
         let request = request.header(http::header::ACCEPT, "application/json").body(body);
         background::run(async { Ok(request.send().await?.error_for_status()?.bytes().await?.into()) }).await
+    }
+}
+
+impl Drop for S3Server {
+    fn drop(&mut self) {
+        self.grpc_sockets.iter().for_each(|socket| drop(fs::remove_file(socket)));
     }
 }
 

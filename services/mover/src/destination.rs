@@ -18,23 +18,22 @@ pub(crate) enum Destination {
 }
 
 impl Destination {
-    /// Names the archive, if the location is a prefix.
-    pub fn new(config: &Config, job: &Job, location: &Location) -> Result<Self, Status> {
+    /// Checks a directory, or names the archive if the location is a prefix. It asks no store.
+    pub async fn open(config: &Config, job: &Job, location: &Location) -> Result<Self, Status> {
         Ok(match config.backup_root.permit(location)? {
-            Location::Directory(directory) => Self::Directory(directory),
+            Location::Directory(directory) => {
+                check_directory(config, directory.clone(), &job.scope).await?;
+                Self::Directory(directory)
+            }
             Location::Url(url) if url.is_archive() => Self::Archive { url, replaces: false },
             Location::Url(prefix) => Self::Archive { url: prefix.dated(!job.recipients.is_empty()), replaces: false },
         })
     }
 
-    pub async fn check(&mut self, config: &Config, job: &Job) -> Result<(), Status> {
-        match self {
-            Self::Directory(directory) => check_directory(config, directory.clone(), &job.scope).await,
-            Self::Archive { url, replaces } => {
-                *replaces = config.stores.exists(url).await.map_err(Failure::from)?;
-                Ok(config.stores.check_writable(url, job.dry_run).await.map_err(Failure::from)?)
-            }
-        }
+    pub async fn check_store(&mut self, config: &Config, dry_run: bool) -> Result<(), Status> {
+        let Self::Archive { url, replaces } = self else { return Ok(()) };
+        *replaces = config.stores.exists(url).await.map_err(Failure::from)?;
+        Ok(config.stores.check_writable(url, dry_run).await.map_err(Failure::from)?)
     }
 
     pub fn url(&self) -> Option<&Url> {

@@ -10,12 +10,13 @@ use ferry_cluster::{KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_sandbox::{S3Programs, S3Server, Snapshot, Tap};
 use ferry_server::in_memory;
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use tokio::process::Command;
 
 use crate::rig::world::{Side, World};
-use crate::rig::{Case, Finished, ferry};
+use crate::rig::{Case, Finished, ferry, signal};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../backup/tests/fixtures");
 
@@ -99,6 +100,12 @@ async fn an_encrypted_backup_goes_to_s3_whole_or_not_at_all_and_comes_back() {
         tap.cut();
     });
     cut_off.assert(1, "cannot upload s3://");
+
+    let tap = Tap::start(&server, 2000).await.unwrap();
+    let upload = user.command(&backup).envs(server.variables_via(&tap)).spawn().unwrap();
+    tap.stalled().await;
+    signal(&upload, Signal::INT);
+    Finished::of(upload).await.assert(130, "cancelled");
     assert_eq!((user.archives(&prefix).await, server.open_uploads().await.unwrap()), (vec![], 0));
     case.assert_not_moved(&before).await;
 
@@ -200,7 +207,8 @@ async fn every_call_keeps_to_the_backup_roots() {
     let mover = Mover::new(Config { backup_root, ..Config::new(registry, discovery, inventory) });
     let mut client = ferry_api::mover_client(in_memory(mover.routes()));
 
-    let (inside, url) = (format!("file://{}/a.tar.zst", root.path().display()), format!("file://{FIXTURES}"));
+    let inside = format!("file://{}/a.tar.zst", root.path().display());
+    let url = format!("file://{}", fs::canonicalize(FIXTURES).unwrap().display());
     let at = |url: &str| BackupLocation { place: Some(Place::Url(url.into())) };
     let (outside, validate_only) = (format!("{url}/format-1.tar.zst"), true);
     let diff = |old, new| DiffBackupRequest {

@@ -4,6 +4,7 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -49,9 +50,10 @@ impl Tap {
         Ok(Self { port, state, _server: server })
     }
 
-    /// Waits until an upload hangs at the limit.
+    /// Waits until an upload hangs at the limit. It panics after two minutes, so that a broken test ends.
     pub async fn stalled(&self) {
-        raised(&self.state.stalled).await;
+        let stall = tokio::time::timeout(Duration::from_secs(120), raised(&self.state.stalled));
+        stall.await.expect("no upload reached the tap's limit");
     }
 
     /// Breaks the upload that hangs, and all later ones.

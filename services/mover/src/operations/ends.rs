@@ -41,7 +41,7 @@ impl Operations {
     pub(super) async fn open_backup(&self, job: &Job, ends: &mut Ends) -> Result<(), Status> {
         self.reopen_backup(job, ends).await?;
         match &mut ends.destination {
-            Some(destination) => destination.check(&self.config, job).await,
+            Some(destination) => destination.check_store(&self.config, job.dry_run).await,
             None => Ok(()),
         }
     }
@@ -53,7 +53,7 @@ impl Operations {
             let location = Archive::find(&self.config, location).await?;
             ends.archive = Some(Archive::open(&self.config, &location, job.accept_edits).await?);
         } else {
-            ends.destination = Some(Destination::new(&self.config, job, location)?);
+            ends.destination = Some(Destination::open(&self.config, job, location).await?);
         }
         Ok(())
     }
