@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use ferry_api::MoverClient;
 use ferry_api::mover::backup_location::Place;
 use ferry_api::mover::{BackupLocation, BackupRequest, CancelOperationRequest, RestoreRequest, State};
-use ferry_sandbox::{Fault, RelayedRequest};
+use ferry_sandbox::{Fault, Method, RelayedRequest};
 use futures::{FutureExt, StreamExt};
 
 use crate::rig::menagerie::Menagerie;
@@ -97,6 +97,14 @@ async fn a_cancel_at_any_write_before_the_commit_leaves_both_sides_as_they_were(
         fleet.assert_untouched().await;
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_cut_between_linking_an_adopted_object_and_handing_its_fields_back_leaves_no_trace() {
+    let turn = turn().await;
+    let writes = disturb(turn.another().await, Command::TwoWaves, None).await;
+    let link = writes.iter().position(|write| write.method == Method::PATCH && write.path.ends_with("/addon"));
+    disturb(turn.another().await, Command::TwoWaves, Some((link.unwrap(), Fault::LoseReply))).await;
 }
 
 async fn turn() -> Case {

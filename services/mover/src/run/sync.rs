@@ -31,8 +31,9 @@ impl Run {
             (item.clone(), source.clone(), plan.owners_of(&source), plan.is_linked(item))
         };
         let follows = item.base.as_ref().is_some_and(|base| is_unchanged(base, &source));
-        if item.target.is_some() && follows && !self.owes_status(&item, &source) && linked && !marks::is_pausable(&key)
-        {
+        // An earlier run may have died between an edit and the handing back of its fields.
+        let is_clean = item.target.as_ref().is_some_and(|copy| !managers::bears_trace(copy));
+        if is_clean && follows && !self.owes_status(&item, &source) && linked && !marks::is_pausable(&key) {
             return Ok(None);
         }
         item.paused_on_purpose = marks::is_paused_on_purpose(&source, &self.id);
