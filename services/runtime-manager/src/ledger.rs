@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use crate::status::Stale;
 
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: &str = "1";
 const FINISHED_KEPT: usize = 50;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -58,7 +58,7 @@ impl Stored {
     fn decode(object: &Object) -> Result<Self, Error> {
         let unreadable = |problem: String| Error::Record { name: object.key().to_string(), problem };
         let data = object.part(&["data"]);
-        if data["format"] != FORMAT.to_string() {
+        if data["format"] != FORMAT {
             return Err(unreadable(format!("it has format {}, and this release reads {FORMAT}", data["format"])));
         }
         let ledger = serde_json::from_str(data["ledger"].as_str().unwrap_or_default());
@@ -234,7 +234,7 @@ fn encode(key: &Key, ledger: &Ledger) -> Value {
     let mut labels = json!({SORT.0: SORT.1, INSTANCE: ledger.instance_id});
     ledger.entries.iter().for_each(|entry| labels[format!("{OPERATION}{}", entry.operation.id)] = "".into());
     let text = serde_json::to_string(ledger).expect("a ledger is plain data");
-    json!({"metadata": {"name": key.name, "labels": labels}, "data": {"format": FORMAT.to_string(), "ledger": text}})
+    json!({"metadata": {"name": key.name, "labels": labels}, "data": {"format": FORMAT, "ledger": text}})
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

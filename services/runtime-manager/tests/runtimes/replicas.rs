@@ -4,6 +4,7 @@ use ferry_api::runtime::Operation;
 use ferry_api::status::reason;
 use futures::TryStreamExt;
 use futures::future::join_all;
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::rig::*;
@@ -65,4 +66,18 @@ async fn when_the_leader_is_killed_the_other_replica_finishes_its_operation() {
     case.provisioner.release();
     other.succeeds(&operation).await;
     assert_eq!((case.main_pool(ID).await["maximum"].take(), case.provisioner.count("upgradeShoot")), (json!(9), 1));
+}
+
+#[tokio::test]
+async fn a_leader_that_wakes_after_it_was_replaced_repeats_nothing() {
+    let case = Case::new(Row::Mirrored).await;
+    let (frozen, other) = pair(&case).await;
+    frozen.signal(Signal::STOP);
+    case.provisioner.hold();
+    let operation = other.says(&other.provision(aws(ID)).await.unwrap(), "InProgress").await;
+    frozen.signal(Signal::CONT);
+    until("it notice", async || frozen.log().contains("lost the lead")).await;
+    case.provisioner.release();
+    frozen.succeeds(&operation).await;
+    assert_eq!((case.provisioner.count("provisionRuntime"), case.wire.count("POST runtimes")), (1, 1));
 }

@@ -59,9 +59,13 @@ impl Service {
         self.log().contains(r#""message":"leading""#)
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process.child), signal).unwrap();
+    }
+
     /// Sends SIGTERM, and waits for the exit.
     pub async fn terminate(mut self) -> ExitStatus {
-        kill_process(Pid::from_child(&self.process.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         eventually("the service exit", async || self.process.child.try_wait().unwrap()).await
     }
 }
