@@ -121,7 +121,7 @@ fn read(bytes: &[u8], ignored: &[&'static str]) -> Result<ProvisionRequest, Docu
     let json = document::parse(bytes)?;
     let root = Node::new("", &json);
     if root.is_null() {
-        return Err(root.error("is empty").into());
+        return Err(DocumentError("the file is empty".into()));
     }
     let mut fields = root.fields()?;
     let request = ProvisionRequest {
@@ -132,7 +132,7 @@ fn read(bytes: &[u8], ignored: &[&'static str]) -> Result<ProvisionRequest, Docu
         context: fields.optional("context", |node| Ok(node.json.to_text()))?.unwrap_or_default(),
         parameters: fields.take("parameters").map(|node| node.json.to_text()).unwrap_or_default(),
         secret_binding_name: fields.text("secretBindingName", "")?,
-        discovered_zones: fields.node("discoveredZones").map(Node::texts)?,
+        discovered_zones: fields.node("discoveredZones").map(|zones| zones.list(Node::text))?,
         runtime_id: fields.text("runtimeId", "")?,
         shoot_name: fields.text("shootName", "")?,
     };

@@ -80,7 +80,7 @@ pub(super) fn provisioner(node: &Node<'_>) -> Result<Option<ProvisionerConfig>, 
         enable_kubernetes_version_auto_update: fields.optional("enableKubernetesVersionAutoUpdate", Node::boolean)?,
         enable_machine_image_version_auto_update: fields
             .optional("enableMachineImageVersionAutoUpdate", Node::boolean)?,
-        exposure_class_name: fields.optional("exposureClassName", Node::text)?.filter(|name| !name.is_empty()),
+        exposure_class_name: fields.optional("exposureClassName", Node::trimmed)?.filter(|name| !name.is_empty()),
     };
     fields.finish().map(|()| (!config.url.is_empty()).then_some(config))
 }
@@ -88,7 +88,7 @@ pub(super) fn provisioner(node: &Node<'_>) -> Result<Option<ProvisionerConfig>, 
 fn dns_provider(node: &Node<'_>) -> Result<DnsProvider, ConfigError> {
     let mut fields = node.fields()?;
     let provider = DnsProvider {
-        domains_include: fields.node("domainsInclude").texts()?,
+        domains_include: fields.node("domainsInclude").names()?,
         primary: fields.flag("primary", false)?,
         secret_name: fields.required("secretName", Node::filled)?,
         kind: fields.required("type", Node::filled)?,

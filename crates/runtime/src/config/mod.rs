@@ -137,7 +137,7 @@ impl Config {
 
 fn read(root: &Node<'_>, plans: Option<Node<'_>>, providers: Option<Node<'_>>) -> Result<Config, ConfigError> {
     let mut keys = root.fields()?;
-    let accounts = |node: Node<'_>| node.texts().map(BTreeSet::from_iter);
+    let accounts = |node: Node<'_>| node.names().map(BTreeSet::from_iter);
     let trial_provider = |name: &str| Provider::find(name).filter(|cloud| cloud.facts().evaluation.is_some());
     let config = Config {
         namespace: keys
@@ -150,8 +150,8 @@ fn read(root: &Node<'_>, plans: Option<Node<'_>>, providers: Option<Node<'_>>) -
             .unwrap_or_else(|| "cf-eu10".to_owned()),
         kim: migration::switches(&keys.node("kim"))?,
         kubernetes_version: keys.required("kubernetesVersion", Node::filled)?,
-        machine_image: keys.text("machineImage", "")?,
-        machine_image_version: keys.text("machineImageVersion", "")?,
+        machine_image: keys.name("machineImage", "")?,
+        machine_image_version: keys.name("machineImageVersion", "")?,
         default_shoot_purpose: keys
             .optional("defaultShootPurpose", Node::filled)?
             .unwrap_or_else(|| "development".to_owned()),
@@ -164,7 +164,7 @@ fn read(root: &Node<'_>, plans: Option<Node<'_>>, providers: Option<Node<'_>>) -
             .unwrap_or(Provider::Azure),
         use_smaller_machine_types: keys.flag("useSmallerMachineTypes", false)?,
         trial_regions_mapping: trial_regions_mapping(keys.take("trialRegionsMapping"))?,
-        seed_regions: providers::by_provider(&keys.node("seedRegions"), |regions| regions.texts())?,
+        seed_regions: providers::by_provider(&keys.node("seedRegions"), |regions| regions.names())?,
         volume_sizes: keys.optional("volumeSizes", |node| providers::by_provider(node, volume_sizes))?,
         enable_plans: plan_list(keys.take("enablePlans"), &["azure", "gcp", "azure_lite", "trial", "aws"])?,
         enable_plan_upgrades: keys.flag("enablePlanUpgrades", false)?,
@@ -216,9 +216,9 @@ fn oidc_defaults(node: &Node<'_>) -> Result<OidcEntry, ConfigError> {
     let defaults = OidcEntry {
         client_id: fields.required("clientID", Node::filled)?,
         issuer_url: fields.required("issuerURL", |url| url.text_if(ISSUER_URL.wording, ISSUER_URL.accepts))?,
-        groups_claim: fields.text("groupsClaim", "groups")?,
+        groups_claim: fields.name("groupsClaim", "groups")?,
         groups_prefix: fields.text("groupsPrefix", "-")?,
-        username_claim: fields.text("usernameClaim", "sub")?,
+        username_claim: fields.name("usernameClaim", "sub")?,
         username_prefix: fields.text("usernamePrefix", "-")?,
         signing_algs: fields
             .optional("signingAlgs", |list| list.list(|algorithm| algorithm.choice(&SIGNING_ALGORITHMS)))?

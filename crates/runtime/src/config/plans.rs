@@ -47,7 +47,7 @@ fn read_one(node: &Node<'_>) -> Result<PlanConfig, ConfigError> {
         regions: fields.node("regions").map(|regions| regions.list(|region| region.text_if(ID.wording, ID.accepts)))?,
         regular_machines: fields.node("regularMachines").list(Node::filled)?,
         additional_machines: fields.node("additionalMachines").list(Node::filled)?,
-        internal_only_machines: fields.node("internalOnlyMachines").texts()?,
+        internal_only_machines: fields.node("internalOnlyMachines").names()?,
         volume_size_gb: fields.optional("volumeSizeGb", super::gibibytes)?.filter(|size| *size != 0),
         upgradable_to_plans: list(&fields.node("upgradableToPlans"), None)?,
         disable_networking: fields.flag("disableNetworking", false)?,

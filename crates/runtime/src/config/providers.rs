@@ -51,7 +51,8 @@ pub(super) fn read(node: &Node<'_>) -> Result<BTreeMap<Provider, ProviderConfig>
 fn read_one(provider: Provider, node: &Node<'_>) -> Result<ProviderConfig, ConfigError> {
     let mut fields = node.fields()?;
     let alias = |(source, target): (&str, Node<'_>)| {
-        Alias::parse(source, &target.text()?).map_err(|cause| target.error(format_args!("is malformed: {cause}")))
+        Alias::parse(source.trim(), &target.trimmed()?)
+            .map_err(|cause| target.error(format_args!("is malformed: {cause}")))
     };
     let aliases = fields.node("machinesVersions").entries()?.into_iter().map(alias).collect::<Result<_, _>>()?;
     let discovery = fields.optional("zonesDiscovery", |node| match node.boolean()? {

@@ -50,9 +50,14 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Text in which spaces at either end can only be a slip.
+    pub fn trimmed(&self) -> Result<String, ConfigError> {
+        Ok(self.text()?.trim().to_owned())
+    }
+
     /// Text that `parse` makes something of; `what` says which text that is.
     pub fn parsed<T>(&self, what: impl Display, parse: impl FnOnce(&str) -> Option<T>) -> Result<T, ConfigError> {
-        parse(&self.text()?).ok_or_else(|| self.error(format_args!("must be {what}")))
+        parse(&self.trimmed()?).ok_or_else(|| self.error(format_args!("must be {what}")))
     }
 
     pub fn text_if(&self, what: impl Display, fits: impl FnOnce(&str) -> bool) -> Result<String, ConfigError> {
@@ -87,8 +92,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn texts(&self) -> Result<Vec<String>, ConfigError> {
-        self.list(Self::text)
+    pub fn names(&self) -> Result<Vec<String>, ConfigError> {
+        self.list(Self::trimmed)
     }
 
     /// Null is an empty mapping.
@@ -147,6 +152,10 @@ impl<'a> Fields<'a> {
 
     pub fn text(&mut self, key: &'static str, default: &str) -> Result<String, ConfigError> {
         Ok(self.optional(key, Node::text)?.unwrap_or_else(|| default.to_owned()))
+    }
+
+    pub fn name(&mut self, key: &'static str, default: &str) -> Result<String, ConfigError> {
+        Ok(self.optional(key, Node::trimmed)?.unwrap_or_else(|| default.to_owned()))
     }
 
     pub fn flag(&mut self, key: &'static str, default: bool) -> Result<bool, ConfigError> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ferry_runtime::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::order::*;
 
@@ -66,6 +66,29 @@ fn a_bad_configuration_names_the_key() {
     for (changes, key) in table {
         assert_eq!(load(changes).unwrap_err().key, key);
     }
+}
+
+#[test]
+fn spaces_around_a_value_count_only_in_an_oidc_prefix() {
+    fn pad(value: &mut Value) {
+        match value {
+            Value::String(text) => *text = format!(" {text}\u{a0}"),
+            Value::Array(items) => items.iter_mut().for_each(pad),
+            Value::Object(members) => members.values_mut().for_each(pad),
+            _ => {}
+        }
+    }
+    let mut clean: Value = document_to_json(EXAMPLE_CONFIG.as_bytes()).unwrap().parse().unwrap();
+    patch(&mut clean, json!({ "maxPodsAccounts": ["acme"], "oidcDefaults": { "groupsClaim": "teams" } }));
+    let mut padded = clean.clone();
+    pad(&mut padded);
+    let [clean, padded] = [clean, padded].map(|mut config| {
+        patch(&mut config, json!({ "oidcDefaults": { "groupsPrefix": "idp: ", "usernamePrefix": "-" } }));
+        load(config).unwrap()
+    });
+    assert_eq!(format!("{padded:?}"), format!("{clean:?}"));
+    let runtime = Order { config: padded, ..order("aws") }.runtime();
+    assert_eq!(at(&runtime, API_SERVER, "/additionalOidcConfig/0/groupsPrefix"), "idp: ");
 }
 
 #[test]

@@ -64,7 +64,7 @@ fn a_repeated_key_is_blamed_by_its_path_in_yaml_and_in_json() {
 fn a_broken_file_gets_its_cause_named_and_no_value_quoted() {
     let laughs: String = (1..12).map(|n| format!("k{n}: &k{n} [{}]\n", format!("*k{},", n - 1).repeat(9))).collect();
     for (bytes, cause) in [
-        (b"".to_vec(), "is empty"),
+        (b"".to_vec(), "the file is empty"),
         (b"- hunter2".to_vec(), "must be a mapping"),
         (b"instanceID: hunter2".to_vec(), "instanceID: is unknown"),
         (b"plan: hunter2\nplan: b".to_vec(), "plan: appears twice"),
