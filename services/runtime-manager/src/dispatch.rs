@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ferry_api::operation::now;
-use ferry_cluster::{Error, Fence};
+use ferry_cluster::{Cluster, Error, Fence};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::backend::Backend;
 use crate::ledger::Ledger;
 use crate::run::Run;
+use crate::store::Stored;
 
 const PAUSE: Duration = Duration::from_secs(1);
 const EXPIRY_INTERVAL: Duration = Duration::from_secs(3600);
@@ -72,16 +73,26 @@ impl Backend {
 
     async fn expire(&self, fence: &Fence) -> Result<(), Error> {
         let cluster = self.for_operations.behind(&[fence]);
+        for stored in self.store.all().await? {
+            let instance = stored.ledger.instance_id.clone();
+            if let Err(error) = self.expire_one(&cluster, stored).await {
+                tracing::warn!(instance, %error, "cannot remove old operations");
+            }
+        }
+        Ok(())
+    }
+
+    async fn expire_one(&self, cluster: &Cluster, stored: Stored) -> Result<(), Error> {
         let prune = |ledger: &mut Ledger| {
             ledger.prune(now());
             Ok::<_, Error>(())
         };
-        for stored in self.store.all().await? {
-            let (pruned, ()) = self.store.change(&cluster, stored, prune).await?;
-            if pruned.ledger.life.is_none() && pruned.ledger.entries.is_empty() {
-                self.store.delete(&cluster, &pruned).await?;
-            }
+        let mut left = Ledger::clone(&stored.ledger);
+        prune(&mut left)?;
+        if left.life.is_none() && left.entries.is_empty() {
+            self.store.delete(cluster, &stored).await
+        } else {
+            self.store.change(cluster, stored, prune).await.map(drop)
         }
-        Ok(())
     }
 }

@@ -81,7 +81,7 @@ impl Backend {
 
     pub fn ticket(&self, instance_id: &str, request_id: &str) -> Result<Ticket<'_>, Status> {
         let id = if request_id.is_empty() { Uuid::new_v4().to_string() } else { parse_id("request_id", request_id)? };
-        if self.store.owner(&Claim::Operation(id.clone())).is_some_and(|owner| owner != instance_id) {
+        if self.store.is_taken(&Claim::Operation(id.clone()), instance_id) {
             return Err(invalid("request_id", "it was used for another instance; use a new UUID"));
         }
         Ok(Ticket { config: &self.config, id, now: now() })
@@ -107,14 +107,14 @@ impl Backend {
     }
 
     fn admit(&self, order: &ProvisionRequest) -> Result<Instance, Status> {
-        let is_free = |ids: &Generated| self.store.owner(&Claim::Shoot(ids.shoot_name.clone())).is_none();
+        let is_free = |ids: &Generated| !self.store.is_taken(&Claim::Shoot(ids.shoot_name.clone()), &order.instance_id);
         let ids = std::iter::repeat_with(generated).take(SHOOT_NAME_DRAWS).find(is_free).unwrap_or_else(generated);
         admit(&self.config, order, &ids).map_err(rejected)
     }
 
     /// Two Runtimes with one shoot name would be one cluster. `namesake` is the Runtime that has the instance's id.
     pub fn require_free_ids(&self, instance: &Instance, namesake: Option<&Object>) -> Result<(), Status> {
-        let is_taken = |claim| self.store.owner(&claim).is_some_and(|owner| owner != instance.instance_id);
+        let is_taken = |claim| self.store.is_taken(&claim, &instance.instance_id);
         let taken = |reason, what: &str| {
             let problem = format!("cannot have the {what} of another instance");
             Err(about(&instance.instance_id, Code::AlreadyExists, reason, &problem))

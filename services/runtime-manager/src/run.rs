@@ -209,9 +209,19 @@ impl Run {
         if left.is_zero() {
             let limit = humantime::format_duration(limit);
             let message = format!("it did not end within {limit} (timeouts.{key}), {}", operation.description);
-            return Err(Halt::failed("TIMED_OUT", &message, ""));
+            return Err(Halt::failed("TIMED_OUT", &message, self.remedy()));
         }
         Ok(left)
+    }
+
+    /// The way on from a failure whose cause lies with KIM, the Provisioner or the cluster.
+    fn remedy(&self) -> &'static str {
+        match self.entry.kind() {
+            OperationKind::Provision => "mend the cause, deprovision the instance, and order it again",
+            OperationKind::Unsuspend => "mend the cause, suspend the instance, and unsuspend it again",
+            OperationKind::Update => "mend the cause and send the update again, or send a better one",
+            _ => "mend the cause, and send the request again",
+        }
     }
 
     /// Waits before another try. The last try is made at the deadline.

@@ -1,6 +1,6 @@
 //! Ledgers in ConfigMaps, one for each instance id.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use ferry_cluster::{Cluster, Deletion, Error, Listing, MANAGER, Mirror, Reflection, version_of};
@@ -32,8 +32,8 @@ pub(crate) struct Stored {
     version: u64,
 }
 
-/// What belongs to one instance at most.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// What should belong to one instance at most.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Claim {
     Operation(String),
     Shoot(String),
@@ -42,7 +42,8 @@ pub(crate) enum Claim {
 
 #[derive(Default)]
 struct Index {
-    owners: Mutex<HashMap<Claim, String>>,
+    /// Orders that arrive together can make the same claim, so it may have several owners.
+    owners: Mutex<BTreeSet<(Claim, String)>>,
     /// The instances that were written with operations pending, since the leader last looked.
     due: Mutex<HashSet<String>>,
     any_due: Notify,
@@ -97,14 +98,14 @@ impl Store {
         Ok(self.mirror().await?.all().into_iter().flatten().collect())
     }
 
-    /// The instance that has something, as far as the cache knows.
-    pub fn owner(&self, claim: &Claim) -> Option<String> {
-        lock(&self.index.owners).get(claim).cloned()
+    /// Whether an instance other than this one has something, as far as the cache knows.
+    pub fn is_taken(&self, claim: &Claim, instance_id: &str) -> bool {
+        self.owners(claim).iter().any(|owner| owner != instance_id)
     }
 
     /// The ledger that holds an operation, perhaps a moment old.
     pub async fn find(&self, operation: &str) -> Result<Option<Stored>, Error> {
-        if let Some(stored) = self.owner(&Claim::Operation(operation.into())).and_then(|owner| self.cached(&owner)) {
+        if let Some(stored) = self.owners(&Claim::Operation(operation.into())).first().and_then(|it| self.cached(it)) {
             return Ok(Some(stored));
         }
         let labels = format!("{}={},{OPERATION}{operation}", SORT.0, SORT.1);
@@ -174,6 +175,12 @@ impl Store {
         Ok(self.remember(Stored { ledger: Arc::new(ledger), version: version_of(&written) }))
     }
 
+    fn owners(&self, claim: &Claim) -> Vec<String> {
+        let owners = lock(&self.index.owners);
+        let claimed = owners.range((claim.clone(), String::new())..).take_while(|(it, _)| it == claim);
+        claimed.map(|(_, owner)| owner.clone()).collect()
+    }
+
     fn remember(&self, stored: Stored) -> Stored {
         if let Some(mirror) = self.mirror.get() {
             mirror.offer(&name_of(&stored.ledger.instance_id), stored.version, Ok(stored.clone()));
@@ -204,9 +211,7 @@ impl Reflection for Indexer {
         let mut owners = lock(&self.0.owners);
         if let Some(Ok(Stored { ledger, .. })) = before {
             for claim in claims(ledger) {
-                if owners.get(&claim) == Some(&ledger.instance_id) {
-                    owners.remove(&claim);
-                }
+                owners.remove(&(claim, ledger.instance_id.clone()));
             }
         }
         let Some(Ok(Stored { ledger, .. })) = after else { return };

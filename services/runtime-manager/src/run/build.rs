@@ -2,17 +2,19 @@
 
 use ferry_api::runtime::OperationKind;
 use ferry_cluster::Deletion;
-use ferry_runtime::{Driver, Mode, legacy, render};
+use ferry_runtime::{Driver, Instance, Mode, legacy, render};
 
 use super::{Halt, Run};
 use crate::ledger::Step;
 use crate::provisioner::Error;
 use crate::status;
+use crate::store::Claim;
 
 impl Run {
     /// The one call that is not safe to repeat. It is sent again only when it is certain to have done nothing.
     pub(super) async fn order(&mut self) -> Result<(), Halt> {
         self.time_left()?;
+        self.require_own_shoot()?;
         let (backend, instance) = (self.backend.clone(), self.instance().clone());
         let runtime = render(&backend.config, &instance, Driver::Provisioner)?;
         let suffix = std::array::from_fn(|_| fastrand::u8(..));
@@ -43,6 +45,9 @@ impl Run {
     }
 
     pub(super) async fn create_runtime(&mut self) -> Result<(), Halt> {
+        if self.entry.driver() == Driver::Kim {
+            self.require_own_shoot()?;
+        }
         let body = match &self.entry.migrated {
             Some(migrated) => migrated.clone(),
             None => render(&self.backend.config, self.instance(), self.entry.driver())?,
@@ -84,6 +89,19 @@ impl Run {
             self.cluster.delete(&runtime, Deletion::Regardless).await?;
         }
         self.end_as_failed().await
+    }
+
+    /// Orders that arrive together all pass the check on arrival. The leader's cache holds every order that it has
+    /// begun to build, so at most one of them passes here.
+    fn require_own_shoot(&self) -> Result<(), Halt> {
+        let Instance { instance_id, shoot_name, .. } = self.instance();
+        let is_order = self.entry.kind() == OperationKind::Provision;
+        if is_order && self.backend.store.is_taken(&Claim::Shoot(shoot_name.clone()), instance_id) {
+            let message = format!("another instance was ordered with the shoot name {shoot_name} at the same time");
+            let remedy = "deprovision this instance, and order it with another shoot name";
+            return Err(Halt::failed("SHOOT_NAME_TAKEN", &message, remedy));
+        }
+        Ok(())
     }
 
     fn id_taken(&self) -> Halt {

@@ -36,7 +36,7 @@ impl Run {
             self.entry.step = Step::AwaitRuntime(stale.clone());
             match verdict {
                 Verdict::Ready => return self.succeed("the runtime is ready").await,
-                Verdict::Failed(cause) => return Err(Halt::failed("RUNTIME_FAILED", &cause, "")),
+                Verdict::Failed(cause) => return Err(Halt::failed("RUNTIME_FAILED", &cause, self.remedy())),
                 Verdict::Terminating => return Err(runtime_terminating()),
                 Verdict::Waiting { description, percent, recheck } => {
                     self.note((description, percent));

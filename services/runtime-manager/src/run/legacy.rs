@@ -80,7 +80,8 @@ impl Run {
                 self.pause(provisioner.poll_interval).await
             }
             Progress::Failed => {
-                Err(Halt::failed("PROVISIONER_FAILED", &format!("the Provisioner failed: {}", status.cause()), ""))
+                let message = format!("the Provisioner failed: {}", status.cause());
+                Err(Halt::failed("PROVISIONER_FAILED", &message, self.remedy()))
             }
             Progress::Succeeded if self.entry.builds() => self.advance(Step::RequestKubeconfig).await,
             Progress::Succeeded if self.entry.removes() => self.advance(Step::WithdrawKubeconfig).await,

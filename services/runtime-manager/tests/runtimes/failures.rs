@@ -4,6 +4,7 @@ use ferry_api::runtime::{OperationState, RuntimeState};
 use ferry_sandbox::Fault;
 use ferry_sandbox::kyma::CallFault;
 use serde_json::json;
+use tokio::net::TcpSocket;
 use tonic::Code;
 
 use crate::rig::*;
@@ -26,6 +27,7 @@ async fn a_failed_or_terminating_runtime_ends_its_provisioning_at_once_with_its_
     case.kim.fail(ID, "no seed");
     let failed = service.ended(&service.provision(aws(ID)).await.unwrap()).await;
     assert_failed(&failed, "RUNTIME_FAILED", "Provisioned (ProcessingErr)");
+    assert_remedy(&failed, "deprovision the instance");
     assert_eq!([&failed.conditions[0].status, &failed.conditions[0].reason], ["False", "ProcessingErr"]);
     case.await_no("Runtime", ID).await;
     assert_eq!(service.get(ID).await.unwrap().state(), RuntimeState::Failed);
@@ -50,6 +52,7 @@ async fn gardeners_own_words_reach_the_caller_under_either_driver() {
         case.provisioner.fail_next_operation("the quota of CPUs is used up");
         let failed = service.ended(&service.begin(change(ID, json!({"autoScalerMax": 99}))).await).await;
         assert_failed(&failed, reason, "the quota of CPUs is used up");
+        assert_remedy(&failed, "send the update again");
         assert_eq!(service.get(ID).await.unwrap().state(), RuntimeState::Failed);
         assert_eq!(case.main_pool(ID).await["maximum"], if row.is_kims() { 99 } else { 20 });
     };
@@ -139,6 +142,22 @@ async fn a_runtime_that_someone_has_deleted_fails_an_update_and_not_a_deprovisio
     assert!(case.provisioner.calls().is_empty());
 }
 
+#[tokio::test]
+async fn an_order_whose_connection_is_refused_is_sent_again_and_builds_one_cluster() {
+    let mut case = Case::new(Row::Legacy).await;
+    // Bound, so that the port stays ours, but not listening.
+    let closed = TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    case.config["provisioner"]["url"] = format!("http://{}", closed.local_addr().unwrap()).into();
+    let service = case.start().await;
+    let operation = service.provision(aws(ID)).await.unwrap();
+    service.says(&operation, "the Provisioner cannot be reached").await;
+
+    case.switch_to(Row::Legacy);
+    case.restart(service).await.succeeds(&operation).await;
+    assert_eq!(case.mutation_names(ID), ["provisionRuntime"]);
+}
+
 /// <https://github.com/kyma-project/control-plane/issues/53>
 #[tokio::test]
 async fn an_instance_that_never_got_a_runtime_id_is_removed_at_once() {
@@ -162,6 +181,7 @@ async fn a_deprovisioning_after_one_that_timed_out_is_a_new_operation_with_a_new
     case.kim.hold();
     let first = service.ended(&service.deprovision(ID).await.unwrap()).await;
     assert_failed(&first, "TIMED_OUT", "timeouts.delete");
+    assert_remedy(&first, "send the request again");
     let second = service.ended(&service.deprovision(ID).await.unwrap()).await;
     assert_failed(&second, "TIMED_OUT", "timeouts.delete");
     assert_ne!(second.id, first.id);

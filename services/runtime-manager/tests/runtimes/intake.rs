@@ -1,10 +1,13 @@
 //! Requests that are repeated, previewed, queued or turned down.
 
+use std::sync::Arc;
+
 use ferry_api::runtime::*;
 use ferry_runtime::INSTANCE_LABEL;
 use ferry_sandbox::{Fault, RelayedRequest};
 use futures::future::join_all;
 use serde_json::{Value, json};
+use tokio::sync::Barrier;
 use tonic::Code;
 use uuid::Uuid;
 
@@ -213,4 +216,52 @@ async fn an_order_cannot_take_the_runtime_id_or_the_shoot_of_another() {
     assert_failed(&service.ended(&service.provision(with_id("late")).await.unwrap()).await, "RUNTIME_ID_TAKEN", "late");
     service.deprovisioned("new").await;
     assert_eq!((case.wire.count("DELETE runtimes"), case.all("Runtime").await.len()), (0, 3));
+}
+
+/// Holds back the records of two orders until both have passed the checks on arrival, and waits for their ends.
+async fn order_together(case: &Case<'_>, service: &Service, orders: [ProvisionRequest; 2]) -> Vec<Operation> {
+    let both = Arc::new(Barrier::new(2));
+    case.wire.intercept(move |request| {
+        let both = both.clone();
+        async move {
+            if request.method == "POST" && request.path.ends_with("configmaps") {
+                both.wait().await;
+            }
+            Fault::None
+        }
+    });
+    let ended = join_all(orders.map(async |order| service.ended(&service.provision(order).await.unwrap()).await)).await;
+    case.wire.mend();
+    ended
+}
+
+#[tokio::test]
+async fn orders_that_arrive_together_with_one_shoot_name_build_at_most_one_cluster() {
+    let check = async |row| {
+        let case = Case::new(row).await;
+        let service = case.start().await;
+        let order = |id| ProvisionRequest { shoot_name: ID.into(), ..aws(id) };
+        let mut failed = order_together(&case, &service, ["a", "b"].map(order)).await;
+        failed.retain(|it| it.failure.is_some());
+        failed.iter().for_each(|it| assert_failed(it, "SHOOT_NAME_TAKEN", ID));
+        let built = case.wire.count("POST runtimes") + case.provisioner.count("provisionRuntime");
+        assert!(built < 2 && built + failed.len() == 2, "{row:?} built {built}");
+
+        service.deprovisioned(&failed[0].instance_id).await;
+        assert_refused(service.provision(order("c")).await, Code::AlreadyExists, "SHOOT_NAME_TAKEN");
+    };
+    tokio::join!(check(Row::Phase3), check(Row::Legacy));
+}
+
+#[tokio::test]
+async fn of_orders_that_arrive_together_with_one_runtime_id_one_gets_it() {
+    let case = Case::new(Row::Phase3).await;
+    let service = case.start().await;
+    let order = |id| ProvisionRequest { runtime_id: "shared".into(), ..aws(id) };
+    let mut ended = order_together(&case, &service, ["a", "b"].map(order)).await;
+    ended.sort_by_key(|it| it.failure.is_some());
+    assert_succeeded(&ended[0]);
+    assert_failed(&ended[1], "RUNTIME_ID_TAKEN", "shared");
+    service.deprovisioned(&ended[1].instance_id).await;
+    assert_eq!(service.get(&ended[0].instance_id).await.unwrap().state(), RuntimeState::Ready);
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ferry_api::runtime::{OperationKind, RuntimeState};
 use ferry_sandbox::Fault;
+use futures::future::join_all;
 use serde_json::{Value, json};
 use tonic::Code;
 
@@ -128,4 +129,28 @@ async fn a_ledger_of_a_later_release_is_left_alone_and_stops_no_other_instance()
     assert_refused(service.provision(trial("kept")).await, Code::DataLoss, "RECORD_UNREADABLE");
     service.provisioned(trial("other")).await;
     assert_eq!(case.ledger("kept").await, before);
+}
+
+#[tokio::test]
+async fn old_ledgers_of_removed_instances_go_even_if_one_of_them_cannot() {
+    let case = Case::new(Row::Phase3).await;
+    let service = case.start().await;
+    join_all(["alive", "recent", "old-1", "old-2"].map(|id| service.provisioned(aws(id)))).await;
+    join_all(["recent", "old-1", "old-2"].map(|id| service.deprovisioned(id))).await;
+    assert!(service.terminate().await.success());
+    let instance = |stored: &Value| stored["metadata"]["labels"]["ferry.dev/instance-id"].as_str().unwrap().to_owned();
+    for stored in case.ledgers().await.iter().filter(|it| instance(it) != "recent") {
+        let mut ledger = case.ledger(&instance(stored)).await;
+        for entry in ledger["entries"].as_array_mut().unwrap() {
+            entry["operation"]["updateTime"] = "2020-01-01T00:00:00Z".into();
+        }
+        case.client.patch(stored, &json!({"data": {"ledger": ledger.to_string()}})).await.unwrap();
+    }
+
+    let mut refusal = Some(Fault::Reply { status: 422, message: "not today".into() });
+    case.wire.disturb(move |it| refusal.take_if(|_| describe(it) == "DELETE configmaps").unwrap_or(Fault::None));
+    let service = case.start().await;
+    until("a ledger go", async || case.ledgers().await.len() < 4).await;
+    assert_eq!(case.wire.count("DELETE configmaps"), 2);
+    assert_eq!((service.operations("alive").await.len(), service.operations("recent").await.len()), (1, 2));
 }

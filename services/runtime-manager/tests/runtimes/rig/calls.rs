@@ -149,6 +149,11 @@ pub fn assert_failed(operation: &Operation, reason: &str, words: &str) {
 }
 
 #[track_caller]
+pub fn assert_remedy(operation: &Operation, words: &str) {
+    assert!(operation.failure.as_ref().unwrap().remedy.contains(words), "{operation:?}");
+}
+
+#[track_caller]
 pub fn assert_refused<T: Debug>(answer: Result<T, Status>, code: Code, expected: &str) -> Status {
     let status = answer.unwrap_err();
     assert_eq!((status.code(), reason(&status).as_deref()), (code, Some(expected)), "{}", status.message());
