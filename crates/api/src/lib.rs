@@ -23,8 +23,8 @@ pub use generated::types::v1 as types;
 pub use graph::{BrokenGraph, assemble_graph, graph_chunks};
 pub use paging::page;
 pub use selection::{
-    MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_patterns, parse_selection,
-    parse_selector,
+    MAX_ENTRIES, MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_patterns,
+    parse_selection, parse_selector,
 };
 
 /// The encoded descriptors of all the contracts, for server reflection.

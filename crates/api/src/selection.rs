@@ -7,7 +7,7 @@ use crate::discovery::Selection;
 use crate::status::invalid;
 
 /// Each entry costs lists or a pass over the graph. All namespaces can be had with one flag.
-const MAX_ENTRIES: usize = 1000;
+pub const MAX_ENTRIES: usize = 1000;
 const MAX_CLUSTERS: usize = 10_000;
 /// The names in a focus go into a URL.
 pub const MAX_FOCUS: usize = 100;

@@ -31,8 +31,10 @@ pub struct Facts {
     pub(crate) mentions: Vec<Key>,
     /// The IP pools that the spec names.
     pub(crate) pools: Vec<Key>,
-    /// What it says it serves, without being owned by it.
-    pub(crate) serves: Vec<Key>,
+    /// What its spec says it serves.
+    pub(crate) consumers: Vec<Key>,
+    /// The name in its [`CLUSTER_NAME_LABEL`].
+    pub(crate) cluster_name: Option<String>,
     pub(crate) uids_in_spec: Vec<String>,
     /// A Cluster's labels, and the Clusters that a ClusterResourceSet selects by them.
     pub(crate) labels: BTreeMap<String, String>,
@@ -45,8 +47,6 @@ impl Facts {
         let (key, meta) = (object.key(), object.meta());
         let spec = if key.group.is_empty() { Value::Null } else { object.part(&["spec"]) };
         let named = Named::in_spec(key, &spec);
-        let labelled_for = meta.labels.get(CLUSTER_NAME_LABEL).filter(|_| meta.owner_references.is_empty());
-        let labelled_for = labelled_for.map(|name| Key::cluster(&key.namespace, name));
         Self {
             key: key.clone(),
             kind: object.kind().clone(),
@@ -61,7 +61,8 @@ impl Facts {
             references: named.references,
             mentions: named.mentions,
             pools: named.pools,
-            serves: named.consumers.into_iter().chain(labelled_for).collect(),
+            consumers: named.consumers,
+            cluster_name: meta.labels.get(CLUSTER_NAME_LABEL).cloned(),
             uids_in_spec: named.uids,
             labels: if key.is_cluster() { meta.labels.clone() } else { BTreeMap::new() },
             selector: key.is_resource_set().then(|| Selector::in_spec(&spec["clusterSelector"])).flatten(),

@@ -76,7 +76,8 @@ impl Key {
         self.is(CLUSTER_API, "Machine")
     }
 
-    pub(crate) fn is_binding(&self) -> bool {
+    /// Whether it is a ClusterResourceSetBinding.
+    pub fn is_binding(&self) -> bool {
         self.is(ADDONS, "ClusterResourceSetBinding")
     }
 

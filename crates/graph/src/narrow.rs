@@ -11,6 +11,8 @@ use crate::{Finding, Key, Reason, Scope};
 pub(crate) struct Narrowed {
     /// The selected nodes that a staying Cluster uses too.
     pub shared: Vec<usize>,
+    /// The nodes that the chosen Clusters own or have claimed.
+    pub own: Vec<usize>,
     pub findings: Vec<Finding>,
 }
 
@@ -57,7 +59,8 @@ pub(crate) fn narrow(links: &Links<'_>, reasons: &mut [Reason], cohorts: &Cohort
             reasons[node] = Reason::NotChosen;
         }
     }
-    Narrowed { shared: all().filter(|&node| taken[node] && kept[node]).collect(), findings }
+    let own = all().filter(|&node| chosen.own[node]).collect();
+    Narrowed { own, shared: all().filter(|&node| taken[node] && kept[node]).collect(), findings }
 }
 
 /// Whether it is mere data, so that having it on both sides gives no machine a second manager.
@@ -81,18 +84,21 @@ struct Selection<'a> {
     selected: Vec<bool>,
     /// What is selected whichever Clusters there are.
     anchored: Vec<bool>,
-    /// The ownerless objects that say they serve a node, such as a bare-metal host.
+    /// The objects that no Cluster owns but that say they serve a node, such as a bare-metal host or a Helm release.
     servants: HashMap<usize, Vec<usize>>,
 }
 
 impl<'a> Selection<'a> {
     fn new(links: &'a Links<'a>, reasons: &[Reason]) -> Self {
+        let is_no_cluster = |node: &usize| !links.facts[*node].key.is_cluster();
+        let owned = links.reach((0..reasons.len()).filter(|node| !is_no_cluster(node)), |node| links.owned_by(node));
         let mut servants: HashMap<usize, Vec<usize>> = HashMap::new();
-        for (node, object) in links.facts.iter().enumerate().filter(|(node, _)| reasons[*node] != Reason::Root) {
-            let served = object.serves.iter().filter_map(|key| links.named(key));
+        for node in (0..reasons.len()).filter(|&node| !owned[node] && reasons[node] != Reason::Root) {
+            let object = &links.facts[node];
+            let cluster = object.cluster_name.as_ref().map(|name| Key::cluster(&object.key.namespace, name));
+            let served = object.consumers.iter().chain(&cluster).filter_map(|key| links.named(key));
             served.for_each(|served| servants.entry(served).or_default().push(node));
         }
-        let is_no_cluster = |node: &usize| !links.facts[*node].key.is_cluster();
         let roots = (0..reasons.len()).filter(|&node| reasons[node].is_root()).filter(is_no_cluster);
         let anchored = links.reach(roots, |node| links.owned_by(node).chain(links.needs(node)).filter(is_no_cluster));
         Self { links, selected: reasons.iter().map(|reason| reason.is_selected()).collect(), anchored, servants }

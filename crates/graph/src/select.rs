@@ -6,7 +6,7 @@ use crate::audit::audit;
 use crate::cohort::Cohorts;
 use crate::fate::fates;
 use crate::links::Links;
-use crate::narrow::{Narrowed, narrow};
+use crate::narrow::narrow;
 use crate::{Edge, EdgeKind, Facts, Fate, Graph, MoveLabel, Node, Reason, Scope};
 
 impl Graph {
@@ -20,9 +20,9 @@ impl Graph {
         let links = Links::new(&facts);
         let mut reasons = reasons(&links, scope);
         let cohorts = Cohorts::new(&links, &reasons);
-        let Narrowed { shared, mut findings } = narrow(&links, &mut reasons, &cohorts, scope);
-        let fates = fates(&links, &reasons, shared, scope);
-        findings.extend(audit(&links, &reasons, &fates, scope));
+        let narrowed = narrow(&links, &mut reasons, &cohorts, scope);
+        let fates = fates(&links, &reasons, &narrowed, scope);
+        let findings = [narrowed.findings, audit(&links, &reasons, &fates, scope)].concat();
         let mut tenants = tenants(&links, &reasons);
 
         let mut positions = vec![None; facts.len()];

@@ -50,7 +50,7 @@ impl Adaptation {
 
     /// The same with the renaming that an operation recorded when it began.
     pub fn with_renaming(&self, renaming: Renaming) -> Self {
-        Self { namespace: None, renaming, ..self.clone() }
+        Self { renaming, ..self.clone() }
     }
 
     /// Tells these edits from others.

@@ -61,6 +61,8 @@ pub(crate) struct Waves {
     pub current: usize,
     /// What the finished ones did.
     pub earlier: Summary,
+    /// Shared objects whose owners have all left, so that nothing else would select them again.
+    pub orphans: BTreeSet<Key>,
 }
 
 impl Waves {

@@ -159,6 +159,8 @@ impl Item {
             Placement::Adopted(_) => false,
             Placement::Created(uid) if uid == found.uid() => true,
             _ if marks::is_marked_by(found, operation) => true,
+            // A set that has not yet seen its pause makes an empty one for our Cluster.
+            _ if self.key.is_binding() => true,
             _ if self.key.is_cluster() => self.paused_on_purpose && marks::is_paused(found) && as_sent(),
             _ => {
                 let mut owners = found.meta().owner_references.iter();
@@ -277,6 +279,9 @@ impl Plan {
             item.target = found.get(&item.target_key()).cloned();
             item.placement = match &item.target {
                 Some(object) if item.is_own_copy(object, operation, |uid| own_uids.contains(uid)) => {
+                    if item.key.is_binding() && item.target_uid() != Some(object.uid()) {
+                        (item.digest, item.base) = (digest(object), None);
+                    }
                     own_uids.insert(object.uid().to_owned());
                     Placement::Created(object.uid().into())
                 }
@@ -296,6 +301,14 @@ impl Plan {
     /// The kinds of the items, each with its namespaces on one side: [`Item::original`] or [`Item::copy`].
     pub fn places(&self, side: fn(&Item) -> (Arc<Kind>, Key)) -> Places {
         self.items().map(side).map(|(kind, key)| (kind, key.namespace)).collect()
+    }
+
+    /// The objects that stay on the source, but none of whose owners do.
+    pub fn orphaned(&self) -> Vec<Key> {
+        let has_left = |uid: &String| self.with_source_uid(uid).is_some_and(|owner| owner.fate == Fate::Moved);
+        let is_orphan =
+            |item: &&Item| item.fate == Fate::Copied && !item.after.is_empty() && item.after.iter().all(has_left);
+        self.items().filter(is_orphan).map(|item| item.key.clone()).collect()
     }
 
     pub fn uids(&self) -> BTreeMap<String, String> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ferry_graph::{Fate, Finding, Graph, Key, Kind, Object, Reason, readiness};
 
 use crate::adaptation::Adaptation;
-use crate::object::content::{differences, is_unchanged};
+use crate::object::content::{differences, has_only_defaults_more, is_unchanged};
 use crate::object::marks;
 use crate::plan::{Item, Placement, Plan};
 
@@ -160,6 +160,8 @@ pub(crate) fn objection(image: &Object, found: &Object, shared: bool) -> Option<
         Finding::blocker("TARGET_TERMINATING", "the target is deleting an object of this name", "wait until it is gone")
     } else if !fields.is_empty() && shared {
         Finding::warning("TARGET_DIFFERS", format!("{differs}, which is kept"), "check that it serves these Clusters")
+    } else if !fields.is_empty() && !found.key().is_cluster() && has_only_defaults_more(image, found) {
+        Finding::warning("TARGET_DIFFERS", format!("{differs}, but only by its defaults, so it is adopted"), "")
     } else if !fields.is_empty() {
         Finding::blocker("TARGET_DIFFERS", differs, "make the two equal, or remove the target's")
     } else if found.key().is_cluster() && !marks::is_paused(found) {

@@ -52,5 +52,6 @@ mod tests {
         );
         assert!(parse(b"- {kind: Machine, nmae: a, patch: {}}").unwrap_err().starts_with(r#"edits[0]: "nmae""#));
         assert!(parse(b"- {kind: Machine}").unwrap_err().contains("no patch"));
+        assert!(parse(br#"[ {"kind": "Machine", "patch": {"a": [1 2]}}]"#).unwrap_err().contains("not valid JSON"));
     }
 }

@@ -12,7 +12,7 @@ use crate::rig::wire::Wire;
 use crate::rig::world::Side::{Source, Target};
 use crate::rig::world::World;
 use crate::rig::{
-    Case, Finished, Setup, assert_state, blockers, ferry, own_reasons, owner_ref, succeeded, watched, without,
+    Case, Finished, PAUSED, Setup, assert_state, blockers, ferry, own_reasons, owner_ref, succeeded, watched, without,
 };
 
 const CLUSTERS: [&str; 3] = ["wc0000", "wc0001", "wc0002"];
@@ -86,6 +86,22 @@ async fn a_cluster_that_stays_is_never_written_to_and_need_not_be_ready() {
     Finished::run(command).await.assert(0, "(1 Cluster)");
     case.assert_holds(&without(&fleet, &["wc0001"]), &without(&fleet, &["wc0000"])).await;
     assert!(!touched.load(Ordering::SeqCst));
+}
+
+#[tokio::test]
+async fn a_set_that_runs_on_the_target_is_paused_before_the_next_cluster_comes_and_its_empty_binding_is_filled() {
+    let case = Case::new().await;
+    let script = Script::with_clusters(&case, 2).await;
+    succeeded(&script.run(choosing(&case, "wc0000")).await);
+    script.once(on(Target, "POST clusters/wc0001"), async |world| {
+        let set = world.get(Target, "ClusterResourceSet", "cni").await.unwrap();
+        assert!(set["metadata"]["annotations"][PAUSED].is_string());
+        // As its controller would, from a cache that does not show the pause yet.
+        let empty = json!({"metadata": {"ownerReferences": [owner_ref(&set)]}, "spec": {"clusterName": "wc0001"}});
+        world.plant(Target, "ClusterResourceSetBinding", "wc0001", &empty).await;
+    });
+    succeeded(&script.run(choosing(&case, "wc0001")).await);
+    case.assert_moved(&script.world.expected()).await;
 }
 
 #[tokio::test]
@@ -192,6 +208,8 @@ async fn a_backup_holds_the_chosen_clusters_and_a_restore_chooses_among_them() {
 
     back_up("wc0000,wc0001").await.assert(0, "(2 Clusters)");
     back_up("wc0002").await.assert(1, "holds a backup of Cluster");
+    let beside_the_original = ["--cluster", "wc0000", "--to-namespace", "twin"];
+    run("restore", ["--to-kubeconfig", source], &beside_the_original).await.assert(3, "already running it");
     restore("wc0002").await.assert(3, "no such Cluster");
     restore("wc0000").await.assert(0, "(1 Cluster)");
     let mut expected = without(&fleet, &["wc0001", "wc0002"]);

@@ -158,7 +158,8 @@ async fn disturb(case: Case, command: Command, cut: Option<(usize, Fault)>) -> V
     let id = start(&first, &fleet, command, directory, &canceller).await;
     tokio::select! {
         () = wire.until_cut() => {}
-        ended = first.ended(&id) => assert!(cut.is_none(), "it ended before the cut: {:?}", ended.failure),
+        // A conflict with a heartbeat repeats a write, so a run can have fewer than the one that was counted.
+        ended = first.ended(&id) => assert!(!wire.is_cut(), "it ended although it was cut off: {:?}", ended.failure),
     }
     drop(first);
     // The restore's source is left running, so that it can be compared with.

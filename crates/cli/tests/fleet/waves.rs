@@ -3,6 +3,7 @@
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{CancelOperationRequest, Handover, MoveRequest, State};
 use ferry_sandbox::{Fault, Method, Relay, RelayedRequest, Snapshot};
+use serde_json::json;
 
 use crate::rig::wire::{Gate, deletes_a_machine};
 use crate::rig::{Case, Finished, Setup, assert_state, ferry, own_reasons, succeeded, without};
@@ -18,7 +19,12 @@ async fn assert_only_the_first_has_moved(case: &Case, fleet: &Snapshot) {
 #[tokio::test]
 async fn waves_end_like_one_move_and_no_cluster_is_paused_outside_its_own() {
     let case = Case::new().await;
-    let fleet = case.seed(3).await;
+    let seeded = case.seed(3).await;
+    // The first Cluster owns it, and the last merely names it.
+    case.add("Secret", "login", &[seeded.get("Cluster", "wc0000").unwrap()]).await;
+    let naming = json!({"spec": {"identityRef": {"name": "login"}}});
+    case.source.patch(seeded.get("DevCluster", "wc0002-infra").unwrap(), &naming).await.unwrap();
+    let fleet = case.on_source().await;
     let mut dry_run = ferry(case.move_arguments());
     dry_run.args(["--wave-size", "2", "--dry-run"]);
     Finished::run(dry_run).await.assert(0, &format!("wave 2 of 2: {}/wc0002", case.namespace));

@@ -123,6 +123,18 @@ fn a_labelled_object_follows_its_consumer_and_a_spare_is_never_on_both_sides() {
 }
 
 #[test]
+fn an_object_under_a_shared_root_goes_with_the_cluster_in_its_label() {
+    let mut world = fleet(&["one", "two"]);
+    world.add_with("DevChart a/cni", &[], labelled(MOVE_HIERARCHY));
+    for name in ["one", "two"] {
+        let fields = json!({"metadata": {"labels": {crate::CLUSTER_NAME_LABEL: name}}});
+        world.add_with(&format!("DevRelease a/{name}"), &["DevChart a/cni"], fields);
+    }
+    let ids = ["DevChart a/cni", "DevRelease a/one", "DevRelease a/two"];
+    assert_eq!(fates(&world.graph_of(&choosing(&["one"])), ids), [Fate::Copied, Fate::Moved, Fate::LeftBehind]);
+}
+
+#[test]
 fn names_and_a_selector_add_up_and_each_must_fit() {
     let mut world = fleet(&["one", "two", "three"]);
     let mut scope = choosing(&["one"]);

@@ -25,7 +25,8 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Json, DocumentError> {
         .filter(|text| !text.contains('\0'))
         .ok_or_else(|| DocumentError("the file is neither UTF-8 nor UTF-16 with a byte order mark".into()))?;
     // As YAML, JSON with a lost comma or quote would often parse, and mean something else.
-    if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+    let first = text.trim_start_matches(|it: char| it == '[' || it.is_whitespace());
+    if first.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
         serde_json::from_str(&text).map_err(|error| DocumentError(format!("this is not valid JSON: {error}")))
     } else {
         yaml::parse(&text)

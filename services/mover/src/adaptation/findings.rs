@@ -49,7 +49,8 @@ impl Adaptation {
     pub fn misfits(&self, survey: &Survey, scope: &Namespaces) -> Vec<Finding> {
         let present = survey.namespaces();
         let is_named = |namespace: &str| matches!(scope, Namespaces::Only(names) if names.contains(namespace));
-        let namespaces = self.renaming.keys().filter(|old| !present.contains(*old) && !is_named(old)).map(|old| {
+        let mapped = self.renaming.keys().filter(|_| self.namespace.is_none());
+        let namespaces = mapped.filter(|old| !present.contains(*old) && !is_named(old)).map(|old| {
             let message = format!("nothing is selected in the namespace {old}, which is to be renamed");
             Finding::blocker("RENAMED_NOT_FOUND", message, "correct --to-namespace")
         });

@@ -157,3 +157,10 @@ fn what_fits_nothing_is_named() {
     let misfits = Adaptation::parse(Some(&request)).unwrap().misfits(&fleet, &Namespaces::All);
     assert_eq!(reasons(misfits), ["RENAMED_NOT_FOUND", "STATUS_KIND_NOT_FOUND", "EDIT_UNUSED"]);
 }
+
+#[test]
+fn one_namespace_for_all_of_a_backups_may_cover_some_that_are_not_chosen() {
+    let asked = Adaptation::parse(Some(&wire::Adaptation { namespace: "drill".into(), ..Default::default() })).unwrap();
+    let adaptation = asked.with_renaming(asked.renaming(["east".into(), "west".into()]));
+    assert_eq!(adaptation.misfits(&survey(&[object("Cluster", "east", json!({}))]), &Namespaces::All), []);
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::marks::{CARRY_FINALIZER, DELETE_FOR_MOVE, PAUSED, PAUSED_BY, PROBED_BY, is_pausable};
-use super::merge;
+use super::{managers, merge};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -60,6 +60,12 @@ pub(crate) fn differences(source: &Object, target: &Object) -> Vec<String> {
     fields
 }
 
+/// Whether a target's object only adds fields that nobody wrote, as an earlier copy does that got the target's defaults.
+pub(crate) fn has_only_defaults_more(source: &Object, target: &Object) -> bool {
+    let written = managers::written_content(source);
+    !written.is_empty() && written == managers::written_content(target) && alterations(source, target).is_empty()
+}
+
 /// The fields of the source's object that a copy lacks or has otherwise. Defaults that it adds do not count.
 pub(crate) fn alterations(source: &Object, copy: &Object) -> Vec<String> {
     merge::unmet(&content(source), &content(copy))
@@ -97,6 +103,19 @@ mod tests {
         ] {
             assert!(!is_unchanged(&cluster("1", json!({})), &cluster("2", patch.clone())), "{patch}");
         }
+    }
+
+    #[test]
+    fn a_default_on_the_target_is_told_from_a_field_that_someone_added() {
+        let with = |spec: Value, written: Value| {
+            let managers = json!([{"manager": "m", "fieldsV1": {"f:spec": written, "f:metadata": spec}}]);
+            cluster("1", json!({"spec": spec, "metadata": {"managedFields": managers}}))
+        };
+        let source = with(json!({}), json!({"f:x": {}}));
+        assert!(has_only_defaults_more(&source, &with(json!({"y": 2}), json!({"f:x": {}}))));
+        assert!(!has_only_defaults_more(&source, &with(json!({"y": 2}), json!({"f:x": {}, "f:y": {}}))));
+        assert!(!has_only_defaults_more(&source, &with(json!({"x": 2}), json!({"f:x": {}}))));
+        assert!(!has_only_defaults_more(&cluster("1", json!({})), &cluster("1", json!({"spec": {"y": 2}}))));
     }
 
     #[test]

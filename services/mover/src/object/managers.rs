@@ -1,5 +1,7 @@
 //! Field managers. Cluster API's controllers rely on their names, and a create does not keep them.
 
+use std::collections::BTreeSet;
+
 use ferry_cluster::MANAGER;
 use ferry_graph::Object;
 use serde_json::{Value, json};
@@ -27,6 +29,16 @@ pub(crate) fn bears_trace(object: &Object) -> bool {
 /// Whether status is written apart from the rest, so that a create would drop it anyway.
 pub(crate) fn has_status_subresource(object: &Object) -> bool {
     object.meta().managers.iter().any(|manager| manager.subresource == "status")
+}
+
+/// Who wrote which fields, apart from metadata and status.
+pub(crate) fn written_content(object: &Object) -> BTreeSet<String> {
+    let content = |mut entry: Value| {
+        ["f:metadata", "f:status"].into_iter().for_each(|field| merge::remove(&mut entry["fieldsV1"], field));
+        let fields = entry["fieldsV1"].as_object().filter(|fields| !fields.is_empty())?;
+        Some(json!([entry["manager"], fields]).to_string())
+    };
+    entries(object).into_iter().filter_map(content).collect()
 }
 
 /// The name to create a copy under. Where one manager wrote everything, that name saves the repair.

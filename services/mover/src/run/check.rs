@@ -7,15 +7,17 @@ use ferry_api::inventory::CompareClustersRequest;
 use ferry_api::inventory::compare_clusters_request::Origin;
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::concurrently;
-use ferry_graph::{Fate, Finding, Kind};
+use ferry_graph::{Fate, Finding, Kind, Object};
 use tokio::time::Instant;
 
 use super::Run;
 use crate::failure::Failure;
 use crate::job::Task;
+use crate::object::content::differences;
+use crate::object::marks;
 use crate::plan::Plan;
 use crate::reading::read;
-use crate::survey::Survey;
+use crate::survey::{Survey, running_on_target};
 
 const PROVISIONING_POLL: Duration = Duration::from_secs(2);
 /// The blockers that are the request's fault rather than the fleet's.
@@ -150,12 +152,37 @@ impl Run {
         findings.extend(
             concurrently(survey.target_namespaces(), |name| self.namespace_finding(name)).await?.into_iter().flatten(),
         );
+        findings.extend(self.running_under_old_names(survey).await?);
         let resting = plan.items().filter(|item| item.key.is_cluster() && item.is_adopted() && !item.runs_on_target());
         for item in resting.filter(|_| self.job.task == Task::Restore) {
             let message = "the target has it already, paused, and it stays paused";
             findings.push(Finding::warning("STAYS_PAUSED", message, "unpause it by hand").about(&item.key));
         }
         Ok((plan, findings))
+    }
+
+    /// A new namespace must not hide that the target manages a Cluster already.
+    pub(super) async fn running_under_old_names(&self, survey: &Survey) -> Result<Vec<Finding>, Failure> {
+        let renamed =
+            survey.objects.values().filter(|it| it.key().is_cluster() && self.adaptation.key(it.key()) != *it.key());
+        let found = match read(&self.target(), renamed.map(|it| (it.kind().clone(), it.key().clone())).collect()).await
+        {
+            Err(error) if error.is_forbidden() => Default::default(),
+            found => found?,
+        };
+        let finding = |twin: &Object| {
+            let original = &survey.objects[twin.key()];
+            let finding = if original.uid() == twin.uid() && !self.job.handover.keep_paused {
+                running_on_target()
+            } else if original.uid() == twin.uid() || differences(original, twin).is_empty() {
+                let message = "the target runs an equal Cluster under this name";
+                Finding::warning("RUNNING_ON_TARGET", message, "if they are one, never let both run")
+            } else {
+                return None;
+            };
+            Some(finding.about(twin.key()))
+        };
+        Ok(found.values().filter(|twin| !marks::is_paused(twin)).filter_map(finding).collect())
     }
 
     async fn namespace_finding(&self, name: String) -> Result<Option<Finding>, Failure> {

@@ -90,6 +90,11 @@ impl Run {
 
     /// Brings every item's copy up to date, stage by stage.
     pub(super) async fn sync_all(&self, counted: bool) -> Result<(), Failure> {
+        // A set or a pool that runs on the target already would answer a new Cluster before its turn to be paused.
+        if !self.journal().point.is_committed() {
+            let running = self.journal().plan.filter(|item| item.is_adopted() && marks::is_pausable(&item.key));
+            concurrently(running, |item| self.sync(item.key)).await?;
+        }
         for stage in Stage::ALL {
             let items = self.journal().plan.filter(|item| item.stage == stage && item.source.is_some());
             self.sync_in_order(&items, counted).await?;

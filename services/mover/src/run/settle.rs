@@ -103,6 +103,10 @@ impl Run {
             survey = self.wait_for_quiet(survey).await?;
         }
         let mut findings = self.source_findings(&survey);
+        // The resuming of a drill has no Check of its own.
+        if self.job.task == Task::Restore && !self.first {
+            findings.extend(self.running_under_old_names(&survey).await?);
+        }
         if checked_kinds != Some(survey.selected_kinds()) {
             findings.extend(self.fit(&survey).await?);
         }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use ferry_api::MAX_ENTRIES;
 use ferry_api::discovery::Selection;
 use ferry_api::mover::Wave;
 use ferry_graph::{Finding, Key};
@@ -54,8 +55,9 @@ impl Run {
             let message = format!("{first} is not ready on the target, so the next wave has not begun");
             return Err(Failure::new("WAVE_NOT_READY", message, "make it ready, or leave out --wait"));
         }
-        let Waves { planned, current, .. } = std::mem::take(&mut self.journal().waves);
-        self.begin_wave(Waves { planned, current: current + 1, earlier });
+        let Waves { planned, current, mut orphans, .. } = std::mem::take(&mut self.journal().waves);
+        orphans.extend(self.journal().plan.orphaned());
+        self.begin_wave(Waves { planned, current: current + 1, earlier, orphans });
         Ok(())
     }
 
@@ -68,7 +70,10 @@ impl Run {
     /// What to ask discovery for. The last wave of whole namespaces takes all that is left in them, unless that
     /// would be the leftovers of an earlier one.
     pub(super) fn selection(&self) -> Selection {
-        let (waves, asked) = (&self.journal().waves, self.job.selection.clone());
+        let (waves, mut asked) = (&self.journal().waves, self.job.selection.clone());
+        let room = MAX_ENTRIES.saturating_sub(asked.include_objects.len());
+        let pattern = |key: &Key| format!("{}.{}/{}/{}", key.kind, key.group, key.namespace, key.name);
+        asked.include_objects.extend(waves.orphans.iter().take(room).map(pattern));
         let takes_the_rest = self.job.scope.choice.is_everything() && waves.earlier.leftovers.is_empty();
         match waves.planned.get(waves.current) {
             Some(clusters) if waves.has_next() || !takes_the_rest => {
