@@ -27,8 +27,8 @@ pub use graph::{BrokenGraph, assemble_graph, graph_chunks};
 pub use link::{Credentials, Link, LinkError, channel, is_loopback};
 pub use paging::page;
 pub use selection::{
-    MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_patterns, parse_selection,
-    parse_selector,
+    MAX_ENTRIES, MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_patterns,
+    parse_selection, parse_selector,
 };
 
 /// The encoded descriptors of all the contracts, for server reflection.
