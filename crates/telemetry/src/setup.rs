@@ -16,7 +16,7 @@ use crate::logs::JsonLogs;
 use crate::{endpoint, export, metrics};
 
 /// A collector that is down must not use up the time that a pod has to stop.
-const FLUSH_LIMIT: Duration = Duration::from_secs(3);
+const FLUSH_LIMIT: Duration = Duration::from_secs(5);
 
 /// Where a service's metrics and traces go. Flatten it into a binary's flags.
 #[derive(Debug, clap::Args)]
