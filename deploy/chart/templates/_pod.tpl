@@ -26,7 +26,7 @@ imagePullSecrets:
 
 {{- define "ferry.container" -}}
 {{- with .Values.image -}}
-{{- $version := ternary (printf "@%s" .digest) (printf ":%v" (.tag | default $.Chart.AppVersion)) (ne .digest "") -}}
+{{- $version := ternary (printf "@%s" .digest) (printf ":%s" (.tag | default $.Chart.AppVersion)) (ne .digest "") -}}
 image: {{ print .repository $version | quote }}
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}

@@ -12,8 +12,7 @@ spec:
       app.kubernetes.io/instance: {{ quote .Release.Name }}
   jobLabel: app.kubernetes.io/component
   podMetricsEndpoints:
-    # Without this, Prometheus would put the Pod's namespace in the place of a paused Cluster's.
-    - {port: metrics, honorLabels: true}
+    - port: metrics
 {{- end }}
 {{- if .Values.metrics.alerts }}
 {{- if not (include "ferry.servesMetrics" .) }}{{ fail "metrics.alerts needs metrics.enabled or metrics.podMonitor" }}{{ end }}

@@ -1,0 +1,123 @@
+//! What the chart makes of its values, without a cluster.
+
+use serde_json::{Value, json};
+
+use super::release::{Helm, items};
+
+fn named<'a>(objects: &'a [Value], kind: &str, name: &str) -> &'a Value {
+    let found = objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name);
+    found.unwrap_or_else(|| panic!("there is no {kind} {name}"))
+}
+
+/// Whether a direction of a component's policy lets a port through, to or from another component or a stranger.
+fn admits(objects: &[Value], component: &str, direction: &str, other: &str, port: u16) -> bool {
+    let peers = if direction == "ingress" { "from" } else { "to" };
+    let is_other = |peer: &Value| peer["podSelector"]["matchLabels"]["app.kubernetes.io/component"] == other;
+    items(&named(objects, "NetworkPolicy", &format!("ferry-{component}"))["spec"][direction]).any(|rule| {
+        let is_open = |list: &Value| items(list).next().is_none();
+        (is_open(&rule["ports"]) || items(&rule["ports"]).any(|it| it["port"] == port))
+            && (is_open(&rule[peers]) || items(&rule[peers]).any(is_other))
+    })
+}
+
+#[tokio::test]
+async fn it_lints_and_each_service_can_be_turned_off() {
+    let Some(helm) = Helm::find() else { return };
+    helm.run("lint --strict", &Value::Null, None).await.assert(0, "0 chart(s) failed");
+    let all = helm.template("ferry", &Value::Null).await;
+    assert_eq!(named(&all, "Service", "ferry-discovery-headless")["spec"]["clusterIP"], "None");
+    let scaled = &named(&all, "HorizontalPodAutoscaler", "ferry-discovery")["spec"]["scaleTargetRef"]["name"];
+    assert!(named(&all, "Deployment", scaled.as_str().unwrap())["spec"]["replicas"].is_null());
+
+    for (key, service) in [
+        ("discovery", "discovery"),
+        ("inventory", "inventory"),
+        ("mover", "mover"),
+        ("runtimeManager", "runtime-manager"),
+    ] {
+        for kind in ["Deployment", "Service", "ServiceAccount", "NetworkPolicy", "PodDisruptionBudget"] {
+            named(&all, kind, &format!("ferry-{service}"));
+        }
+        let pod = &named(&all, "Deployment", &format!("ferry-{service}"))["spec"]["template"]["spec"];
+        assert_eq!(pod["containers"][0]["image"], concat!("ferry:", env!("CARGO_PKG_VERSION")));
+        let is_kept = |it: &&Value| it["metadata"]["labels"]["app.kubernetes.io/component"] != service;
+        let no_secret = |it: &&Value| it["kind"] != "Secret";
+        let rest = helm.template("ferry", &json!({key: {"enabled": false}})).await;
+        assert!(rest.iter().filter(no_secret).eq(all.iter().filter(no_secret).filter(is_kept)), "{service}");
+    }
+}
+
+#[tokio::test]
+async fn the_options_add_certificates_monitoring_and_only_the_paths_that_are_needed() {
+    let Some(helm) = Helm::find() else { return };
+    let config =
+        json!({"kubernetesVersion": "1.30", "oidcDefaults": {}, "provisioner": {"url": "http://old:3000/graphql"}});
+    let schedule = json!({"schedule": "@daily", "cluster": "east", "unencrypted": true});
+    let values = json!({
+        "tls": {"source": "certManager"}, "metrics": {"podMonitor": true, "alerts": true, "labels": {"team": "a"}},
+        "tracing": {"otlpEndpoint": "http://collector:4317"}, "networkPolicy": {"callers": []},
+        "runtimeManager": {"config": config, "plans": "aws:\r\n  regions: {}\r\n"},
+        "backups": {"url": "s3://vault/ferry/", "schedules": {"daily": schedule}},
+    });
+    let all = helm.template("ferry", &values).await;
+    assert!(!all.iter().any(|it| it["kind"] == "Secret"));
+    let certificate = &named(&all, "Certificate", "ferry-mover")["spec"];
+    assert!(items(&certificate["dnsNames"]).any(|name| name == "ferry-mover.ferry.svc"));
+    named(&all, "Issuer", certificate["issuerRef"]["name"].as_str().unwrap());
+    let volumes = &named(&all, "Deployment", "ferry-mover")["spec"]["template"]["spec"]["volumes"];
+    assert!(items(volumes).any(|volume| volume["secret"]["secretName"] == certificate["secretName"]));
+
+    let alerts: Value = serde_saphyr::from_str(include_str!("../../../../../deploy/chart/files/alerts.yaml")).unwrap();
+    assert_eq!(named(&all, "PrometheusRule", "ferry-monitoring")["spec"], alerts);
+    assert_eq!(named(&all, "PodMonitor", "ferry-monitoring")["metadata"]["labels"]["team"], "a");
+    assert_eq!(
+        named(&all, "ConfigMap", "ferry-runtime-manager")["data"]["plans.yaml"],
+        values["runtimeManager"]["plans"]
+    );
+    assert!(named(&all, "Role", "ferry-runtime-manager-runtimes").to_string().contains("gardenerclusters"));
+    let job = named(&all, "CronJob", "ferry-backup-daily").to_string();
+    assert!(
+        ["--all-namespaces", "--keep=14", "--url=s3://vault/ferry/daily"].iter().all(|it| job.contains(it)),
+        "{job}"
+    );
+
+    for (from, to, port, expected) in [
+        ("mover", "discovery", 7401, true),
+        ("mover", "inventory", 7402, true),
+        ("backup-daily", "mover", 7403, true),
+        ("backup-daily", "discovery", 7401, false),
+        ("discovery", "mover", 7403, false),
+    ] {
+        let ends = [admits(&all, from, "egress", to, port), admits(&all, to, "ingress", from, port)];
+        assert_eq!(ends, [expected; 2], "{from} to {to}");
+    }
+    for (port, expected) in [(6443, true), (4317, true), (3000, true), (80, false)] {
+        assert_eq!(admits(&all, "runtime-manager", "egress", "stranger", port), expected, "{port}");
+    }
+    assert!([7404, 9090].iter().all(|port| !admits(&all, "runtime-manager", "ingress", "stranger", *port)));
+}
+
+#[tokio::test]
+async fn values_that_cannot_work_are_refused_by_name() {
+    let Some(helm) = Helm::find() else { return };
+    let scheduled = |more: Value| {
+        let mut schedule = json!({"schedule": "@daily", "cluster": "east"});
+        schedule.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        json!({"backups": {"url": "s3://vault", "schedules": {"daily": schedule}}})
+    };
+    let mut homeless = scheduled(json!({"unencrypted": true}));
+    homeless["backups"]["url"] = "".into();
+    for (values, named) in [
+        (json!({"mover": {"replica": 3}}), "replica"),
+        (json!({"image": {"tag": 20240101}}), "tag"),
+        (json!({"runtimeManager": {"config": {"kubernetesVersion": 1.30, "oidcDefaults": {}}}}), "kubernetesVersion"),
+        (json!({"tls": {"source": "secrets"}}), ".tlsSecret"),
+        (json!({"mover": {"tlsSecret": "own"}}), "tls.source=secrets"),
+        (json!({"metrics": {"alerts": true}}), "metrics.alerts needs"),
+        (scheduled(json!({})), "recipients or unencrypted"),
+        (scheduled(json!({"unencrypted": true, "keep": 0})), "keep"),
+        (homeless, "needs backups.url or backups.claim"),
+    ] {
+        helm.run("template ferry", &values, None).await.assert(1, named);
+    }
+}
