@@ -5,7 +5,7 @@ import { isCluster } from "./operation.js";
 /** @import { Item } from "./objects.js" */
 
 /** @typedef {{ item: Item, depth: number, parent: number }} Row A root's parent is -1. */
-/** @typedef {{ key: string, title: string, namespace?: string, rows: Row[] }} Group Its rows are in depth-first order. */
+/** @typedef {{ key: string, title: string, rows: Row[] }} Group Its rows are in depth-first order. */
 
 const OTHERS = new Map([
   ["shared", "Shared"],
@@ -22,9 +22,12 @@ export function groupsOf(items) {
   };
   const members = Map.groupBy(items.values(), homeOf);
   const clusters = [...members.keys()].filter((key) => !OTHERS.has(key)).sort(COLLATOR.compare);
+  // A ref has the name of the side on which it was first seen, so only keys agree on namespaces.
+  const hasNamespaces = new Set(clusters.map((key) => key.split("/")[2])).size > 1;
   return [...clusters, ...OTHERS.keys()].flatMap((key) => {
-    const [ref, rows] = [items.get(key)?.ref, rowsOf(members.get(key) ?? [])];
-    return rows.length > 0 ? [{ key, title: ref?.name ?? OTHERS.get(key) ?? "", namespace: ref?.namespace, rows }] : [];
+    const [[, , namespace, name], rows] = [key.split("/"), rowsOf(members.get(key) ?? [])];
+    const title = OTHERS.get(key) ?? (hasNamespaces ? `${name} (${namespace})` : name);
+    return rows.length > 0 ? [{ key, title, rows }] : [];
   });
 }
 

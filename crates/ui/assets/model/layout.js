@@ -17,24 +17,27 @@ export function layoutOf(rows) {
 }
 
 /**
- * Owners inside and dependents outside. Each object has a sector as wide as its share of the leaves.
+ * Owners inside, and what owns nothing on the rim. Each object has a sector as wide as its share of the rim.
  * @type {(rows: Row[], leaves: number[], total: number) => Layout}
  */
 function tree(rows, leaves, total) {
-  const widths = [...leaves];
+  const [widths, heights] = [[...leaves], rows.map(() => 0)];
   for (let at = rows.length - 1; at >= 0; at--) {
-    if (rows[at].parent >= 0) widths[rows[at].parent] += widths[at];
+    const { parent } = rows[at];
+    if (parent < 0) continue;
+    widths[parent] += widths[at];
+    heights[parent] = Math.max(heights[parent], heights[at] + 1);
   }
+  // Only a single root gets the centre.
   const offset = Number(rows.filter((row) => row.depth === 0).length > 1);
-  const rings = Math.max(2, ...rows.map((row) => row.depth + offset));
+  const rim = Math.min(RIM, 34 + 5 * rows.length);
   let passed = 0;
   const points = rows.map(({ depth }, at) => {
     const angle = (2 * Math.PI * (passed + widths[at] / 2)) / total;
     passed += leaves[at];
-    // The first ring is the most crowded, so it gets more than its share of the radius.
-    return polar(RIM * ((depth + offset) / rings) ** 0.6, angle);
+    return polar((rim * (depth + offset)) / Math.max(1, depth + offset + heights[at]), angle);
   });
-  return { points, radius: Math.max(2.6, Math.min(5.5, 30 / Math.sqrt(rows.length))), hasEdges: true };
+  return { points, radius: Math.max(2.6, Math.min(5.5, 32 / Math.sqrt(rows.length))), hasEdges: true };
 }
 
 /**

@@ -49,7 +49,7 @@ export class Objects {
     this.#rename = renamingOf(operation);
     if (source) this.readSource(source);
     if (target) this.#readTarget(operation, target);
-    if (operation.state === "STATE_SUCCEEDED" && target) this.#settle(operation, source ?? [], target);
+    if (operation.state === "STATE_SUCCEEDED" && target) this.#settle(operation, source, target);
   }
 
   /**
@@ -95,14 +95,15 @@ export class Objects {
 
   /**
    * The summary names every object by UID, which corrects all guesses.
-   * @type {(operation: Api.Operation, source: Api.Node[], target: Api.Node[]) => void}
+   * @type {(operation: Api.Operation, source: Api.Node[] | undefined, target: Api.Node[]) => void}
    */
   #settle({ summary = {} }, source, target) {
     const copies = new Set(Object.values(summary.uids ?? {}));
     const arrived = new Set(target.filter((node) => copies.has(node.uid)).map((node) => keyOf(node.object)));
-    const stayed = new Set(source.filter((node) => summary.uids?.[node.uid]).map((node) => this.keyOf(node.object)));
+    const stayed = new Set(source?.filter((node) => summary.uids?.[node.uid]).map((node) => this.keyOf(node.object)));
     const leftovers = new Set((summary.leftovers ?? []).map((ref) => this.keyOf(ref)));
     for (const item of this.items.values()) {
+      if (arrived.has(item.key) && !source) continue;
       if (stayed.has(item.key)) item.fate = leftovers.has(item.key) ? "FATE_MOVED" : "FATE_COPIED";
       else if (arrived.has(item.key)) Object.assign(item, { fate: "FATE_MOVED", onSource: false });
       else if (item.onSource) item.fate = LEFT;

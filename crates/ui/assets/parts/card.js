@@ -23,7 +23,13 @@ export class Card {
 
   /** @param {() => void} onOpen */
   constructor(onOpen) {
-    this.element = h("button", { type: "button", tabindex: -1, click: onOpen }, this.#top, this.#picture, this.#bottom);
+    this.element = h(
+      "button",
+      { class: "card", type: "button", tabindex: -1, click: onOpen },
+      this.#top,
+      this.#picture,
+      this.#bottom,
+    );
   }
 
   /**
@@ -35,7 +41,8 @@ export class Card {
   update(group, marks, pause, matches) {
     if (group !== this.#group) {
       [this.#group, this.#layout, this.#drawn] = [group, layoutOf(group.rows), ""];
-      this.element.className = `card ${marks.length > 2000 ? "huge" : marks.length > 300 ? "large" : ""}`;
+      const weight = marks.filter((mark) => mark !== "left").length;
+      this.element.dataset.size = weight > 2000 ? "huge" : weight > 300 ? "large" : "small";
     }
     if (this.#drawn !== (this.#drawn = marks.join())) this.#draw(group, marks);
 
@@ -43,11 +50,10 @@ export class Card {
     const progress = done === marks.length ? ", all done" : done > 0 ? `, ${number(done)} done` : "";
     const caption = matches === undefined ? count(marks.length, "object") + progress : `${number(matches)} found`;
     this.element.hidden = matches === 0;
-    if (this.#captioned === (this.#captioned = caption + pause?.state)) return;
+    if (this.#captioned === (this.#captioned = group.title + caption + pause?.state)) return;
     const isPaused = pause !== undefined && ["paused", "kept", "unsure"].includes(pause.state);
-    const title = group.namespace ? `${group.namespace}/${group.title}` : group.title;
     this.element.classList.toggle("paused", isPaused);
-    patch(this.#top, h("strong", { title }, group.title), isPaused && pauseBadge(pause));
+    patch(this.#top, h("strong", { title: group.title }, group.title), isPaused && pauseBadge(pause));
     patch(this.#bottom, caption);
   }
 

@@ -56,12 +56,7 @@ export class Drawer {
     const title = h("h2", { id: "drawer-title" }, group.title);
     patch(
       this.element,
-      h(
-        "header",
-        {},
-        h("div", {}, title, h("p", { class: "minor" }, extent, group.namespace && ` in ${group.namespace}`)),
-        close,
-      ),
+      h("header", {}, h("div", {}, title, h("p", { class: "minor" }, extent)), close),
       scroller("Objects", h("ul", { class: "tree" }, rows), this.#pager.button(found)),
     );
     if (!this.element.open) this.element.showModal();

@@ -15,7 +15,7 @@ import { phaseMeter, phaseName } from "./summary.js";
 export function figures(operation, pauses, marks) {
   const { summary, findings = [], progress: { wave, waves } = {} } = operation;
   const clusters = clustersOf(operation).length || summary?.clusters;
-  const paused = pauses.filter((pause) => pause.state === "paused").length;
+  const [paused, resumed] = ["paused", "over"].map((state) => pauses.filter((it) => it.state === state).length);
   const elapsed = endOf(operation, Date.now()) - Date.parse(operation.createTime);
   const longest = pauses.reduce((most, { ms = 0 }) => Math.max(most, ms), 0);
   return h(
@@ -27,7 +27,11 @@ export function figures(operation, pauses, marks) {
       phaseMeter(operation) ?? commit(operation),
     ),
     figure("Objects", ...objects(operation, marks)),
-    figure("Clusters", clusters ? number(clusters) : "–", paused > 0 && `${number(paused)} paused now`),
+    figure(
+      "Clusters",
+      clusters ? number(clusters) : "–",
+      paused > 0 ? `${number(paused)} paused now` : pauses.length > 0 && `${number(resumed)} resumed`,
+    ),
     waves !== undefined && figure("Wave", `${wave} of ${waves}`, commit(operation)),
     figure("Time", duration(elapsed), longest > 0 && `Longest pause ${duration(longest)}`),
     figure("Findings", number(findings.length), tally(findings)),

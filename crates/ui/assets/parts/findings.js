@@ -1,12 +1,18 @@
 // Blockers and warnings, each with its remedy.
 
 import { h } from "../dom.js";
-import { capital, count, nameOf } from "../format.js";
+import { count, nameOf } from "../format.js";
 import { badge } from "./badge.js";
 import { panel } from "./frame.js";
 
 /** @param {Api.Finding} finding */
-const blocks = (finding) => finding.severity === "SEVERITY_BLOCKER";
+export const blocks = (finding) => finding.severity === "SEVERITY_BLOCKER";
+
+/**
+ * An API server warns of much that is harmless, so its warnings come last.
+ * @param {Api.Finding} finding
+ */
+const rank = (finding) => (blocks(finding) ? 0 : finding.reason === "API_WARNING" ? 2 : 1);
 
 /** @param {Api.Finding[]} findings */
 export function tally(findings) {
@@ -16,7 +22,7 @@ export function tally(findings) {
 
 /** @type {(findings: Api.Finding[], pager: import("./frame.js").Pager) => HTMLElement | false} */
 export function findingsPanel(findings, pager) {
-  const sorted = findings.toSorted((a, b) => Number(blocks(b)) - Number(blocks(a)));
+  const sorted = findings.toSorted((a, b) => rank(a) - rank(b));
   const list = h("ul", { class: "findings" }, pager.shown(sorted).map(row));
   return findings.length > 0 && panel("Findings", tally(findings), list, pager.button(sorted));
 }
@@ -27,7 +33,7 @@ function row(finding) {
   const words = h(
     "div",
     {},
-    h("p", {}, object ? [h("strong", {}, nameOf(object)), `: ${message}`] : capital(message)),
+    h("p", {}, object ? [h("strong", {}, nameOf(object)), `: ${message}`] : message),
     remedy && h("p", { class: "minor" }, `What to do: ${remedy}`),
   );
   const severity = blocks(finding) ? badge("bad", "ban", "Blocker") : badge("warn", "warning", "Warning");

@@ -36,7 +36,7 @@ export class Graph {
   #version = 0;
   /** @type {Picture | undefined} */
   #picture;
-  element = panel("Objects", [this.#legend, this.#search], this.#notes, this.#grid, this.#drawer.element);
+  element = panel("Object graph", [this.#legend, this.#search], this.#notes, this.#grid, this.#drawer.element);
 
   /** @param {Picture} picture */
   show(picture) {

@@ -16,7 +16,7 @@ export const LEGENDS = {
     copied: "Copied",
     left: "Left behind",
   },
-  backup: { toCopy: "To save", copied: "Saved", left: "Left out" },
+  backup: { toCopy: "To save", copied: "Saved", left: "Left behind" },
   restore: { toCopy: "To restore", copied: "Restored" },
 };
 

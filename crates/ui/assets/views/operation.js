@@ -8,7 +8,7 @@ import { isFinished, isRunning, requestOf, taskOf } from "../model/operation.js"
 import { pausesOf } from "../model/times.js";
 import { activityPanel } from "../parts/activity.js";
 import { figures } from "../parts/figures.js";
-import { findingsPanel } from "../parts/findings.js";
+import { blocks, findingsPanel } from "../parts/findings.js";
 import { Pager } from "../parts/frame.js";
 import { Graph } from "../parts/graph.js";
 import { FATES, LEGENDS } from "../parts/marks.js";
@@ -26,7 +26,7 @@ const NAMES_SHOWN = 10;
 /** @param {import("../main.js").Visit} visit */
 export function operationView({ id, signal }) {
   const following = new Following(id, signal);
-  const [top, bottom, graph] = [h("div", { class: "stack" }), h("div"), new Graph()];
+  const [top, bottom, graph] = [h("div", { class: "stack" }), h("div", { class: "stack" }), new Graph()];
   const pagers = { findings: new Pager(5, () => draw()), pauses: new Pager(100, () => draw()) };
 
   function draw() {
@@ -37,12 +37,15 @@ export function operationView({ id, signal }) {
     const pauses = pausesOf(operation, history.pauses, Date.now());
     const isDry = requestOf(operation).validateOnly;
     const marks = objects.marks(operation, history.whereabouts.values());
+    // Warnings come in as it runs, and must not push the graph away. Blockers are the news.
+    const findings = findingsPanel(operation.findings ?? [], pagers.findings);
+    const isBlocked = operation.findings?.some(blocks);
     patch(
       top,
       header(operation),
       h("div", { class: "stack" }, error && failed(error, true), notices(operation)),
       figures(operation, pauses, [...marks.values()]),
-      findingsPanel(operation.findings ?? [], pagers.findings),
+      isBlocked && findings,
       h(
         "div",
         { class: "columns", "data-key": "times" },
@@ -57,7 +60,7 @@ export function operationView({ id, signal }) {
       pauses: new Map(pauses.map((pause) => [objects.keyOf(pause.cluster), pause])),
       notes: graphNotes(following, operation),
     });
-    patch(bottom, activityPanel(history));
+    patch(bottom, !isBlocked && findings, activityPanel(history));
   }
 
   let drawn = "";
@@ -85,12 +88,13 @@ function header(operation) {
 function notices(operation) {
   const { id, state, failure, updateTime, summary: { leftovers, notReady } = {} } = operation;
   const silence = isRunning(operation) ? Date.now() - Date.parse(updateTime) : 0;
+  const verdict = `The ${taskOf(operation)} has ${state === "STATE_STOPPED" ? "stopped halfway" : "failed"}`;
   const resume = h("code", {}, `ferry operations resume ${id}`);
   /** @param {Api.Ref[]} refs */
   const names = (refs) => refs.slice(0, NAMES_SHOWN).map(nameOf).join(", ") + (refs.length > NAMES_SHOWN ? ", …" : "");
   return [
     failure &&
-      notice("bad", "warning", capital(failure.message ?? ""), failure.remedy && `What to do: ${failure.remedy}`),
+      notice("bad", "warning", verdict, failure.message, failure.remedy && [h("br"), `What to do: ${failure.remedy}`]),
     state === "STATE_HELD" && notice("warn", "pause", "The target is paused, as was asked", "To go on, run ", resume),
     silence > LONG_SILENCE_MS &&
       notice(

@@ -71,7 +71,7 @@ function row(runtime) {
   const { instanceId, name = instanceId, state, expired, driver = "", provisioner, lastOperation } = runtime;
   return [
     instanceId,
-    twoLines(h("strong", {}, name), h("code", {}, instanceId)),
+    twoLines(h("strong", {}, name), name !== instanceId && h("code", {}, instanceId)),
     expired ? badge("plain", "clock", "Expired") : badgeFor(STATES, state),
     twoLines(DRIVERS[driver], provisioner?.error && clipped(provisioner.error)),
     twoLines(runtime.plan, runtime.region),
