@@ -37,9 +37,14 @@ impl Caller {
         self.known.as_ref().map_or("", |(user, _)| &user.username)
     }
 
+    /// Whether rights are checked for this caller.
+    pub fn is_authenticated(&self) -> bool {
+        self.known.is_some()
+    }
+
     /// Whether the caller has all these rights, of which there must be some. It is an error if that cannot be found out.
     pub async fn may(&self, rights: &[Right]) -> Result<bool, Status> {
-        let is_unmapped = rights.is_empty() && self.known.is_some();
+        let is_unmapped = rights.is_empty() && self.is_authenticated();
         Ok(!is_unmapped && self.first_missing(rights).await?.is_none())
     }
 

@@ -110,7 +110,7 @@ impl Policy {
 
     pub(crate) async fn check(&self, method: &str, caller: Caller, message: Bytes) -> Result<(), Status> {
         let (_, check) = self.rules.get(method).ok_or_else(unmapped)?;
-        if caller.known.is_some() { check(caller, message).await } else { Ok(()) }
+        if caller.is_authenticated() { check(caller, message).await } else { Ok(()) }
     }
 }
 

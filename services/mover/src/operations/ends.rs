@@ -5,6 +5,7 @@ use ferry_api::mover::backup_location::Place;
 use ferry_api::mover::operation::Request;
 use ferry_api::status::error;
 use ferry_cluster::Error;
+use ferry_server::Caller;
 use ferry_store::Url;
 use tonic::{Code, Status};
 
@@ -59,9 +60,15 @@ impl Operations {
     }
 
     /// Makes a restore from a prefix name one archive: that of its own unfinished run, or else the newest.
-    pub(super) async fn pin_archive(&self, request: &mut Request, job: &mut Job, ends: &Ends) -> Result<(), Status> {
+    pub(super) async fn pin_archive(
+        &self,
+        caller: &Caller,
+        request: &mut Request,
+        job: &mut Job,
+        ends: &Ends,
+    ) -> Result<(), Status> {
         let Some(prefix) = restored_url(request).filter(|url| !url.is_archive()) else { return Ok(()) };
-        let unfinished = self.unfinished_in_the_way(job, ends).await?;
+        let unfinished = self.unfinished_in_the_way(caller, job, ends).await?;
         let mut earlier = unfinished.iter().filter_map(|(stored, _)| stored.record.operation.request.as_ref());
         if !earlier.any(|earlier| keep_archive(request, earlier)) {
             set_url(request, Archive::find(&self.config, &Location::Url(prefix)).await?.to_string());

@@ -65,12 +65,12 @@ impl Operations {
             };
         }
         let slot = caller.operation_slot()?;
-        self.pin_archive(&mut request, &mut job, &ends).await?;
+        self.pin_archive(caller, &mut request, &mut job, &ends).await?;
         self.open_backup(&job, &mut ends).await?;
         let target_namespaces = self.admit_restore(caller, &request, &job, &ends).await?;
 
         let mut predecessors = Vec::new();
-        for (stored, is_same) in self.unfinished_in_the_way(&job, &ends).await? {
+        for (stored, is_same) in self.unfinished_in_the_way(caller, &job, &ends).await? {
             let id = stored.record.operation.id.clone();
             if !caller.may(&self.reach(&stored.record.operation).to_run()).await? {
                 let message = "an operation that the caller has no rights over holds these objects; wait for it to end";
@@ -150,7 +150,12 @@ impl Operations {
     }
 
     /// Backups that hold some of the job's namespaces, then runs of the same command, which are marked `true`.
-    pub(super) async fn unfinished_in_the_way(&self, job: &Job, ends: &Ends) -> Result<Vec<(Stored, bool)>, Status> {
+    pub(super) async fn unfinished_in_the_way(
+        &self,
+        caller: &Caller,
+        job: &Job,
+        ends: &Ends,
+    ) -> Result<Vec<(Stored, bool)>, Status> {
         if job.dry_run {
             return Ok(Vec::new());
         }
@@ -160,9 +165,10 @@ impl Operations {
         };
         let source = ends.source.as_ref().map(|side| &side.identity);
         let mut found: Vec<(Stored, bool)> = Vec::new();
-        // The first run may have had another state namespace. Its Leases say which.
+        // The first run may have had another state namespace. Its Leases say which. But a tenant can write a Lease and
+        // a record of its own, and a mover that checks rights must not carry that plan out.
         let mut namespaces = BTreeSet::from([self.config.state_namespace.clone()]);
-        for side in ends.source.iter().chain(&ends.target) {
+        for side in ends.source.iter().chain(&ends.target).filter(|_| !caller.is_authenticated()) {
             let leases = Lease::list(&side.cluster, &job.scope.namespaces).await?;
             namespaces.extend(leases.iter().map(|lease| lease.record().1.to_owned()).filter(|it| is_dns_label(it)));
         }
