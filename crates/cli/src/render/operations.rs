@@ -33,6 +33,7 @@ pub fn describe(operation: &Operation) -> Vec<String> {
         ("Updated:", time(operation.update_time)),
     ];
     let mut lines: Vec<_> = fields.iter().map(|(name, value)| format!("{name:<11}{value}")).collect();
+    lines.extend((!operation.started_by.is_empty()).then(|| format!("{:<11}{}", "By:", operation.started_by)));
     lines.extend(operation.findings.iter().map(finding));
     lines.extend(ending::summary(operation));
     lines.extend(ending::failure(operation));
