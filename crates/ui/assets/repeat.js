@@ -2,6 +2,7 @@
 
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 5000;
+const REST_PER_DRAWING = 5;
 
 /**
  * Does `work` again and again. It returns how long to rest, or nothing once it is done. A failure is tried again.
@@ -25,11 +26,15 @@ export async function repeat(signal, work, onError = reportError) {
   }
 }
 
-/** @type {(signal: AbortSignal, restMs: number, draw: () => void) => void} */
+/**
+ * Draws while the page is in sight. A slow drawing earns a longer rest, which leaves time for the user.
+ * @type {(signal: AbortSignal, restMs: number, draw: () => void) => void}
+ */
 export function redraw(signal, restMs, draw) {
   repeat(signal, async () => {
     await new Promise(requestAnimationFrame);
+    const started = performance.now();
     if (!signal.aborted) draw();
-    return restMs;
+    return restMs + REST_PER_DRAWING * (performance.now() - started);
   });
 }

@@ -37,7 +37,7 @@ function tree(rows, leaves, total) {
     passed += leaves[at];
     return polar((rim * (depth + offset)) / Math.max(1, depth + offset + heights[at]), angle);
   });
-  return { points, radius: Math.max(2.6, Math.min(5.5, 32 / Math.sqrt(rows.length))), hasEdges: true };
+  return { points, radius: short(Math.max(2.6, Math.min(5.5, 32 / Math.sqrt(rows.length)))), hasEdges: true };
 }
 
 /**
@@ -47,8 +47,14 @@ function tree(rows, leaves, total) {
 function sunflower(length) {
   const step = RIM / Math.sqrt(length);
   const points = Array.from({ length }, (_, at) => polar(step * Math.sqrt(at && at + 0.5), at * GOLDEN_ANGLE));
-  return { points, radius: Math.min(4, 0.58 * step), hasEdges: false };
+  return { points, radius: short(Math.min(4, 0.58 * step)), hasEdges: false };
 }
 
 /** @type {(distance: number, angle: number) => [number, number]} */
-const polar = (distance, angle) => [distance * Math.sin(angle), -distance * Math.cos(angle)];
+const polar = (distance, angle) => [short(distance * Math.sin(angle)), short(-distance * Math.cos(angle))];
+
+/**
+ * Sums of sixteenths have few digits, which makes paths quick to write and to parse.
+ * @param {number} value
+ */
+const short = (value) => Math.round(16 * value) / 16;

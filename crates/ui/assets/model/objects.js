@@ -63,7 +63,7 @@ export class Objects {
     const isSaved = operation?.backup !== undefined && operation.committed && !operation.backup.validateOnly;
     /** @type {(item: Item) => Mark} */
     const markOf = (item) => {
-      const { onSource, onTarget } = { ...item, ...told.get(item.key) };
+      const { onSource = item.onSource, onTarget = item.onTarget } = told.get(item.key) ?? item;
       if (item.fate === LEFT) return "left";
       if (copiesOnly || item.fate === "FATE_COPIED") return onTarget || isSaved ? "copied" : "toCopy";
       return !onSource ? "moved" : onTarget ? "onBoth" : "toMove";

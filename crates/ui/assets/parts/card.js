@@ -64,7 +64,7 @@ export class Card {
     const byMark = [...Map.groupBy(rows.keys(), (at) => marks[at])].map(([mark, own]) =>
       marksAt(
         mark,
-        own.map((at) => [...points[at], rows[at].depth === 0 && hasEdges ? 1.6 * radius : radius]),
+        own.map((at) => [...points[at], rows[at].depth === 0 && hasEdges ? 1.5 * radius : radius]),
       ),
     );
     this.#picture.setAttribute("stroke-width", String(radius / 3));

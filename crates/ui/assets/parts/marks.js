@@ -30,9 +30,10 @@ const half = (x, y, r) => `M${x} ${y - r}a${r} ${r} 0 0 0 0 ${2 * r}`;
 /** @type {Shape} */
 const circle = (x, y, r) => `${half(x, y, r)}a${r} ${r} 0 0 0 0 ${-2 * r}z`;
 /** @type {Shape} */
-const diamond = (x, y, r) => `M${x} ${y - 1.2 * r}L${x + 1.2 * r} ${y} ${x} ${y + 1.2 * r} ${x - 1.2 * r} ${y}z`;
+const diamond = (x, y, r) => `M${x} ${y - 1.25 * r}L${x + 1.25 * r} ${y} ${x} ${y + 1.25 * r} ${x - 1.25 * r} ${y}z`;
 /** @type {Shape} */
-const cross = (x, y, r) => `M${x - 0.8 * r} ${y - 0.8 * r}l${1.6 * r} ${1.6 * r}m0 ${-1.6 * r}l${-1.6 * r} ${1.6 * r}`;
+const cross = (x, y, r) =>
+  `M${x - 0.75 * r} ${y - 0.75 * r}l${1.5 * r} ${1.5 * r}m0 ${-1.5 * r}l${-1.5 * r} ${1.5 * r}`;
 
 /** @type {Record<Mark, Shape[]>} */
 const SHAPES = {

@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 
 use self::browser::{Browser, ENTER, ESCAPE, RIGHT};
 use self::stage::{Gate, Tunnel, View};
+use crate::access::site::{Site, cli};
 use crate::rig::script::reply;
 use crate::rig::world::{Side, World};
 use crate::rig::{Case, Finished, Service, ferry, registering, signal};
@@ -82,7 +83,7 @@ async fn the_page_follows_a_move_through_a_dropped_connection_and_keeps_markup_a
     browser.shows(".title", "Succeeded").await;
     assert!(moving.wait().await.unwrap().success());
 
-    let sequence = view.call("mover/ListOperations").await["result"]["operations"][0]["sequence"].take();
+    let sequence = view.call("mover/ListOperations", json!({})).await["result"]["operations"][0]["sequence"].take();
     assert_eq!(browser.text("[aria-label=Activity] .aside").await, format!("{} events, none missed", text(&sequence)));
     browser.shows("[data-mark=moved] strong", &fleet.len().to_string()).await;
     browser.shows(".pauses", "wc0000Resumed").await;
@@ -163,17 +164,32 @@ async fn the_demo_moves_its_fleet_once_the_page_asks_and_leaves_runtimes_to_look
     let programs = Programs::locate().await.unwrap();
     let mut command = ferry(["demo", "--ui", "--clusters", "1"]);
     let mut demo = View::spawn(command.env("KUBEBUILDER_ASSETS", programs.etcd.parent().unwrap())).await;
-    demo.call("session").await;
+    demo.call("session", json!({})).await;
     demo.printed("runtime operations list").await;
 
-    let operations = demo.call("mover/ListOperations").await;
+    let operations = demo.call("mover/ListOperations", json!({})).await;
     assert_eq!(operations["result"]["operations"][0]["state"], "STATE_SUCCEEDED");
-    let runtimes = demo.call("runtime/ListRuntimes").await["result"]["runtimes"].take();
+    let runtimes = demo.call("runtime/ListRuntimes", json!({})).await["result"]["runtimes"].take();
     let facts = |it: &Value| json!([it["instanceId"], it["state"], it["driver"], it["specJson"]]);
     let expected = ["playground", "shop"].map(|id| json!([id, "RUNTIME_STATE_READY", "DRIVER_KIM", null]));
     assert_eq!(runtimes.as_array().unwrap().iter().map(facts).collect::<Vec<_>>(), expected);
     signal(&demo.child, Signal::INT);
     assert!(demo.child.wait().await.unwrap().success());
+}
+
+#[tokio::test]
+async fn the_page_gets_what_the_commands_credentials_allow() {
+    let case = Case::new().await;
+    let site = Site::new(&case);
+    let (inventory, viewer) = tokio::join!(site.start("inventory", &[]), site.account("viewer"));
+    site.grant("get providers source -", &[&viewer.name]).await;
+    let view = View::spawn(&mut cli(&inventory.url, &viewer.credentials, "ui --from source")).await;
+
+    let providers = async |cluster| view.call("inventory/ListProviders", json!({"cluster": cluster})).await;
+    assert_eq!(providers("source").await["result"]["contract"], "v1beta2");
+    assert_eq!(providers("target").await["error"]["code"], "PermissionDenied");
+    let session = view.call("session", json!({})).await;
+    assert_eq!(session["result"], json!({"embedded": false, "source": "source", "target": null}));
 }
 
 #[tokio::test]

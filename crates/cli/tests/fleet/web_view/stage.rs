@@ -52,9 +52,9 @@ impl View {
     }
 
     /// A call as the page makes it.
-    pub async fn call(&self, method: &str) -> Value {
+    pub async fn call(&self, method: &str, body: Value) -> Value {
         let request = http().post(format!("http://{}/api/{method}", self.address())).bearer_auth(self.token());
-        request.body("{}").send().await.unwrap().json().await.unwrap()
+        request.json(&body).send().await.unwrap().json().await.unwrap()
     }
 }
 
