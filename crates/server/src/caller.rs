@@ -42,7 +42,7 @@ impl Caller {
         self.known.is_some()
     }
 
-    /// Whether the caller has all these rights, of which there must be some. It is an error if that cannot be found out.
+    /// Whether the caller has all these rights, of which there must be some. A failed review is an error.
     pub async fn may(&self, rights: &[Right]) -> Result<bool, Status> {
         let is_unmapped = rights.is_empty() && self.is_authenticated();
         Ok(!is_unmapped && self.first_missing(rights).await?.is_none())

@@ -85,7 +85,7 @@ impl Operations {
     pub async fn list(&self, caller: &Caller) -> Result<Vec<Operation>, Status> {
         let mut visible = Vec::new();
         for operation in self.all().await? {
-            if caller.may(&self.reach(&operation).to_see()).await? {
+            if caller.may(&self.reach(&operation).rights_to_see()).await? {
                 visible.push(operation);
             }
         }

@@ -31,10 +31,10 @@ impl Mover {
                 self.by_request(|root, it: PruneBackupsRequest| at_url(root, "delete", &it.url)),
             )
             .filtered("ListOperations")
-            .lookup("GetOperation", Never, self.by_record(Reach::to_see, |it: GetOperationRequest| it.id))
-            .lookup("WatchOperation", Never, self.by_record(Reach::to_see, |it: WatchOperationRequest| it.id))
-            .lookup("CancelOperation", Always, self.by_record(Reach::to_run, |it: CancelOperationRequest| it.id))
-            .lookup("ResumeOperation", Always, self.by_record(Reach::to_run, |it: ResumeOperationRequest| it.id))
+            .lookup("GetOperation", Never, self.by_record(Reach::rights_to_see, |it: GetOperationRequest| it.id))
+            .lookup("WatchOperation", Never, self.by_record(Reach::rights_to_see, |it: WatchOperationRequest| it.id))
+            .lookup("CancelOperation", Always, self.by_record(Reach::rights_to_run, |it: CancelOperationRequest| it.id))
+            .lookup("ResumeOperation", Always, self.by_record(Reach::rights_to_run, |it: ResumeOperationRequest| it.id))
     }
 
     fn by_request<R>(&self, rights: fn(&BackupRoot, R) -> Rights) -> impl Fn(R) -> Rights + use<R> {
@@ -61,7 +61,7 @@ impl Mover {
 
 fn to_start(root: &BackupRoot, request: Request) -> Rights {
     crate::job::Job::parse(&request)?;
-    Ok(Reach::of_request(root, &request).to_run())
+    Ok(Reach::of_request(root, &request).rights_to_run())
 }
 
 fn to_verify(root: &BackupRoot, request: VerifyBackupRequest) -> Rights {

@@ -67,12 +67,12 @@ impl Reach {
     }
 
     /// The rights to start it, and so to cancel, resume or repeat it.
-    pub fn to_run(self) -> Vec<Right> {
+    pub fn rights_to_run(self) -> Vec<Right> {
         let rights = |side: &Side| Right::to(side.verb, "clusters").named(&side.cluster).within_each(&side.namespaces);
         self.sides.iter().flat_map(rights).chain(self.backup).collect()
     }
 
-    pub fn to_see(self) -> Vec<Right> {
+    pub fn rights_to_see(self) -> Vec<Right> {
         let rights = |side: &Side| Right::to("get", "operations").named(&side.cluster).within_each(&side.namespaces);
         self.sides.iter().flat_map(rights).chain(self.backup.filter(|_| self.sides.is_empty())).collect()
     }
@@ -91,7 +91,7 @@ pub(crate) async fn confine_for(caller: &Caller, root: &BackupRoot, request: &mu
     let confined = match &*request {
         Request::Restore(_) => false,
         Request::Backup(it) if is_theirs(&it.location) => true,
-        _ => !caller.may(&Reach::of_request(root, request).within(&[]).to_run()).await?,
+        _ => !caller.may(&Reach::of_request(root, request).within(&[]).rights_to_run()).await?,
     };
     if confined {
         confine(request);
@@ -155,20 +155,23 @@ mod tests {
             "move-to on clusters named new in b",
             "move-to on clusters named new in z",
         ];
-        assert_eq!(rights(moving(true), Reach::to_run), confined);
+        assert_eq!(rights(moving(true), Reach::rights_to_run), confined);
         let wide = ["get on operations named old cluster-wide", "get on operations named new cluster-wide"];
-        assert_eq!(rights(moving(false), Reach::to_see), wide);
+        assert_eq!(rights(moving(false), Reach::rights_to_see), wide);
     }
 
     #[test]
     fn a_restore_reaches_what_its_backup_holds_and_one_without_a_target_only_the_backup() {
         let restore = |target| json!({"target": target, "location": {"url": "s3://bucket/namespaces/a"}});
         let recorded = json!({"restore": restore("new"), "targetNamespaces": ["b"]});
-        assert_eq!(rights(recorded, Reach::to_run), ["restore on clusters named new in b", "get on backups in a"]);
         assert_eq!(
-            rights(json!({"restore": restore("new")}), Reach::to_run)[0],
+            rights(recorded, Reach::rights_to_run),
+            ["restore on clusters named new in b", "get on backups in a"]
+        );
+        assert_eq!(
+            rights(json!({"restore": restore("new")}), Reach::rights_to_run)[0],
             "restore on clusters named new cluster-wide"
         );
-        assert_eq!(rights(json!({"restore": restore("")}), Reach::to_see), ["get on backups in a"]);
+        assert_eq!(rights(json!({"restore": restore("")}), Reach::rights_to_see), ["get on backups in a"]);
     }
 }

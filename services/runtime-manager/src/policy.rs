@@ -35,8 +35,8 @@ impl Manager {
             .rule("GetKubeconfig", Always, for_one(&kubeconfigs, |it: GetKubeconfigRequest| it.instance_id))
             .rule("ListRuntimes", Never, for_all::<ListRuntimesRequest>(&list))
             .rule("ListOperations", Never, operations)
-            .lookup("GetOperation", Never, move |it: GetOperationRequest| getting.clone().to_see(it.id))
-            .lookup("WatchOperation", Never, move |it: WatchOperationRequest| watching.clone().to_see(it.id))
+            .lookup("GetOperation", Never, move |it: GetOperationRequest| getting.clone().rights_to_see(it.id))
+            .lookup("WatchOperation", Never, move |it: WatchOperationRequest| watching.clone().rights_to_see(it.id))
             .rule("Compare", Never, for_all::<CompareRequest>(&list))
             .rule("Migrate", Always, for_all::<MigrateRequest>(&migrate))
             .rule("HandOver", Always, for_all::<HandOverRequest>(&migrate))
@@ -47,7 +47,7 @@ impl Manager {
         Right::to(verb, resource).within(&self.config.namespace)
     }
 
-    async fn to_see(self, operation: String) -> Result<Needs, Status> {
+    async fn rights_to_see(self, operation: String) -> Result<Needs, Status> {
         let id = parse_id("id", &operation)?;
         let stored = self.backend()?.store.find(&id).await?.ok_or_else(|| not_found(&id))?;
         Ok(Needs::OverOperation(id, vec![self.right("get", "runtimes").named(&stored.ledger.instance_id)]))

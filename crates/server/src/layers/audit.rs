@@ -79,7 +79,7 @@ impl Line {
 impl Drop for Line {
     fn drop(&mut self) {
         let Facts { caller, rights, operation } = &*self.trail.facts();
-        let (rpc, rights) = (&self.rpc, rights.join("; "));
-        tracing::info!(target: "ferry::audit", rpc, caller, peer = %self.peer, code = ?self.code, rights, operation, "audit");
+        let (Self { rpc, peer, code, .. }, rights) = (&*self, rights.join("; "));
+        tracing::info!(target: "ferry::audit", rpc, caller, %peer, ?code, rights, operation, "audit");
     }
 }

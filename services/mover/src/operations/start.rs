@@ -34,7 +34,7 @@ impl Operations {
     }
 
     async fn require_rights_over(&self, caller: &Caller, operation: &Operation) -> Result<(), Status> {
-        caller.require_over(&operation.id, &self.reach(operation).to_run()).await
+        caller.require_over(&operation.id, &self.reach(operation).rights_to_run()).await
     }
 
     async fn start_or_repeat(&self, caller: &Caller, mut request: Request) -> Result<Operation, Status> {
@@ -72,7 +72,7 @@ impl Operations {
         let mut predecessors = Vec::new();
         for (stored, is_same) in self.unfinished_in_the_way(caller, &job, &ends).await? {
             let id = stored.record.operation.id.clone();
-            if !caller.may(&self.reach(&stored.record.operation).to_run()).await? {
+            if !caller.may(&self.reach(&stored.record.operation).rights_to_run()).await? {
                 let message = "an operation that the caller has no rights over holds these objects; wait for it to end";
                 return Err(error(Code::Aborted, "OPERATION_RUNNING", message, &[]));
             }
@@ -115,7 +115,7 @@ impl Operations {
             return Ok(guessed.target_namespaces());
         }
         let namespaces = if written.contains("") { Vec::new() } else { Vec::from_iter(written) };
-        caller.require(&guessed.within(&namespaces).to_run()).await.map(|()| namespaces)
+        caller.require(&guessed.within(&namespaces).rights_to_run()).await.map(|()| namespaces)
     }
 
     async fn begin(

@@ -20,8 +20,11 @@ use crate::rig::{Case, Service, eventually, registering};
 
 const BACKUPS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../backup/tests/fixtures");
 
-/// A stand-in for discovery that never answers. It reports each call's timeout, and a channel that closes with the call.
-struct Silent(mpsc::UnboundedSender<(Option<Duration>, oneshot::Receiver<()>)>);
+/// A call's timeout, and a channel that closes when the call ends.
+type Call = (Option<Duration>, oneshot::Receiver<()>);
+
+/// A stand-in for discovery that reports each call, and never answers.
+struct Silent(mpsc::UnboundedSender<Call>);
 
 #[tonic::async_trait]
 impl DiscoveryService for Silent {
@@ -38,7 +41,7 @@ impl DiscoveryService for Silent {
 }
 
 /// The flags of a mover whose operations never get past their checks, and the calls that it makes for them.
-fn stalled() -> (Vec<String>, mpsc::UnboundedReceiver<(Option<Duration>, oneshot::Receiver<()>)>) {
+fn stalled() -> (Vec<String>, mpsc::UnboundedReceiver<Call>) {
     let (incoming, (sender, calls)) =
         (TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap(), mpsc::unbounded_channel());
     let flags = ["discovery", "inventory"].map(|peer| format!("--{peer}=http://{}", incoming.local_addr().unwrap()));

@@ -61,7 +61,8 @@ async fn register_unusable(site: &Site<'_>) -> Vec<(String, String)> {
         kubeconfig[format!("{section}s")][0][section][field] = value;
         kubeconfig.to_string()
     };
-    let program = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "/bin/touch", "args": [site.backups.path().join("ran")]});
+    let proof = site.backups.path().join("ran");
+    let program = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "/bin/touch", "args": [proof]});
     let outside = [
         ("user", "exec", program),
         ("user", "auth-provider", json!({"name": "oidc", "config": {"id-token": MARKER}})),
@@ -116,7 +117,8 @@ async fn no_secret_and_no_token_shows_in_a_log_an_error_an_event_a_metric_a_trac
     let (from, settle, url) = (format!("--from source -n {namespace}"), "--settle 100ms", site.folder(namespace));
     run(&mover, format!("backup {from} {settle} --url {url}"), 0, "SUCCEEDED").await;
     // `kubectl apply` leaves a copy of the values in an annotation.
-    let applied = json!({"kubectl.kubernetes.io/last-applied-configuration": json!({"stringData": {"password": MARKER}}).to_string()});
+    let copy = json!({"stringData": {"password": MARKER}}).to_string();
+    let applied = json!({"kubectl.kubernetes.io/last-applied-configuration": copy});
     case.source
         .patch(&marked, &json!({"metadata": {"annotations": applied}, "data": {"password": encoded}}))
         .await

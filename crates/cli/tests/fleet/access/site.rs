@@ -124,7 +124,9 @@ impl<'a> Site<'a> {
             .unwrap();
         cluster.create(&binding).await.unwrap();
 
-        let asked = json!({"group": "ferry.dev", "verb": verbs[0], "resource": resources[0], "name": name, "namespace": namespace});
+        let asked = json!({
+            "group": "ferry.dev", "verb": verbs[0], "resource": resources[0], "name": name, "namespace": namespace,
+        });
         let spec = json!({"user": users[0], "resourceAttributes": asked});
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
         let counts = async || cluster.create(&review).await.unwrap()["status"]["allowed"] == true;

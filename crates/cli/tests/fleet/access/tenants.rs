@@ -165,7 +165,10 @@ async fn a_tenant_gets_at_no_backup_and_no_operation_of_another() {
     assert!(is_held().await);
 
     // A record where a tenant can write is not believed, although the Lease points to it.
-    let named = |api_version, kind, namespace: &str, name: &str| json!({"apiVersion": api_version, "kind": kind, "metadata": {"namespace": namespace, "name": name}});
+    let named = |version, kind, namespace: &str, name: &str| {
+        let metadata = json!({"namespace": namespace, "name": name});
+        json!({"apiVersion": version, "kind": kind, "metadata": metadata})
+    };
     let original = named("v1", "ConfigMap", &ours.state_namespace, &format!("ferry-operation-{id}"));
     let mut record = ours.source.get(&original).await.unwrap().unwrap();
     record["metadata"] =
