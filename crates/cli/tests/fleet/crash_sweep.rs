@@ -230,7 +230,8 @@ impl Canceller {
             let fault = cut.clone().filter(|(at, _)| *at == number).map_or(Fault::None, |(_, fault)| fault);
             async move {
                 if let Some((mut client, id)) = cancelled {
-                    client.cancel_operation(CancelOperationRequest { id }).await.unwrap();
+                    // The cut may fall on the cancel's own write. The operation's end shows whether it was heard.
+                    let _ = client.cancel_operation(CancelOperationRequest { id }).await;
                 }
                 fault
             }
