@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ferry_cluster::{CONCURRENCY, Cluster, Election, Error, Lease, Refusal, concurrently};
-use ferry_graph::Kind;
-use ferry_runtime::Config;
+use ferry_graph::{Kind, Object};
+use ferry_runtime::{Config, Instance};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
@@ -56,6 +56,14 @@ impl Backend {
 
     pub fn provisioner(&self) -> Result<&Provisioner, Status> {
         self.provisioner.as_ref().ok_or_else(no_provisioner)
+    }
+
+    /// The GardenerCluster that has an instance's runtime id, whoever owns it. They are read only beside a Provisioner.
+    pub async fn legacy_namesake(&self, instance: &Instance) -> Result<Option<Object>, Error> {
+        if self.provisioner.is_none() {
+            return Ok(None);
+        }
+        self.kubeconfig_requests.namesake(&self.for_calls, instance).await
     }
 
     /// Finds at start-up what would otherwise fail the first operation.

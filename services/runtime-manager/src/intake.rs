@@ -35,9 +35,15 @@ impl Backend {
         let (_, runtimes) = tokio::try_join!(self.store.watch(), self.runtimes.mirror())?;
         let ticket = self.ticket(&order.instance_id, &request_id)?;
 
-        let admitted = self.admit(&order).and_then(|instance| {
-            let namesake = instance.runtime_name().and_then(|name| runtimes.get(&name));
-            self.require_free_ids(&instance, namesake.as_ref()).map(|()| instance)
+        let admitted = self.admit(&order);
+        // A runtime of the Provisioner that is not migrated has nothing here but its GardenerCluster.
+        let legacy = match &admitted {
+            Ok(instance) if !order.runtime_id.is_empty() => self.legacy_namesake(instance).await?,
+            _ => None,
+        };
+        let admitted = admitted.and_then(|instance| {
+            let runtime = instance.runtime_name().and_then(|name| runtimes.get(&name));
+            self.require_free_ids(&instance, &Vec::from_iter(runtime.into_iter().chain(legacy))).map(|()| instance)
         });
         // For a new instance, the create itself shows whether the cache was right.
         let is_new = admitted.is_ok() && !validate_only && self.store.cached(&order.instance_id).is_none();
@@ -129,14 +135,14 @@ impl Backend {
         admit(&self.config, order, &ids).map_err(rejected)
     }
 
-    /// Two Runtimes with one shoot name would be one cluster. `namesake` is the Runtime that has the instance's id.
-    pub fn require_free_ids(&self, instance: &Instance, namesake: Option<&Object>) -> Result<(), Status> {
+    /// Two Runtimes with one shoot name would be one cluster. `namesakes` are named after its runtime id.
+    pub fn require_free_ids(&self, instance: &Instance, namesakes: &[Object]) -> Result<(), Status> {
         let is_taken = |claim| self.store.is_taken(&claim, &instance.instance_id);
         let taken = |reason, what: &str| {
             let problem = format!("cannot have the {what} of another instance");
             Err(about(&instance.instance_id, Code::AlreadyExists, reason, &problem))
         };
-        let is_foreign = namesake.is_some_and(|it| it.meta().labels.get(INSTANCE_LABEL) != Some(&instance.instance_id));
+        let is_foreign = namesakes.iter().any(|it| it.meta().labels.get(INSTANCE_LABEL) != Some(&instance.instance_id));
         if is_foreign || instance.runtime_name().map(Claim::Runtime).is_some_and(is_taken) {
             taken("RUNTIME_ID_TAKEN", "runtime id")
         } else if is_taken(Claim::Shoot(instance.shoot_name.clone())) {

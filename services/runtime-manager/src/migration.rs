@@ -116,7 +116,7 @@ impl Case<'_> {
         let live = given_live(target, "")?;
         let instance = legacy::adopt(config, &order, &view, &live).map_err(rejected)?;
         backend.store.watch().await?;
-        backend.require_free_ids(&instance, None)?;
+        backend.require_free_ids(&instance, &[])?;
         self.refuse_if_migrated(&instance).await?;
         let fingerprint = order.fingerprint(config).map_err(rejected)?;
         Ok((Life::new(instance, &self.ticket.id, &fingerprint, Mode::ProvisionerOnly), view))

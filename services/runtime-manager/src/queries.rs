@@ -93,11 +93,14 @@ impl Backend {
         let name = instance.runtime_name().ok_or_else(|| missing("while it has no runtime"))?;
         let (kind, cluster) = (Kind::secret(), &self.for_calls);
         let key = kind.key(&self.config.namespace, &format!("kubeconfig-{name}"));
-        let (secret, runtime, request) =
-            tokio::try_join!(cluster.get(&kind, &key), self.runtimes.read(cluster, instance), async {
-                let is_legacy = self.config.provisioner.is_some();
-                if is_legacy { self.kubeconfig_requests.read(cluster, instance).await } else { Ok(None) }
-            },)?;
+        let (secret, runtime, request) = tokio::try_join!(
+            cluster.get(&kind, &key),
+            self.runtimes.read(cluster, instance),
+            self.legacy_namesake(instance)
+        )?;
+        if secret.iter().chain(&request).any(|it| !belongs_to(it, instance)) {
+            return Err(missing("of its own: another instance has its runtime id"));
+        }
         // The Secret is known by its name alone, so it is handed out only beside a resource of this instance.
         let encoded = secret.filter(|_| runtime.or(request).is_some()).map(|it| it.part(&["data", "config"]));
         let bytes = encoded.and_then(|encoded| BASE64_STANDARD.decode(encoded.as_str()?).ok());

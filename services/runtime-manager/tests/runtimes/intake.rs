@@ -218,6 +218,27 @@ async fn an_order_cannot_take_the_runtime_id_or_the_shoot_of_another() {
     assert_eq!((case.wire.count("DELETE runtimes"), case.all("Runtime").await.len()), (0, 3));
 }
 
+#[tokio::test]
+async fn the_id_and_the_kubeconfig_of_a_runtime_that_is_not_migrated_are_not_to_be_had() {
+    let case = Case::new(Row::Kim).await;
+    let service = case.start().await;
+    let secret = json!({"name": "kubeconfig-old", "namespace": case.namespace, "key": "config"});
+    let request = json!({
+        "apiVersion": ferry_sandbox::kyma::API_VERSION, "kind": "GardenerCluster",
+        "metadata": {"name": "old", "namespace": case.namespace, "labels": {INSTANCE_LABEL: "theirs"}},
+        "spec": {"shoot": {"name": "old"}, "kubeconfig": {"secret": secret}},
+    });
+    case.client.create(&request).await.unwrap();
+    let with_id = |runtime_id: &str| ProvisionRequest { runtime_id: runtime_id.into(), ..aws("mine") };
+    assert_refused(service.provision(with_id("OLD")).await, Code::AlreadyExists, "RUNTIME_ID_TAKEN");
+
+    service.provisioned(with_id("new")).await;
+    service.kubeconfig("mine").await.unwrap();
+    let disowning = json!({"metadata": {"labels": {INSTANCE_LABEL: "theirs"}}});
+    case.client.patch(&case.find("GardenerCluster", "mine").await.unwrap(), &disowning).await.unwrap();
+    assert_refused(service.kubeconfig("mine").await, Code::FailedPrecondition, "KUBECONFIG_NOT_AVAILABLE");
+}
+
 /// Holds back the records of two orders until both have passed the checks on arrival, and waits for their ends.
 async fn order_together(case: &Case<'_>, service: &Service, orders: [ProvisionRequest; 2]) -> Vec<Operation> {
     let both = Arc::new(Barrier::new(2));
