@@ -16,12 +16,14 @@ use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 use tonic::transport::server::{Connected, TcpIncoming};
 
+use crate::quota::{Slot, Slots};
 use crate::tls::{Tls, user_of};
 
 /// After this long a silent peer is probed: by TCP, since gRPC-Web may come over HTTP/1.1, and by HTTP/2's pings.
 pub(crate) const KEEPALIVE: Duration = Duration::from_secs(20);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 const HANDSHAKES_AT_ONCE: usize = 512;
+const HANDSHAKES_PER_ADDRESS: u32 = 64;
 
 /// The other end of a connection. Every request has it among its extensions.
 #[derive(Clone)]
@@ -39,15 +41,25 @@ pub(crate) struct Connection {
 pub(crate) fn accept(listener: TcpListener, mut tls: Option<Tls>) -> impl Stream<Item = io::Result<Connection>> {
     let sockets = TcpIncoming::from(listener).with_nodelay(Some(true)).with_keepalive(Some(KEEPALIVE));
     let sockets = sockets.with_keepalive_interval(Some(KEEPALIVE / 2)).with_keepalive_retries(Some(2));
-    let greet = move |socket| {
-        let greeting = tokio::time::timeout(HANDSHAKE_LIMIT, greet(socket, tls.as_mut().map(Tls::current)));
+    let handshakes = Slots::of_handshakes(HANDSHAKES_PER_ADDRESS);
+    let greet = move |socket: TcpStream| {
+        let turn = tls.as_mut().map(|tls| take_turn(&handshakes, &socket).map(|slot| (tls.current(), slot)));
+        let greeting = async move {
+            let (acceptor, _held_until_greeted) = turn.transpose()?.unzip();
+            tokio::time::timeout(HANDSHAKE_LIMIT, greet(socket, acceptor)).await?
+        };
         async {
-            let greeted = greeting.await.map_err(io::Error::from).flatten();
+            let greeted: io::Result<Connection> = greeting.await;
             Ok(greeted.inspect_err(|error| tracing::info!(%error, "a handshake failed")).ok())
         }
     };
     let greeted = sockets.map_ok(greet).try_buffer_unordered(HANDSHAKES_AT_ONCE);
     greeted.try_filter_map(|connection| std::future::ready(Ok(connection)))
+}
+
+/// Keeps the silent connections of one address from taking the place of everybody's handshakes.
+fn take_turn(handshakes: &Slots, socket: &TcpStream) -> io::Result<Slot> {
+    handshakes.take(&socket.peer_addr()?.ip().to_string()).map_err(|refusal| io::Error::other(refusal.message()))
 }
 
 async fn greet(socket: TcpStream, tls: Option<TlsAcceptor>) -> io::Result<Connection> {

@@ -26,6 +26,7 @@ use crate::{Policy, ServeError, ServerFlags};
 
 const CALLS_PER_CALLER: u32 = 200;
 const CALLS_A_SECOND: u32 = 200;
+const BYTES_PER_CALLER: u32 = 64 << 20;
 
 /// What the layers of one service share.
 pub(crate) struct Gate {
@@ -34,6 +35,7 @@ pub(crate) struct Gate {
     reviews: Option<Arc<Reviews>>,
     token_audience: Option<String>,
     calls: Slots,
+    bytes: Slots,
     rate: Rate,
     operations: Slots,
 }
@@ -49,6 +51,7 @@ impl Gate {
             reviews: home.map(Reviews::new).map(Arc::new),
             token_audience: flags.token_audience.clone(),
             calls: Slots::of_calls(limit(flags.limits.max_calls_per_caller, CALLS_PER_CALLER)),
+            bytes: Slots::of_bytes(BYTES_PER_CALLER),
             rate: Rate::new(limit(flags.limits.max_rate_per_caller, CALLS_A_SECOND), "calls"),
             operations: Slots::of_operations(limit(
                 flags.limits.max_operations_per_caller,

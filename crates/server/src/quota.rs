@@ -18,10 +18,11 @@ pub(crate) struct Slots {
     held: Arc<Mutex<HashMap<String, usize>>>,
 }
 
-/// One of the things that a caller may hold at once. Dropping it gives it back.
+/// A share of what a caller may hold at once. Dropping it gives it back.
 pub struct Slot {
     held: Arc<Mutex<HashMap<String, usize>>>,
     caller: String,
+    size: usize,
 }
 
 impl Slots {
@@ -33,11 +34,24 @@ impl Slots {
         Self { limit, reason: "TOO_MANY_OPERATIONS", what: "operations", held: Arc::default() }
     }
 
+    pub fn of_bytes(limit: u32) -> Self {
+        Self { limit: Some(limit), reason: "TOO_MANY_BYTES", what: "bytes of requests", held: Arc::default() }
+    }
+
+    pub fn of_handshakes(limit: u32) -> Self {
+        Self { limit: Some(limit), reason: "TOO_MANY_HANDSHAKES", what: "TLS handshakes", held: Arc::default() }
+    }
+
     pub fn take(&self, caller: &str) -> Result<Slot, Status> {
+        self.take_many(caller, 1)
+    }
+
+    /// `size` is at least 1.
+    pub fn take_many(&self, caller: &str, size: usize) -> Result<Slot, Status> {
         let mut held = lock(&self.held);
-        self.require_room(|| held.get(caller).copied().unwrap_or(0))?;
-        *held.entry(caller.into()).or_default() += 1;
-        Ok(Slot { held: self.held.clone(), caller: caller.into() })
+        self.require_room(|| held.get(caller).copied().unwrap_or(0) + size - 1)?;
+        *held.entry(caller.into()).or_default() += size;
+        Ok(Slot { held: self.held.clone(), caller: caller.into(), size })
     }
 
     pub fn require_room(&self, held: impl FnOnce() -> usize) -> Result<(), Status> {
@@ -50,7 +64,7 @@ impl Drop for Slot {
     fn drop(&mut self) {
         let mut held = lock(&self.held);
         match held.get_mut(&self.caller) {
-            Some(count @ 2..) => *count -= 1,
+            Some(count) if *count > self.size => *count -= self.size,
             _ => drop(held.remove(&self.caller)),
         }
     }

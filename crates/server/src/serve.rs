@@ -26,6 +26,11 @@ use crate::{Policy, ServerFlags};
 const DRAIN_LIMIT: Duration = Duration::from_secs(20);
 /// Then a connection takes no new calls, so that its certificate is checked again and new replicas get their share.
 const CONNECTION_AGE: Duration = Duration::from_secs(300);
+/// On one connection. It is well above a caller's own limit, which refuses a call where this one makes it wait.
+const STREAMS: u32 = 1024;
+const STREAMS_OF_PROBES: u32 = 16;
+/// Requests for health and reflection hold one name, and count against no caller's bytes.
+const LARGEST_QUESTION: usize = 1024;
 /// The name under which health is SERVING for as long as the process answers.
 const LIVENESS: &str = "liveness";
 
@@ -80,7 +85,9 @@ impl ServerFlags {
         if let Some(wanted) = self.health_listen {
             let (listener, address) = bind(wanted, "--health-listen").await?;
             tracing::info!(%address, "serving health");
-            let serving = http2().add_service(health_service(&health)).serve_with_incoming(accept(listener, None));
+            let serving = http2(STREAMS_OF_PROBES)
+                .add_service(health_service(&health))
+                .serve_with_incoming(accept(listener, None));
             probes = Some(AbortOnDropHandle::new(tokio::spawn(serving)));
         }
         Ok(Server { flags: self.clone(), address, tls, health, _probes: probes })
@@ -122,7 +129,7 @@ impl Server {
         tracing::info!(service = name, %address, tls, authentication, "listening");
 
         let drained = CancellationToken::new();
-        let router = http2().accept_http1(true).max_connection_age(CONNECTION_AGE).add_routes(routes);
+        let router = http2(STREAMS).accept_http1(true).max_connection_age(CONNECTION_AGE).add_routes(routes);
         let serving = router.serve_with_incoming_shutdown(accept(listener, self.tls), drained.cancelled());
         let stopping = async {
             signalled().await;
@@ -141,12 +148,15 @@ impl Server {
     }
 }
 
-fn http2() -> transport::Server {
-    transport::Server::builder().http2_keepalive_interval(Some(KEEPALIVE)).http2_keepalive_timeout(Some(KEEPALIVE))
+fn http2(streams: u32) -> transport::Server {
+    transport::Server::builder()
+        .max_concurrent_streams(streams)
+        .http2_keepalive_interval(Some(KEEPALIVE))
+        .http2_keepalive_timeout(Some(KEEPALIVE))
 }
 
 fn health_service(health: &HealthReporter) -> HealthServer<HealthService> {
-    HealthServer::new(HealthService::from_health_reporter(health.clone()))
+    HealthServer::new(HealthService::from_health_reporter(health.clone())).max_decoding_message_size(LARGEST_QUESTION)
 }
 
 fn with_reflection(routes: Routes, name: &str) -> Result<Routes, ServeError> {
@@ -158,7 +168,8 @@ fn with_reflection(routes: Routes, name: &str) -> Result<Routes, ServeError> {
             .with_service_name(name)
             .with_service_name("grpc.health.v1.Health")
     };
-    Ok(routes.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?))
+    let routes = routes.add_service(reflection().build_v1()?.max_decoding_message_size(LARGEST_QUESTION));
+    Ok(routes.add_service(reflection().build_v1alpha()?.max_decoding_message_size(LARGEST_QUESTION)))
 }
 
 async fn bind(wanted: SocketAddr, flag: &'static str) -> Result<(TcpListener, SocketAddr), ServeError> {
