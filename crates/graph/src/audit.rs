@@ -35,13 +35,15 @@ impl Audit<'_> {
     }
 
     fn unmatched_includes(&self) -> impl Iterator<Item = Finding> {
-        let facts = self.links.facts;
+        // The Clusters of other namespaces cannot be included, and a match would give away that they exist.
+        let is_within_reach = |it: &&Facts| !it.key.is_cluster() || self.scope.namespaces.contains(&it.key.namespace);
+        let facts = self.links.facts.iter().filter(is_within_reach);
         let patterns = self.scope.include_objects.iter();
-        patterns.filter(|pattern| !facts.iter().any(|object| pattern.covers(&object.key, &object.kind.plural))).map(
-            |pattern| {
+        patterns
+            .filter(move |pattern| !facts.clone().any(|object| pattern.covers(&object.key, &object.kind.plural)))
+            .map(|pattern| {
                 Finding::blocker("INCLUDE_NOT_FOUND", format!("no object matches {pattern}"), "correct --include")
-            },
-        )
+            })
     }
 
     fn selected(&self, object: &Facts, fate: Fate) -> Vec<Finding> {

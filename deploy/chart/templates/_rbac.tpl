@@ -82,9 +82,9 @@ reach those with the registered kubeconfigs. */}}
 - {apiGroups: [ferry.dev], resources: [kubeconfigs], verbs: [get]}
 {{- end }}
 
-{{/* Takes a schedule. */}}
+{{/* Takes the name of a schedule, which is also that of its folder, and its cluster. */}}
 {{- define "ferry.rules.backup" -}}
 - {apiGroups: [ferry.dev], resources: [clusters], resourceNames: [{{ quote .cluster }}], verbs: [backup]}
 - {apiGroups: [ferry.dev], resources: [operations], resourceNames: [{{ quote .cluster }}], verbs: [get]}
-- {apiGroups: [ferry.dev], resources: [backups], verbs: [create, delete]}
+- {apiGroups: [ferry.dev], resources: [backups], resourceNames: [{{ quote .name }}], verbs: [create, delete]}
 {{- end }}

@@ -37,7 +37,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "ferry.metadata" $it | nindent 2 }}
 automountServiceAccountToken: false
-{{- include "ferry.grant" (dict "root" $ "component" $component "name" "calls" "rules" (include "ferry.rules.backup" .)) }}
+{{- include "ferry.grant" (dict "root" $ "component" $component "name" "calls" "rules" (include "ferry.rules.backup" (dict "name" $name "cluster" .cluster))) }}
 ---
 apiVersion: batch/v1
 kind: CronJob

@@ -42,7 +42,7 @@ pub(crate) async fn collect(
         provider_namespaces(cluster, Kind::provider()),
         require_namespaces(cluster, scope)
     )?;
-    let mut findings = widen(&mut catalog, scope);
+    let mut findings = widen(&mut catalog, scope, confined);
     let mut inventories = vec![(Kind::provider(), recorded)];
     if let Some(operated) = catalog.of(&Key::new(OPERATOR_GROUP, INFRASTRUCTURE, "", "")) {
         inventories.push((operated.kind.clone(), provider_namespaces(cluster, operated.kind.clone()).await?));
@@ -73,18 +73,19 @@ pub(crate) async fn collect(
     Ok(Collected { catalog, facts, findings })
 }
 
-/// Makes selectable what the options include.
-fn widen(catalog: &mut Catalog, scope: &Scope) -> Vec<Finding> {
+/// Makes selectable what the options include, unless the selection is confined.
+fn widen(catalog: &mut Catalog, scope: &Scope, confined: bool) -> Vec<Finding> {
     catalog.definitions.retain(|definition| definition.kind != Kind::provider());
+    let included = || scope.include_kinds.iter().chain(&scope.include_objects);
     for definition in &mut catalog.definitions {
-        let mut included = scope.include_kinds.iter().chain(&scope.include_objects);
-        definition.selectable |= included.any(|pattern| pattern.is_of(&definition.kind));
+        definition.selectable |= !confined && included().any(|pattern| pattern.is_of(&definition.kind));
     }
+    let refusals = included().filter_map(|pattern| crate::confine::refusal(pattern, &catalog.definitions));
     let unknown =
         scope.include_kinds.iter().filter(|pattern| !catalog.definitions.iter().any(|it| pattern.is_of(&it.kind)));
     let finding =
         |pattern| Finding::blocker("INCLUDE_NOT_FOUND", format!("no CRD matches {pattern}"), "correct --include-kind");
-    unknown.map(finding).collect()
+    unknown.map(finding).chain(refusals).collect()
 }
 
 fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTreeSet<String>) -> Vec<Read<'a>> {

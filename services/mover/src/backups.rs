@@ -1,6 +1,7 @@
 //! What can be done with backups outside any operation: list, verify, compare, extract and prune them.
 
 mod difference;
+mod turn;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use ferry_server::{Caller, Right};
 use ferry_store::{Listed, Url};
 use tonic::{Code, Status};
 
+pub(crate) use self::turn::Turn;
 use crate::archive::{Archive, blocking, download};
 use crate::failure::Failure;
 use crate::location::{parse_directory, parse_url};
@@ -71,9 +73,11 @@ pub(crate) async fn diff(
     caller: &Caller,
     request: DiffBackupRequest,
 ) -> Result<Vec<DiffBackupResponse>, Status> {
+    let turn = Turn::take(caller).await?;
     let open = async |field: &str, location: Option<&BackupLocation>| {
         let location = Archive::find(config, &Location::parse(field, location)?).await?;
-        let archive = Archive::open(config, &location, request.accept_edits).await?;
+        let (config, found, accept_edits) = (config.clone(), location.clone(), request.accept_edits);
+        let archive = turn.spend(async move { Ok(Archive::open(&config, &found, accept_edits).await?) }).await?;
         match archive.damage() {
             Some(finding) => Err(damaged(&location, &finding.reason, &finding.message)),
             None => Ok((archive, url_of(&location))),
@@ -103,7 +107,8 @@ pub(crate) async fn diff(
             (live_objects(config, cluster, &selection).await?, String::new())
         }
     };
-    let (differences, same_count) = blocking(move || Ok(difference::between(&old.into_objects(), &new))).await?;
+    let comparing = blocking(move || Ok(difference::between(&old.into_objects(), &new)));
+    let (differences, same_count) = turn.spend(async move { Ok(comparing.await?) }).await?;
     let header = DiffBackupResponse { differences: Vec::new(), same_count, old_archive, new_archive };
     let batch = |batch: &[ObjectDifference]| DiffBackupResponse { differences: batch.into(), ..header.clone() };
     Ok(differences.chunks(DIFFERENCES_IN_A_MESSAGE).chain([&[][..]]).map(batch).collect())

@@ -90,20 +90,30 @@ pub(crate) fn parse_directory(field: &str, path: &str) -> Result<PathBuf, Status
 impl BackupRoot {
     /// The namespace N, if a location is in the folder `namespaces/N` of a root and no link leads out of that.
     pub(crate) fn owner_of(&self, location: &Location) -> Option<String> {
+        self.folder_in(&format!("{OWNED}/"), location).filter(|name| ferry_api::is_dns_label(name))
+    }
+
+    /// The name F, if a location is in any other folder `F` of a root and no link leads out of that.
+    pub(crate) fn folder_of(&self, location: &Location) -> Option<String> {
+        self.folder_in("", location).filter(|name| name != OWNED)
+    }
+
+    /// `parent` is a path from a root. It is empty, or ends in a slash.
+    fn folder_in(&self, parent: &str, location: &Location) -> Option<String> {
         let Self::Under(roots) = self else { return None };
         let location = self.permit(location).ok()?;
-        let owner = |root: &Location| match location.local_path() {
+        let folder = |root: &Location| match location.local_path() {
             Some(path) => {
-                let folders = root.local_path()?.join(OWNED);
+                let folders = root.local_path()?.join(parent);
                 let name = path.strip_prefix(&folders).ok()?.iter().next()?.to_str()?;
                 (!folders.join(name).exists() || is_inside(&path, &folders.join(name))).then(|| name.to_owned())
             }
             None => {
-                let folders = format!("{}/{OWNED}/", root.url()?.to_string().trim_end_matches('/'));
+                let folders = format!("{}/{parent}", root.url()?.to_string().trim_end_matches('/'));
                 Some(location.to_string().strip_prefix(&folders)?.split('/').next()?.to_owned())
             }
         };
-        roots.iter().find_map(owner).filter(|name| ferry_api::is_dns_label(name))
+        roots.iter().find_map(folder)
     }
 
     /// The location to open, if requests may use it.
@@ -183,6 +193,20 @@ mod tests {
         ] {
             let location = if text.contains("://") { text.parse().unwrap() } else { Location::Directory(text.into()) };
             assert_eq!(roots.owner_of(&location).as_deref(), owner, "{text}");
+        }
+
+        fs::create_dir(at("daily")).unwrap();
+        symlink(at("namespaces/b"), at("daily/link")).unwrap();
+        for (text, folder) in [
+            ("daily/old", Some("daily")),
+            ("s3://x/team/daily/c.tar.zst", Some("daily")),
+            ("daily/link", None),
+            ("daily/../weekly", None),
+            ("namespaces/a", None),
+            ("s3://x/team", None),
+        ] {
+            let location = if text.contains("://") { text.parse().unwrap() } else { Location::Directory(text.into()) };
+            assert_eq!(roots.folder_of(&location).as_deref(), folder, "{text}");
         }
     }
 

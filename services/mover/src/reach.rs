@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use ferry_api::discovery::Selection;
 use ferry_api::mover::operation::Request;
 use ferry_api::mover::{Adaptation, BackupLocation, Operation};
+use ferry_api::status::invalid;
 use ferry_server::{Caller, Right};
 use tonic::Status;
 
@@ -78,25 +79,37 @@ impl Reach {
     }
 }
 
-/// The right for the backups at a location: in the namespace that owns it, or else cluster-wide.
+/// The right for the backups at a location: in the namespace that owns it, or else cluster-wide for its folder.
 pub(crate) fn on_backups(root: &BackupRoot, verb: &'static str, location: &Location) -> Right {
-    Right::to(verb, "backups").within(&root.owner_of(location).unwrap_or_default())
+    let right = Right::to(verb, "backups").named(&root.folder_of(location).unwrap_or_default());
+    right.within(&root.owner_of(location).unwrap_or_default())
 }
 
 /// Confines a request, unless its caller has the rights for whole clusters.
 ///
-/// A backup into a namespace's folder is confined whoever asks, since that namespace's users can read it.
+/// A backup into a namespace's folder is confined to that namespace whoever asks, since its users can read it.
 pub(crate) async fn confine_for(caller: &Caller, root: &BackupRoot, request: &mut Request) -> Result<(), Status> {
-    let is_theirs = |location| parsed(location).is_some_and(|location| root.owner_of(&location).is_some());
-    let confined = match &*request {
-        Request::Restore(_) => false,
-        Request::Backup(it) if is_theirs(&it.location) => true,
+    let owner = match &*request {
+        Request::Backup(it) => parsed(&it.location).and_then(|location| root.owner_of(&location)),
+        _ => None,
+    };
+    let confined = match (&*request, owner) {
+        (Request::Restore(_), _) => false,
+        (_, Some(owner)) => require_only(&owner, request).map(|()| true)?,
         _ => !caller.may(&Reach::of_request(root, request).within(&[]).rights_to_run()).await?,
     };
     if confined {
         confine(request);
     }
     Ok(())
+}
+
+fn require_only(owner: &str, request: &Request) -> Result<(), Status> {
+    if selection(request).is_some_and(|it| !it.all_namespaces && it.namespaces.iter().all(|name| name == owner)) {
+        return Ok(());
+    }
+    let problem = format!("the users of {owner} can read this location; select only {owner}, or back up elsewhere");
+    Err(invalid("selection", problem))
 }
 
 pub(crate) fn is_confined(request: &Request) -> bool {

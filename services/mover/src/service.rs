@@ -9,6 +9,7 @@ use futures::stream::BoxStream;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
+use crate::backups::Turn;
 use crate::{Mover, backups};
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -34,7 +35,8 @@ impl MoverService for Mover {
     }
 
     async fn verify_backup(&self, request: Request<VerifyBackupRequest>) -> Reply<VerifyBackupResponse> {
-        backups::verify(&self.0.config, request.into_inner()).await.map(Response::new)
+        let (turn, mover) = (Turn::take(&Caller::of(&request)?).await?, self.0.clone());
+        turn.spend(async move { backups::verify(&mover.config, request.into_inner()).await }).await.map(Response::new)
     }
 
     async fn list_backups(&self, request: Request<ListBackupsRequest>) -> Reply<ListBackupsResponse> {
@@ -47,7 +49,8 @@ impl MoverService for Mover {
     }
 
     async fn extract_backup(&self, request: Request<ExtractBackupRequest>) -> Reply<ExtractBackupResponse> {
-        backups::extract(&self.0.config, request.into_inner()).await.map(Response::new)
+        let (turn, mover) = (Turn::take(&Caller::of(&request)?).await?, self.0.clone());
+        turn.spend(async move { backups::extract(&mover.config, request.into_inner()).await }).await.map(Response::new)
     }
 
     async fn prune_backups(&self, request: Request<PruneBackupsRequest>) -> Reply<PruneBackupsResponse> {

@@ -9,12 +9,13 @@ use ferry_api::mover::operation::Request;
 use ferry_api::operation::now;
 use ferry_api::status::error;
 use ferry_cluster::{Lease, Records};
-use ferry_server::{Caller, Slot, shutting_down};
+use ferry_server::{Caller, Right, Slot, shutting_down};
 use ferry_telemetry::current_trace;
 use tonic::{Code, Status};
 
 use super::claim::{Claim, Intent, is_doomed};
 use super::{Operations, Stored, busy};
+use crate::archive::Archive;
 use crate::job::{Job, Task};
 use crate::journal::Journal;
 use crate::reach::{Reach, confine_for};
@@ -115,7 +116,13 @@ impl Operations {
             return Ok(guessed.target_namespaces());
         }
         let namespaces = if written.contains("") { Vec::new() } else { Vec::from_iter(written) };
-        caller.require(&guessed.within(&namespaces).rights_to_run()).await.map(|()| namespaces)
+        caller.require(&guessed.within(&namespaces).rights_to_run()).await?;
+        if let (Some(name), Some(target)) = (&job.target, &ends.target)
+            && !caller.may(&[Right::to("restore", "clusters").named(name)]).await?
+        {
+            require_selectable(archive, target).await?;
+        }
+        Ok(namespaces)
     }
 
     async fn begin(
@@ -192,6 +199,19 @@ impl Operations {
         found.sort_by_key(|(stored, is_same)| (*is_same, std::cmp::Reverse(stored.record.operation.sequence)));
         Ok(found)
     }
+}
+
+/// A tenant can write its own backup, and the mover's rights cover more kinds than a fleet has. Those that the target
+/// does not know are left to the checks, which block them.
+async fn require_selectable(archive: &Archive, target: &Side) -> Result<(), Status> {
+    let catalog = target.cluster.briefly().catalog().await?;
+    let mut known = archive.kinds().into_iter().filter_map(|kind| catalog.of(&kind.key("", "")));
+    let Some(refused) = known.find(|definition| !definition.selectable) else { return Ok(()) };
+    let message = format!(
+        "the backup holds {}, which no CRD labels for Cluster API; restoring them takes cluster-wide rights",
+        refused.kind
+    );
+    Err(error(Code::PermissionDenied, "KIND_NOT_PERMITTED", message, &[]))
 }
 
 async fn load(records: &Records, id: &str) -> Result<Option<Stored>, Status> {

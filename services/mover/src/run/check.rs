@@ -21,7 +21,8 @@ use crate::survey::{Survey, running_on_target};
 
 const PROVISIONING_POLL: Duration = Duration::from_secs(2);
 /// The blockers that are the request's fault rather than the fleet's.
-const BAD_SELECTIONS: [&str; 4] = ["INCLUDE_NOT_FOUND", "CLUSTER_NOT_FOUND", "CLUSTER_AMBIGUOUS", "CLUSTERS_PARTED"];
+const BAD_SELECTIONS: [&str; 5] =
+    ["INCLUDE_NOT_FOUND", "KIND_NOT_PERMITTED", "CLUSTER_NOT_FOUND", "CLUSTER_AMBIGUOUS", "CLUSTERS_PARTED"];
 
 impl Run {
     pub(super) async fn check(&self) -> Result<Survey, Failure> {

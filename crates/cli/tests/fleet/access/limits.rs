@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use ferry_api::discovery::discovery_service_server::{DiscoveryService, DiscoveryServiceServer};
 use ferry_api::discovery::{StreamGraphRequest, StreamGraphResponse};
-use ferry_api::mover::{BackupRequest, DiffBackupRequest, WatchOperationRequest};
+use ferry_api::mover::{
+    BackupRequest, DiffBackupRequest, ExtractBackupRequest, VerifyBackupRequest, WatchOperationRequest,
+};
 use futures::future::join_all;
 use futures::stream::BoxStream;
 use prost::Message;
 use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
@@ -49,6 +53,29 @@ fn stalled() -> (Vec<String>, mpsc::UnboundedReceiver<Call>) {
     (flags.into(), calls)
 }
 
+fn parsed<R: serde::de::DeserializeOwned>(request: &serde_json::Value) -> R {
+    serde_json::from_value(request.clone()).unwrap()
+}
+
+#[tokio::test]
+async fn one_address_gets_only_its_share_of_handshakes_and_one_connection_of_streams() {
+    let case = Case::new().await;
+    let site = Site::new(&case);
+    let discovery = site.start("discovery", &["--health-listen=127.0.0.1:0".into()]).await;
+    let address = discovery.address("listening").await;
+    let _silent = join_all((0..100).map(|_| TcpStream::connect(&address))).await;
+    discovery.logged(|line| line["error"].as_str().is_some_and(|it| it.contains("64 TLS handshakes"))).await;
+
+    // A server begins with its SETTINGS frame. The setting 3 is the most streams.
+    let mut probe = TcpStream::connect(discovery.address("serving health").await).await.unwrap();
+    probe.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").await.unwrap();
+    let mut header = [0; 9];
+    probe.read_exact(&mut header).await.unwrap();
+    let mut settings = vec![0; header[2].into()];
+    probe.read_exact(&mut settings).await.unwrap();
+    assert!(settings.chunks(6).any(|setting| setting == [0, 3, 0, 0, 0, 16]), "{settings:?}");
+}
+
 #[tokio::test]
 async fn each_caller_has_its_own_limits_and_is_refused_at_once_beyond_them() {
     let case = Case::new().await;
@@ -65,6 +92,14 @@ async fn each_caller_has_its_own_limits_and_is_refused_at_once_beyond_them() {
     let id = adas.r#move(first.clone()).await.unwrap().into_inner().operation.unwrap().id;
     assert_eq!(verdict(&adas.r#move(other.clone()).await.unwrap_err()), "ResourceExhausted TOO_MANY_OPERATIONS");
     assert_eq!(adas.r#move(first).await.unwrap().into_inner().operation.unwrap().id, id);
+    let root = format!("file://{}", site.backups.path().display());
+    let reading = json!({"location": {"url": root}, "url": root, "directory": "out", "cluster": "source"});
+    let refusals = [
+        adas.verify_backup(parsed::<VerifyBackupRequest>(&reading)).await.unwrap_err(),
+        adas.diff_backup(parsed::<DiffBackupRequest>(&reading)).await.unwrap_err(),
+        adas.extract_backup(parsed::<ExtractBackupRequest>(&reading)).await.unwrap_err(),
+    ];
+    assert_eq!(refusals.each_ref().map(verdict), ["ResourceExhausted TOO_MANY_OPERATIONS"; 3]);
     bobs.r#move(other.clone()).await.unwrap();
 
     let watch = WatchOperationRequest { id: id.clone(), after_sequence: 0 };

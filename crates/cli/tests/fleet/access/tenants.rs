@@ -58,6 +58,13 @@ async fn no_reference_and_no_option_takes_a_tenant_into_another_namespace() {
         (format!("move {from} -n {b} --to target"), 1, format!("move-from on clusters.ferry.dev named source in {b}")),
         ("move --from source -A --to target".into(), 1, "named source cluster-wide".into()),
         (format!("move {from} --to target --include Secret/{b}/vault"), 3, "no object matches".into()),
+        (format!("move {from} --to target --include Cluster/{b}/wc0000"), 3, "no object matches".into()),
+        (format!("move {from} --to target --include Service/web"), 3, "in a confined selection".into()),
+        (
+            format!("backup {from} --url {} --include-kind services", site.folder(a)),
+            3,
+            "in a confined selection".into(),
+        ),
     ] {
         run(&mover, &ada.credentials, &line).await.assert(code, &text);
     }
@@ -116,7 +123,16 @@ async fn a_tenant_gets_at_no_backup_and_no_operation_of_another() {
     let id = uuid::Uuid::new_v4().to_string();
     let backup = |namespace, url: &str| format!("backup --from source -n {namespace} --settle 100ms --url {url}");
     run(&mover, &bob, &format!("{} --request-id {id}", backup(b, &bobs))).await.assert(0, "Backed up");
-    run(&mover, &admin, &backup(b, &format!("{adas}/given"))).await.assert(0, "Backed up");
+    for selection in ["-A".into(), format!("-n {b}"), format!("-n {a} -n {b}")] {
+        let refused = run(&mover, &admin, &format!("backup --from source {selection} --url {adas}")).await;
+        assert!(refused.code != Some(0) && refused.stderr.contains("can read this location"), "{refused:#?}");
+    }
+    let gift = site.folder(&format!("{b}/gift"));
+    run(&mover, &admin, &backup(b, &gift)).await.assert(0, "Backed up");
+    std::fs::rename(gift.replace("file://", ""), adas.replace("file://", "") + "/given").unwrap();
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web", "namespace": a}});
+    let file = site.folder(&format!("{a}/unlabelled")).replace("file://", "") + "/object.yaml";
+    std::fs::write(file, service.to_string()).unwrap();
     let lacks = |right: &str| format!("lacks the right {right}");
     for (line, text) in [
         (
@@ -134,6 +150,8 @@ async fn a_tenant_gets_at_no_backup_and_no_operation_of_another() {
             lacks(&format!("backup on clusters.ferry.dev named source in {b}")),
         ),
         (format!("restore --to target --directory namespaces/{a}/wide"), "named target cluster-wide".into()),
+        (format!("restore --to target --directory namespaces/{a}/unlabelled"), "the backup holds services".into()),
+        ("backup verify --directory daily/old".into(), lacks("get on backups.ferry.dev named daily cluster-wide")),
         (backup(a, &bobs), lacks("create on backups")),
         (backup(b, &adas), lacks("backup on clusters")),
         (format!("{} --request-id {id}", backup(a, &adas)), "lacks a right for what the operation".into()),

@@ -204,6 +204,8 @@ async fn a_schedule_backs_up_and_prunes_but_prunes_nothing_after_a_failure() {
         ("runtime-manager", "get secrets kcp-system", true),
         ("backup-nightly", "backup clusters.ferry.dev fleet other", false),
         ("backup-nightly", "restore clusters.ferry.dev fleet old", false),
+        ("backup-nightly", "delete backups.ferry.dev fleet", false),
+        ("backup-nightly", "delete backups.ferry.dev fleet weekly", false),
     ] {
         assert_eq!(release.may(component, right).await, granted, "{component}: {right}");
     }
