@@ -1,6 +1,7 @@
 //! A graph as a stream of chunks, and back.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ferry_graph::{Edge, EdgeKind, Fate, Graph, Node, Reason};
 
@@ -35,14 +36,20 @@ pub struct BrokenGraph(&'static str);
 
 /// The chunks of a graph. Each is built only when the reader is ready for it.
 pub fn graph_chunks(header: GraphHeader, graph: Graph) -> impl Iterator<Item = StreamGraphResponse> {
-    let Graph { nodes, findings } = graph;
-    let header = GraphHeader { node_count: nodes.len() as u32, ..header };
-    let node_chunks = (0..nodes.len()).step_by(CHUNK_LENGTH).map(move |start| {
+    shared_graph_chunks(header, Arc::new(graph))
+}
+
+/// The same for a graph that has many readers.
+pub fn shared_graph_chunks(header: GraphHeader, graph: Arc<Graph>) -> impl Iterator<Item = StreamGraphResponse> {
+    let header = GraphHeader { node_count: graph.nodes.len() as u32, ..header };
+    let for_nodes = graph.clone();
+    let node_chunks = (0..graph.nodes.len()).step_by(CHUNK_LENGTH).map(move |start| {
+        let nodes = &for_nodes.nodes;
         let chunk = nodes[start..].iter().take(CHUNK_LENGTH);
-        StreamGraphResponse { nodes: chunk.map(|node| to_wire(node, &nodes)).collect(), ..Default::default() }
+        StreamGraphResponse { nodes: chunk.map(|node| to_wire(node, nodes)).collect(), ..Default::default() }
     });
-    let finding_chunks = (0..findings.len()).step_by(CHUNK_LENGTH).map(move |start| {
-        let chunk = findings[start..].iter().take(CHUNK_LENGTH);
+    let finding_chunks = (0..graph.findings.len()).step_by(CHUNK_LENGTH).map(move |start| {
+        let chunk = graph.findings[start..].iter().take(CHUNK_LENGTH);
         StreamGraphResponse { findings: chunk.cloned().map(Into::into).collect(), ..Default::default() }
     });
     let first = StreamGraphResponse { header: Some(header), ..Default::default() };

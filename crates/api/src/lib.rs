@@ -23,7 +23,7 @@ pub use generated::inventory::v1 as inventory;
 pub use generated::mover::v1 as mover;
 pub use generated::runtime::v1 as runtime;
 pub use generated::types::v1 as types;
-pub use graph::{BrokenGraph, assemble_graph, graph_chunks};
+pub use graph::{BrokenGraph, assemble_graph, graph_chunks, shared_graph_chunks};
 pub use link::{Credentials, Link, LinkError, channel, is_loopback};
 pub use paging::page;
 pub use selection::{

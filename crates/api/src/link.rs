@@ -1,31 +1,26 @@
 //! The way to a service: a channel, and the credentials to use on it.
 
-use std::net::IpAddr;
+mod dialer;
+mod replicas;
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use http::header::AUTHORIZATION;
-use http::{HeaderValue, Request, Response, Uri};
-use hyper_util::rt::TokioIo;
-use rustls::ClientConfig;
-use rustls::pki_types::ServerName;
-use rustls_platform_verifier::BuilderVerifierExt;
-use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
-use tokio_rustls::client::TlsStream;
+use http::{HeaderValue, Request, Response};
 use tonic::Code;
 use tonic::body::Body;
-use tonic::transport::{Channel, Endpoint};
-use tower::{BoxError, Service};
+use tonic::transport::Channel;
+use tower::{BoxError, Service, ServiceExt};
 
-use crate::tls::{self, BadFile, CredentialFile};
+use self::dialer::Dialer;
+use self::replicas::Replicas;
+use crate::tls::{BadFile, CredentialFile};
 use crate::{deadline, status};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const KEEPALIVE: Duration = Duration::from_secs(10);
 
 /// The files by which a client knows a service, and is known to it.
 ///
@@ -68,8 +63,14 @@ pub enum LinkError {
 /// A channel to a service that sends the caller's token and deadline with every call.
 #[derive(Clone, Debug)]
 pub struct Link {
-    channel: Channel,
+    route: Route,
     token_file: Option<Arc<Path>>,
+}
+
+#[derive(Clone, Debug)]
+enum Route {
+    One(Channel),
+    Replicas(Arc<Replicas>),
 }
 
 /// A link without credentials.
@@ -85,33 +86,35 @@ pub fn is_loopback(host: &str) -> bool {
 impl Link {
     /// Checks the credentials. The link connects on first use, and notices a peer that has gone silent.
     pub fn open(url: &str, credentials: &Credentials) -> Result<Self, LinkError> {
-        let endpoint = Endpoint::from_shared(url.to_owned()).map_err(|_| LinkError::Url)?;
-        let endpoint = endpoint.connect_timeout(CONNECT_TIMEOUT);
-        let endpoint = endpoint.http2_keep_alive_interval(KEEPALIVE).keep_alive_timeout(KEEPALIVE);
-        let Credentials { ca_file, cert_file, key_file, token_file } = credentials;
-        let channel = match (endpoint.uri().scheme_str(), endpoint.uri().host()) {
-            (Some("https"), Some(_)) => {
-                credentials.tls()?;
-                let credentials = credentials.clone();
-                endpoint.connect_with_connector_lazy(tower::service_fn(move |uri| connect(uri, credentials.clone())))
-            }
-            (Some("http"), Some(host)) if token_file.is_some() && !is_loopback(host) => {
-                return Err(LinkError::TokenInTheClear);
-            }
-            (Some("http"), Some(_)) if ca_file.is_some() || cert_file.is_some() || key_file.is_some() => {
-                return Err(LinkError::NoTls);
-            }
-            (Some("http"), Some(_)) => endpoint.connect_lazy(),
-            _ => return Err(LinkError::Url),
-        };
+        let dialer = Dialer::new(url, credentials, Arc::new(|host, port| Box::pin(look_up(host, port))))?;
+        Self::new(Route::One(dialer.channel(None)), credentials)
+    }
+
+    /// The same for a service that holds no state: the calls take turns among all the addresses of the URL's host,
+    /// which is looked up again every few seconds.
+    pub fn to_replicas(url: &str, credentials: &Credentials) -> Result<Self, LinkError> {
+        Self::to_replicas_found_by(url, credentials, look_up)
+    }
+
+    /// The same, with something in place of DNS.
+    pub fn to_replicas_found_by<F: Future<Output = io::Result<Vec<SocketAddr>>> + Send + 'static>(
+        url: &str,
+        credentials: &Credentials,
+        look_up: impl Fn(String, u16) -> F + Send + Sync + 'static,
+    ) -> Result<Self, LinkError> {
+        let dialer = Dialer::new(url, credentials, Arc::new(move |host, port| Box::pin(look_up(host, port))))?;
+        Self::new(Route::Replicas(Arc::new(Replicas::new(dialer))), credentials)
+    }
+
+    fn new(route: Route, Credentials { token_file, .. }: &Credentials) -> Result<Self, LinkError> {
         token_file.as_deref().map(bearer).transpose()?;
-        Ok(Self { channel, token_file: token_file.as_deref().map(Arc::from) })
+        Ok(Self { route, token_file: token_file.as_deref().map(Arc::from) })
     }
 }
 
 impl From<Channel> for Link {
     fn from(channel: Channel) -> Self {
-        Self { channel, token_file: None }
+        Self { route: Route::One(channel), token_file: None }
     }
 }
 
@@ -121,7 +124,10 @@ impl Service<Request<Body>> for Link {
     type Future = Pin<Box<dyn Future<Output = Result<Self::Response, BoxError>> + Send>>;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        self.channel.poll_ready(context).map_err(Into::into)
+        match &mut self.route {
+            Route::One(channel) => channel.poll_ready(context).map_err(Into::into),
+            Route::Replicas(_) => Poll::Ready(Ok(())),
+        }
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
@@ -135,37 +141,21 @@ impl Service<Request<Body>> for Link {
             None => {}
         }
         deadline::pass_on(request.headers_mut());
-        let response = self.channel.call(request);
-        Box::pin(async { Ok(response.await?) })
-    }
-}
-
-impl Credentials {
-    fn tls(&self) -> Result<ClientConfig, LinkError> {
-        let builder = tls::versions(ClientConfig::builder_with_provider(tls::provider()));
-        let builder = match &self.ca_file {
-            Some(path) => builder.with_root_certificates(CredentialFile::read(path)?.authorities()?),
-            None => builder.with_platform_verifier().map_err(LinkError::NoAuthorities)?,
-        };
-        let mut config = match (&self.cert_file, &self.key_file) {
-            (Some(certificate), Some(key)) => {
-                let (chain, key) = (CredentialFile::read(certificate)?.certificates()?, CredentialFile::read(key)?);
-                builder.with_client_auth_cert(chain, key.key()?).map_err(|cause| key.mismatch(&cause))?
+        match &mut self.route {
+            Route::One(channel) => {
+                let response = channel.call(request);
+                Box::pin(async { Ok(response.await?) })
             }
-            (None, None) => builder.with_no_client_auth(),
-            _ => return Err(LinkError::HalfAnIdentity),
-        };
-        config.alpn_protocols = vec![b"h2".into()];
-        Ok(config)
+            Route::Replicas(replicas) => {
+                let replicas = replicas.clone();
+                Box::pin(async move { Ok(replicas.next().await.oneshot(request).await?) })
+            }
+        }
     }
 }
 
-async fn connect(uri: Uri, credentials: Credentials) -> Result<TokioIo<TlsStream<TcpStream>>, BoxError> {
-    let host = unbracketed(uri.host().unwrap_or_default());
-    let socket = TcpStream::connect((host, uri.port_u16().unwrap_or(443))).await?;
-    socket.set_nodelay(true)?;
-    let connector = TlsConnector::from(Arc::new(credentials.tls()?));
-    Ok(TokioIo::new(connector.connect(ServerName::try_from(host.to_owned())?, socket).await?))
+async fn look_up(host: String, port: u16) -> io::Result<Vec<SocketAddr>> {
+    Ok(tokio::net::lookup_host((host, port)).await?.collect())
 }
 
 fn bearer(path: &Path) -> Result<HeaderValue, BadFile> {

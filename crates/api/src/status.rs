@@ -64,6 +64,12 @@ pub fn reason(status: &Status) -> Option<String> {
     status.get_details_error_info().map(|info| info.reason)
 }
 
+/// Whether a call failed on the way, rather than in a service. That shows under several codes, and without a reason.
+pub fn is_broken_connection(status: &Status) -> bool {
+    matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Internal | Code::Cancelled)
+        && reason(status).is_none()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

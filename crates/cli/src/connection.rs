@@ -46,7 +46,9 @@ impl Connection {
     }
 
     fn deployed(service: Service, url: &str, credentials: &Credentials) -> Result<Self, Error> {
-        let channel = Link::open(url, credentials).map_err(|source| Error::Address { url: url.to_owned(), source })?;
+        // Only the replica that runs an operation has all its events, so a link to a mover stays with one.
+        let open = if service == Service::Discovery { Link::to_replicas } else { Link::open };
+        let channel = open(url, credentials).map_err(|source| Error::Address { url: url.to_owned(), source })?;
         Ok(Self { service, channel, host: Host::Deployed { url: url.to_owned() } })
     }
 

@@ -21,12 +21,17 @@ mod watch;
 
 use std::process::ExitCode;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 use crate::{args::Cli, error::Error, exit::Exit};
+
+const OPEN_FILES: u64 = 4096;
 
 fn main() -> ExitCode {
     ferry_cluster::set_up_tls();
     let cli = Cli::read(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
     logging::init(cli.globals.verbosity);
+    allow_connections();
     let json = cli.command.prints_json();
     let exit = run(cli).unwrap_or_else(|error| {
         if json {
@@ -38,6 +43,14 @@ fn main() -> ExitCode {
         error.exit()
     });
     exit.into()
+}
+
+/// macOS starts a process with room for 256 files, and a move over a long link has more connections than that.
+fn allow_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(u64::MAX).min(OPEN_FILES)));
+    // Without it, a request that gets no socket is retried.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 fn run(cli: Cli) -> Result<Exit, Error> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use ferry_graph::{CLUSTERCTL_LABEL, Contract, Definition, Key, Kind, MoveLabel, Object};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::{Cluster, Error, Listing};
 
@@ -35,10 +34,10 @@ impl Catalog {
     }
 }
 
-/// The CRDs as last read, with the UID and resourceVersion that each had before.
+/// The CRDs as last read, with the UID and resourceVersion of each.
 #[derive(Clone)]
 pub(crate) struct KnownCrds {
-    versions: Vec<(String, String)>,
+    versions: BTreeMap<String, String>,
     definitions: Vec<Definition>,
 }
 
@@ -50,7 +49,10 @@ struct Crd {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct CrdMeta {
+    uid: String,
+    resource_version: String,
     #[serde(default)]
     labels: BTreeMap<String, String>,
 }
@@ -78,7 +80,7 @@ struct CrdVersion {
 
 impl Crd {
     fn definition(self) -> Option<Definition> {
-        let Self { metadata: CrdMeta { labels }, spec: CrdSpec { group, names, scope, mut versions } } = self;
+        let Self { metadata: CrdMeta { labels, .. }, spec: CrdSpec { group, names, scope, mut versions } } = self;
         versions.retain(|version| version.served);
         let version = versions.iter().find(|version| version.storage).or(versions.last())?.name.clone();
         let kind = Kind { group, version, name: names.kind, plural: names.plural, namespaced: scope == "Namespaced" };
@@ -131,25 +133,31 @@ impl Cluster {
     ///
     /// The server's cache is as good as etcd here: it serves custom resources by a cache of the CRDs too.
     pub async fn definitions(&self) -> Result<Vec<Definition>, Error> {
-        let listing = Listing { not_older_than: "0", ..Listing::default() };
-        let version = |crd: Object| Some((crd.uid().to_owned(), crd.meta().resource_version.clone()));
-        let mut versions = self.list(&crds(), Listing { metadata_only: true, ..listing }, version).await?;
-        versions.sort_unstable();
-        let known = self.crds.borrow().clone().filter(|known| known.versions == versions);
+        let known = self.crds.borrow().clone();
         let mut definitions = match known {
-            Some(known) => known.definitions,
-            None => {
-                let latest = versions.iter().filter_map(|(_, version)| version.parse::<u64>().ok()).max();
-                let not_older_than = &latest.unwrap_or_default().to_string();
-                let parse = |json: &RawValue| serde_json::from_str(json.get()).map(Crd::definition);
-                let definitions = self.list_raw(&crds(), Listing { not_older_than, ..listing }, parse).await?;
-                self.crds.send_replace(Some(KnownCrds { versions, definitions: definitions.clone() }));
-                definitions
+            Some(known) => {
+                let version = |crd: Object| Some((crd.uid().to_owned(), crd.meta().resource_version.clone()));
+                let listing = Listing { not_older_than: "0", ..Listing::default() };
+                let versions = BTreeMap::from_iter(self.list_outlines(&crds(), listing, version).await?);
+                let latest = versions.values().filter_map(|version| version.parse().ok()).max().unwrap_or_default();
+                if versions == known.versions { known.definitions } else { self.read_crds(latest).await? }
             }
+            None => self.read_crds(0).await?,
         };
         definitions.extend([Kind::secret(), Kind::config_map()].map(|kind| Definition::built_in(kind, true)));
         let built_in = BUILT_IN_DEPENDENTS.map(|(group, kind, plural)| Kind::namespaced(group, "v1", kind, plural));
         definitions.extend(built_in.map(|kind| Definition::built_in(kind, false)));
+        Ok(definitions)
+    }
+
+    async fn read_crds(&self, not_older_than: u64) -> Result<Vec<Definition>, Error> {
+        let listing = Listing { not_older_than: &not_older_than.to_string(), ..Listing::default() };
+        let read: Vec<Crd> = self.list_raw(&crds(), listing, |json| serde_json::from_str(json.get())).await?;
+        let versions =
+            read.iter().map(|Crd { metadata, .. }| (metadata.uid.clone(), metadata.resource_version.clone()));
+        let versions = versions.collect();
+        let definitions = Vec::from_iter(read.into_iter().filter_map(Crd::definition));
+        self.crds.send_replace(Some(KnownCrds { versions, definitions: definitions.clone() }));
         Ok(definitions)
     }
 

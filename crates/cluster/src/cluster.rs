@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Fence;
 use crate::catalog::KnownCrds;
+use crate::pace::Pace;
 
 /// How long transient errors are retried: long enough for an API server or a webhook to restart.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -29,6 +30,8 @@ pub struct Cluster {
     pub(crate) focus: Arc<[String]>,
     pub(crate) interrupt: CancellationToken,
     pub(crate) warnings: Option<WarningSink>,
+    pub(crate) outlines_patched: bool,
+    pub(crate) pace: watch::Sender<Pace>,
     pub(crate) crds: watch::Sender<Option<KnownCrds>>,
     /// When the server last refused a connection.
     pub(crate) last_down: watch::Sender<Option<Instant>>,
@@ -47,6 +50,8 @@ impl Cluster {
             focus: Arc::default(),
             interrupt,
             warnings: None,
+            outlines_patched: false,
+            pace: watch::Sender::default(),
             crds: watch::Sender::new(None),
             last_down: watch::Sender::new(None),
         }
@@ -99,6 +104,13 @@ impl Cluster {
     /// Whether its lists are narrowed to some Clusters.
     pub fn is_focused(&self) -> bool {
         !self.focus.is_empty()
+    }
+
+    /// The same connection, on which a patch of a custom resource returns its outline. That spares both ends the
+    /// encoding of the rest. Secrets stay whole, so that their values can be kept out of later errors.
+    #[must_use]
+    pub fn outlining_patched(&self) -> Self {
+        Self { outlines_patched: true, ..self.clone() }
     }
 
     /// The same connection, writing only while all these fences are open.

@@ -3,7 +3,9 @@
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-/// Each request in flight takes a TLS connection of its own. This many fill a link with a round trip of 100 ms.
+use crate::Cluster;
+
+/// The bound for work that goes to several clusters, or that is never much.
 pub const CONCURRENCY: usize = 64;
 
 /// Does `work` for every input, a bounded number at a time, and returns the results in the order of the inputs.
@@ -14,11 +16,39 @@ pub async fn concurrently<I, T, E, F>(inputs: impl IntoIterator<Item = I>, work:
 where
     F: Future<Output = Result<T, E>>,
 {
+    within(|_| CONCURRENCY, inputs, work).await
+}
+
+impl Cluster {
+    /// Like [`concurrently`], for requests to this cluster: the bound is its [window](Self::window).
+    pub async fn for_each<I, T, E, F>(
+        &self,
+        inputs: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> F,
+    ) -> Result<Vec<T>, E>
+    where
+        F: Future<Output = Result<T, E>>,
+    {
+        within(|answered| self.window(answered), inputs, work).await
+    }
+
+    /// How many requests of a batch to have in flight, once some are `answered`: more on a long link, and fewer while
+    /// the server turns some away.
+    pub fn window(&self, answered: usize) -> usize {
+        self.pace.borrow().window(answered)
+    }
+}
+
+async fn within<I, T, E, F: Future<Output = Result<T, E>>>(
+    bound: impl Fn(usize) -> usize,
+    inputs: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> F,
+) -> Result<Vec<T>, E> {
     let mut waiting = inputs.into_iter().collect::<Vec<I>>().into_iter().enumerate();
     let mut running = FuturesUnordered::new();
     let (mut results, mut failure) = (Vec::new(), None);
     loop {
-        while failure.is_none() && running.len() < CONCURRENCY {
+        while failure.is_none() && running.len() < bound(results.len()) {
             let Some((at, input)) = waiting.next() else { break };
             running.push(numbered(at, work(input)));
         }

@@ -19,7 +19,7 @@ pub const MANAGER: &str = "ferry";
 const PAGE_LENGTH: usize = 500;
 const LIST_RESTARTS: usize = 2;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 /// Which objects of a kind to list, and how much of each.
@@ -32,8 +32,8 @@ pub struct Listing<'a> {
     /// Leave out everything but the metadata.
     pub metadata_only: bool,
     /// Let the server answer from its cache, if that has reached this resourceVersion; "0" takes any. That spares
-    /// it decoding every object, but such a list is not paged. Empty reads from etcd, as does any unfocused list of
-    /// a built-in kind: those are cheap to decode, and Secrets are too many to list unpaged.
+    /// it decoding every object, but such a list is not paged. Empty reads from etcd, as does an unfocused list of
+    /// whole built-in objects: those are cheap to decode, and Secrets are too large to list unpaged.
     pub not_older_than: &'a str,
 }
 
@@ -95,17 +95,49 @@ impl Cluster {
         keep: impl Fn(Object) -> Option<T>,
     ) -> Result<Vec<T>, Error> {
         let keep = |json: &RawValue| Ok(keep(Object::parse(kind.clone(), json.to_owned())?));
+        Ok(self.list_in_focus(kind, listing, keep).await?.0)
+    }
+
+    /// The same for [outlines](Object::outline), which cost the server a third as much from its cache.
+    pub async fn list_outlines<T>(
+        &self,
+        kind: &Arc<Kind>,
+        listing: Listing<'_>,
+        keep: impl Fn(Object) -> Option<T>,
+    ) -> Result<Vec<T>, Error> {
+        Ok(self.list_to_watch(kind, Listing { metadata_only: true, ..listing }, keep).await?.0)
+    }
+
+    /// Either of the two, as the listing says, with the resourceVersion from which a watch goes on.
+    pub async fn list_to_watch<T>(
+        &self,
+        kind: &Arc<Kind>,
+        listing: Listing<'_>,
+        keep: impl Fn(Object) -> Option<T>,
+    ) -> Result<(Vec<T>, String), Error> {
+        let parse = |json: &RawValue| match listing.metadata_only {
+            true => Object::parse_outline(kind.clone(), json),
+            false => Object::parse(kind.clone(), json.to_owned()),
+        };
+        self.list_in_focus(kind, listing, |json| parse(json).map(&keep)).await
+    }
+
+    async fn list_in_focus<T>(
+        &self,
+        kind: &Kind,
+        listing: Listing<'_>,
+        keep: impl Fn(&RawValue) -> Result<Option<T>, serde_json::Error>,
+    ) -> Result<(Vec<T>, String), Error> {
         // The Clusters that stay decide what must stay with them, so they are always listed.
         if !self.is_focused() || !kind.namespaced || !listing.labels.is_empty() || kind.key("", "").is_cluster() {
-            return self.list_raw(kind, listing, keep).await;
+            return self.list_with_version(kind, listing, keep).await;
         }
         // In this order, an object that gets its label in between is seen twice rather than never.
-        let mut kept = Vec::new();
-        for labels in [format!("!{CLUSTER_NAME_LABEL}"), format!("{CLUSTER_NAME_LABEL} in ({})", self.focus.join(","))]
-        {
-            kept.extend(self.list_raw(kind, Listing { labels: &labels, ..listing }, &keep).await?);
-        }
-        Ok(kept)
+        let labels = &format!("!{CLUSTER_NAME_LABEL}");
+        let (mut kept, version) = self.list_with_version(kind, Listing { labels, ..listing }, &keep).await?;
+        let labels = &format!("{CLUSTER_NAME_LABEL} in ({})", self.focus.join(","));
+        kept.extend(self.list_raw(kind, Listing { labels, ..listing }, &keep).await?);
+        Ok((kept, version))
     }
 
     pub(crate) async fn list_raw<T>(
@@ -129,7 +161,8 @@ impl Cluster {
             // Where tokens keep expiring, one unpaged list is the only way to get a consistent one.
             let limit = if restarts < LIST_RESTARTS { PAGE_LENGTH } else { 0 };
             let path = collection_path(kind, listing.namespace);
-            let page = if listing.not_older_than.is_empty() || !(kind.group.contains('.') || self.is_focused()) {
+            let fits_in_one = kind.group.contains('.') || listing.metadata_only || self.is_focused();
+            let page = if listing.not_older_than.is_empty() || !fits_in_one {
                 format!("limit={limit}&continue={}", encoded(&token))
             } else {
                 format!("resourceVersionMatch=NotOlderThan&resourceVersion={}", encoded(listing.not_older_than))
@@ -176,8 +209,12 @@ impl Cluster {
     /// Sends one JSON merge patch. See [`Cluster::edit`] for one that survives conflicts.
     pub async fn patch(&self, object: &Object, patch: &Value) -> Result<Object, Error> {
         let (kind, key) = (object.kind(), object.key());
-        let call = Call::new(Method::PATCH, object_path(kind, key), format!("update {key}"));
-        self.write(kind, Call { redaction: Redaction::new(key, Some(object), patch), ..call }, patch, MANAGER).await
+        let mut call = Call::new(Method::PATCH, object_path(kind, key), format!("update {key}"));
+        call.redaction = Redaction::new(key, Some(object), patch);
+        if self.outlines_patched && !kind.group.is_empty() {
+            call.accept = METADATA;
+        }
+        self.write(kind, call, patch, MANAGER).await
     }
 
     /// Sends a JSON merge patch to the status subresource, or to the object itself if its kind has none.
@@ -242,7 +279,11 @@ impl Cluster {
         let validation = if has_content { "Strict" } else { "Ignore" };
         call.path += &format!("?fieldValidation={validation}&fieldManager={}", encoded(manager));
         call.body = body.to_string().into_bytes();
-        self.object(kind, &call, &self.send(&call).await?)
+        let reply = self.send(&call).await?;
+        if call.accept == METADATA {
+            return Object::parse_outline(kind.clone(), self.decode(&call, &reply)?).map_err(|_| self.garbled(&call));
+        }
+        self.object(kind, &call, &reply)
     }
 
     fn object(&self, kind: &Arc<Kind>, call: &Call, body: &[u8]) -> Result<Object, Error> {

@@ -125,6 +125,13 @@ impl Cluster {
         let reply = timeout(limit, self.exchange(call)).await;
         let status = if let Ok(Ok((code, ..))) = &reply { Some(*code) } else { None };
         metrics::kubernetes_request(&self.name, &call.method, status, started.elapsed());
+        match (status, &reply) {
+            (Some(429 | 503 | 504), _) | (_, Err(_)) => {
+                self.pace.send_modify(|pace| pace.note_overload(started, Instant::now()));
+            }
+            (Some(_), _) => self.pace.send_modify(|pace| pace.note_reply(started.elapsed())),
+            (None, Ok(_)) => {}
+        }
         let (code, headers, body) = match reply {
             Ok(Ok(reply)) => reply,
             Ok(Err(kube::Error::Auth(error))) => {

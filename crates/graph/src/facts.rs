@@ -45,7 +45,7 @@ impl Facts {
     /// Reduces an object of the given definition. For Secrets and ConfigMaps the metadata is enough.
     pub fn of(object: &Object, definition: &Definition) -> Self {
         let (key, meta) = (object.key(), object.meta());
-        let spec = if key.group.is_empty() { Value::Null } else { object.part(&["spec"]) };
+        let spec = if key.group.is_empty() || object.is_outline() { Value::Null } else { object.part(&["spec"]) };
         let named = Named::in_spec(key, &spec);
         Self {
             key: key.clone(),

@@ -19,6 +19,7 @@ mod order;
 mod pattern;
 mod readable;
 pub mod readiness;
+pub mod reasons;
 mod references;
 mod scope;
 mod select;

@@ -21,7 +21,8 @@ struct Parts {
     kind: Arc<Kind>,
     key: Key,
     meta: Meta,
-    json: Box<RawValue>,
+    /// `None` in an outline.
+    json: Option<Box<RawValue>>,
 }
 
 /// The part of an object's metadata that Ferry reads.
@@ -94,12 +95,38 @@ impl Object {
         let fields: Fields<'_> = serde_json::from_str(json.get())?;
         let meta: Meta = serde_json::from_str(fields.get("metadata").map_or("null", |it| it.get()))?;
         let key = kind.key(&meta.namespace, &meta.name);
-        Ok(Self(Arc::new(Parts { kind, key, meta, json })))
+        Ok(Self(Arc::new(Parts { kind, key, meta, json: Some(json) })))
     }
 
     /// Like [`Object::parse`], from parsed JSON.
     pub fn from_value(kind: Arc<Kind>, value: &Value) -> Result<Self, serde_json::Error> {
         Self::parse(kind, serde_json::value::to_raw_value(value)?)
+    }
+
+    /// Like [`Object::parse`], but keeps only what an [outline](Object::outline) has, and reads the JSON once.
+    pub fn parse_outline(kind: Arc<Kind>, json: &RawValue) -> Result<Self, serde_json::Error> {
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: Meta,
+        }
+        let Head { metadata } = serde_json::from_str(json.get())?;
+        Ok(Self::outlining(kind, metadata))
+    }
+
+    /// The same version with nothing but its [`Meta`], for holding many whose content does not matter.
+    #[must_use]
+    pub fn outline(&self) -> Self {
+        if self.is_outline() { self.clone() } else { Self::outlining(self.0.kind.clone(), self.0.meta.clone()) }
+    }
+
+    fn outlining(kind: Arc<Kind>, meta: Meta) -> Self {
+        let key = kind.key(&meta.namespace, &meta.name);
+        Self(Arc::new(Parts { kind, key, meta, json: None }))
+    }
+
+    /// Whether it has no body. [`Object::value`] and [`Object::part`] then panic, rather than show it as empty.
+    pub fn is_outline(&self) -> bool {
+        self.0.json.is_none()
     }
 
     /// Its kind.
@@ -134,7 +161,7 @@ impl Object {
 
     /// The object without some top-level fields, which are then not parsed.
     pub fn value_without(&self, skipped: &[&str]) -> Value {
-        let kept = members(&self.0.json).into_iter().filter(|(name, _)| !skipped.contains(&name.as_str()));
+        let kept = members(self.json()).into_iter().filter(|(name, _)| !skipped.contains(&name.as_str()));
         let mut value: Value = kept.map(|(name, json)| (name, parsed(json))).collect();
         value["apiVersion"] = self.0.kind.api_version().into();
         value["kind"] = self.0.kind.name.as_str().into();
@@ -143,7 +170,11 @@ impl Object {
 
     /// One part of the object, such as `["metadata", "ownerReferences"]`, or null. The rest is not parsed.
     pub fn part(&self, path: &[&str]) -> Value {
-        path.iter().try_fold(&*self.0.json, |json, name| members(json).remove(*name)).map(parsed).unwrap_or_default()
+        path.iter().try_fold(self.json(), |json, name| members(json).remove(*name)).map(parsed).unwrap_or_default()
+    }
+
+    fn json(&self) -> &RawValue {
+        self.0.json.as_deref().expect("an outline is read again before its body is used")
     }
 }
 

@@ -193,7 +193,8 @@ impl Client {
         self.collection(field(object, "/apiVersion")?, field(object, "/kind")?, namespace).await
     }
 
-    pub(crate) async fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> Result<String, ApiError> {
+    /// The URL path of a kind's objects in `namespace`, or everywhere if that is empty.
+    pub async fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> Result<String, ApiError> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
         let base = format!("/{root}/{api_version}");
         let key = (api_version.to_owned(), kind.to_owned());

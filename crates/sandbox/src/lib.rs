@@ -1,4 +1,4 @@
-//! Real Kubernetes control planes and generated fleets, for Ferry's demo and tests.
+//! Real Kubernetes control planes and generated fleets, for Ferry's demo, tests and benchmarks.
 //!
 //! ```no_run
 //! use ferry_sandbox::{Contract, ControlPlane, Fleet, Programs, Snapshot};
@@ -17,6 +17,7 @@ mod background;
 mod catalog;
 mod client;
 mod crd;
+mod distance;
 mod fleet;
 pub mod kyma;
 mod plane;
@@ -30,6 +31,7 @@ mod watchdog;
 pub use catalog::Contract;
 pub use client::{ApiError, Client};
 pub use crd::{CLUSTERCTL_LABEL, Crd, MOVE_HIERARCHY_LABEL, MOVE_LABEL, Scope};
+pub use distance::Distance;
 pub use fleet::Fleet;
 pub use http::Method;
 pub use plane::{ControlPlane, PlaneError};

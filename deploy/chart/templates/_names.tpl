@@ -36,6 +36,11 @@ runtime-manager: {key: runtimeManager, port: 7404}
 https://{{ include "ferry.name" . }}.{{ (first .).Release.Namespace }}.svc:{{ include "ferry.port" . }}
 {{- end }}
 
+{{/* The name that resolves to each ready pod. */}}
+{{- define "ferry.replicasUrl" -}}
+https://{{ include "ferry.name" . }}-headless.{{ (first .).Release.Namespace }}.svc:{{ include "ferry.port" . }}
+{{- end }}
+
 {{- define "ferry.selector" -}}
 app.kubernetes.io/name: ferry
 app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}

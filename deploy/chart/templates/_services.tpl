@@ -52,7 +52,7 @@ volumes:
 {{- define "ferry.parts.mover" -}}
 {{- $backups := .Values.backups -}}
 args:
-  - {{ print "--discovery=" (.Values.mover.discoveryUrl | default (include "ferry.url" (list . "discovery"))) | quote }}
+  - {{ print "--discovery=" (.Values.mover.discoveryUrl | default (include "ferry.replicasUrl" (list . "discovery"))) | quote }}
   - {{ print "--inventory=" (.Values.mover.inventoryUrl | default (include "ferry.url" (list . "inventory"))) | quote }}
   - --peer-ca-file=/etc/ferry/tls/ca.crt
   - --peer-token-file=/etc/ferry/caller/token

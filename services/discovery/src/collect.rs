@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use ferry_cluster::{Catalog, Cluster, Error, Listing, concurrently};
+use ferry_api::discovery::KindList;
+use ferry_cluster::{Catalog, Cluster, Error, Listing};
 use ferry_graph::{Definition, Facts, Finding, Key, Kind, Namespaces, OPERATOR_GROUP, Object, Scope};
 
 /// A type in clusterctl's inventory, and a kind of the operator's.
@@ -12,6 +13,7 @@ const INFRASTRUCTURE: &str = "InfrastructureProvider";
 pub(crate) struct Collected {
     pub catalog: Catalog,
     pub facts: Vec<Facts>,
+    pub lists: Vec<KindList>,
     /// What could not be read, and options that matched nothing.
     pub findings: Vec<Finding>,
 }
@@ -24,6 +26,13 @@ struct Read<'a> {
 }
 
 impl Read<'_> {
+    /// One list has the Clusters of all namespaces. A user who may not make it lists those in the scope.
+    fn fallbacks(&self, scope: &Scope) -> Vec<Self> {
+        let namespaces =
+            if self.definition.kind.key("", "").is_cluster() { scope.namespaces.to_list() } else { vec![] };
+        namespaces.into_iter().map(|namespace| Self { namespace, optional_for: None, ..*self }).collect()
+    }
+
     fn is_inside(&self, scope: &Scope) -> bool {
         self.definition.kind.namespaced
             && (scope.namespaces == Namespaces::All || scope.namespaces.contains(&self.namespace))
@@ -37,11 +46,7 @@ pub(crate) async fn collect(
     allow_cached: bool,
     confined: bool,
 ) -> Result<Collected, Error> {
-    let (mut catalog, recorded, ()) = tokio::try_join!(
-        cluster.catalog(),
-        provider_namespaces(cluster, Kind::provider()),
-        require_namespaces(cluster, scope)
-    )?;
+    let (mut catalog, recorded) = tokio::try_join!(cluster.catalog(), provider_namespaces(cluster, Kind::provider()))?;
     let mut findings = widen(&mut catalog, scope, confined);
     let mut inventories = vec![(Kind::provider(), recorded)];
     if let Some(operated) = catalog.of(&Key::new(OPERATOR_GROUP, INFRASTRUCTURE, "", "")) {
@@ -55,22 +60,32 @@ pub(crate) async fn collect(
     let provider_namespaces = inventories.into_iter().filter_map(|(_, namespaces)| namespaces).flatten().collect();
     let mut reads = plan_reads(&catalog, scope, &provider_namespaces);
     reads.retain(|read| !confined || read.is_inside(scope) || read.definition.kind.key("", "").is_cluster());
-    let mut facts = Vec::new();
-    let results = concurrently(0..reads.len(), |at| list(cluster, &reads[at], allow_cached)).await?;
-    let mut forbidden = Vec::new();
-    for (read, result) in reads.iter().zip(results) {
-        match result {
-            Some(listed) => facts.extend(listed),
-            None => forbidden.push(read),
+    let (mut facts, mut lists, mut forbidden) = (Vec::new(), Vec::new(), Vec::new());
+    while !reads.is_empty() {
+        let results = cluster.for_each(0..reads.len(), |at| list(cluster, &reads[at], allow_cached)).await?;
+        for (read, result) in std::mem::take(&mut reads).into_iter().zip(results) {
+            match result {
+                Some((listed, resource_version)) => {
+                    let (kind, object_count) = (&read.definition.kind, listed.len() as u32);
+                    let (group, kind) = (kind.group.clone(), kind.name.clone());
+                    lists.push(KindList { group, kind, namespace: read.namespace, resource_version, object_count });
+                    facts.extend(listed);
+                }
+                None => {
+                    reads.extend(read.fallbacks(scope));
+                    forbidden.push(read);
+                }
+            }
         }
     }
+    require_namespaces(cluster, scope, &facts).await?;
     findings.extend(unchecked(&forbidden));
     if confined {
         findings.extend(crate::confine::warnings(&facts, &scope.namespaces));
     } else {
         findings.extend(fetch_outsiders(cluster, &catalog, scope, &mut facts).await?);
     }
-    Ok(Collected { catalog, facts, findings })
+    Ok(Collected { catalog, facts, lists, findings })
 }
 
 /// Makes selectable what the options include, unless the selection is confined.
@@ -96,6 +111,9 @@ fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTr
         };
         let sample = definition.kind.key("", "");
         match (definition.kind.namespaced, definition.selectable) {
+            _ if sample.is_cluster() && scope.namespaces != Namespaces::All => {
+                read("", Some("whether Clusters in other namespaces use these ClusterClasses"));
+            }
             (true, selectable) => {
                 let optional_for = (!selectable).then_some("for dependents that would be garbage-collected");
                 scope.namespaces.to_list().iter().for_each(|namespace| read(namespace, optional_for));
@@ -107,25 +125,23 @@ fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTr
         if sample.is_secret() {
             let outside = provider_namespaces.iter().filter(|namespace| !scope.namespaces.contains(namespace));
             outside.for_each(|namespace| read(namespace, Some("for credentials in the providers' namespaces")));
-        } else if sample.is_cluster() && scope.namespaces != Namespaces::All {
-            read("", Some("whether Clusters in other namespaces use these ClusterClasses"));
         }
     }
     reads
 }
 
-/// `None` if the list is optional and forbidden.
-async fn list(cluster: &Cluster, read: &Read<'_>, allow_cached: bool) -> Result<Option<Vec<Facts>>, Error> {
+/// The objects, and the list's version. `None` if the list is optional and forbidden.
+async fn list(cluster: &Cluster, read: &Read<'_>, allow_cached: bool) -> Result<Option<(Vec<Facts>, String)>, Error> {
     let Read { definition, namespace, optional_for } = read;
     let listing = Listing {
         metadata_only: !has_spec_to_read(definition),
         not_older_than: if allow_cached { "0" } else { "" },
         ..Listing::whole(namespace)
     };
-    match cluster.list(&definition.kind, listing, |object| Some(Facts::of(&object, definition))).await {
+    match cluster.list_to_watch(&definition.kind, listing, |object| Some(Facts::of(&object, definition))).await {
         Err(error) if error.is_forbidden() && optional_for.is_some() => Ok(None),
         // A CRD that was never established has no objects.
-        Err(error) if error.is_not_found() && !definition.selectable => Ok(Some(Vec::new())),
+        Err(error) if error.is_not_found() && !definition.selectable => Ok(Some(Default::default())),
         listed => listed.map(Some),
     }
 }
@@ -135,10 +151,10 @@ fn has_spec_to_read(definition: &Definition) -> bool {
     definition.selectable && !definition.kind.group.is_empty()
 }
 
-fn unchecked(forbidden: &[&Read<'_>]) -> Vec<Finding> {
+fn unchecked(forbidden: &[Read<'_>]) -> Vec<Finding> {
     let checks: BTreeSet<&str> = forbidden.iter().filter_map(|read| read.optional_for).collect();
     let finding = |check| {
-        let place = |read: &&Read<'_>| match read.namespace.as_str() {
+        let place = |read: &Read<'_>| match read.namespace.as_str() {
             "" => format!("{} across the cluster", read.definition.kind),
             namespace => format!("{} in {namespace}", read.definition.kind),
         };
@@ -169,7 +185,7 @@ async fn fetch_outsiders(
             .collect();
         followed = facts.len();
 
-        let fetched = concurrently(0..wanted.len(), |at| fetch(cluster, wanted[at].1, &wanted[at].0)).await?;
+        let fetched = cluster.for_each(0..wanted.len(), |at| fetch(cluster, wanted[at].1, &wanted[at].0)).await?;
         for ((key, definition), result) in wanted.iter().zip(fetched) {
             match result {
                 Fetched::Found(object) => facts.push(Facts::of(&object, definition)),
@@ -216,8 +232,9 @@ async fn provider_namespaces(cluster: &Cluster, kind: Arc<Kind>) -> Result<Optio
 }
 
 /// Listing in a namespace that does not exist succeeds, so a typing error would look like an empty fleet.
-async fn require_namespaces(cluster: &Cluster, scope: &Scope) -> Result<(), Error> {
-    let Namespaces::Only(names) = &scope.namespaces else { return Ok(()) };
+async fn require_namespaces(cluster: &Cluster, scope: &Scope, facts: &[Facts]) -> Result<(), Error> {
+    let Namespaces::Only(mut names) = scope.namespaces.clone() else { return Ok(()) };
+    facts.iter().for_each(|object| _ = names.remove(&object.key().namespace));
     let require = |name: String| async move {
         match cluster.get_metadata(&Kind::namespace(), &Kind::namespace().key("", &name)).await {
             Ok(None) => Err(Error::unknown_namespace(cluster.name(), &name)),
@@ -225,5 +242,5 @@ async fn require_namespaces(cluster: &Cluster, scope: &Scope) -> Result<(), Erro
             _ => Ok(()),
         }
     };
-    concurrently(names.clone(), require).await.map(drop)
+    cluster.for_each(names, require).await.map(drop)
 }

@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use ferry_api::discovery::KindList;
 use ferry_api::mover::{ClusterPause, Summary};
 use ferry_graph::{Key, Kind, Namespaces};
 use pbjson_types::Timestamp;
@@ -33,6 +34,9 @@ pub(crate) struct Journal {
     /// The UIDs of the objects that owned nothing when this run verified them.
     #[serde(skip)]
     pub leaves: HashSet<String>,
+    /// Those of this run's last lists of the source that held nothing but the plan's items.
+    #[serde(skip)]
+    pub lists: Vec<KindList>,
     /// The names of the Clusters that this run narrows its lists to.
     #[serde(skip)]
     pub focus: Vec<String>,

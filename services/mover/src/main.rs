@@ -21,7 +21,7 @@ struct Flags {
     clusters: ClusterFlags,
     #[command(flatten)]
     telemetry: TelemetryFlags,
-    /// The discovery service. It must know the clusters by the same names
+    /// The discovery service. Calls are spread over its name's addresses. It must know the clusters by the same names
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7401")]
     discovery: String,
     /// The inventory service. It must know the clusters by the same names
@@ -58,7 +58,7 @@ fn main() -> ExitCode {
             key_file: flags.peer_key_file,
             token_file: flags.peer_token_file,
         };
-        let peer = |flag, url| Link::open(url, &credentials).map_err(|cause| format!("{flag}: {cause}"));
+        let peer = |flag, url| Link::to_replicas(url, &credentials).map_err(|cause| format!("{flag}: {cause}"));
         let (discovery, inventory) = (peer("--discovery", &flags.discovery)?, peer("--inventory", &flags.inventory)?);
         // Not left to clap, which would repeat a URL that is refused for holding a credential.
         let roots =

@@ -14,6 +14,7 @@ use tonic::{Code, Status};
 use crate::failure::Failure;
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+const REPLICAS_LOST: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Peers {
@@ -61,11 +62,16 @@ impl Peers {
         }
     }
 
-    /// One deadline covers the service's own retries and these, so the two do not multiply.
+    /// One deadline covers the service's own retries and these, so the two do not multiply. A replica that dies under
+    /// a call has retried nothing, so the call goes to the next however long it had lasted.
     async fn patiently<T, F: Future<Output = Result<T, Status>>>(&self, call: impl Fn() -> F) -> Result<T, Status> {
-        let deadline = Instant::now() + self.patience;
+        let (deadline, mut lost) = (Instant::now() + self.patience, 0);
         loop {
             match call().await {
+                Err(error) if status::is_broken_connection(&error) && lost < REPLICAS_LOST => {
+                    metrics::retry(Retry::PeerCall);
+                    lost += 1;
+                }
                 Err(error) if is_transient(&error) && Instant::now() < deadline => {
                     metrics::retry(Retry::PeerCall);
                     sleep(RETRY_INTERVAL).await;
@@ -76,9 +82,7 @@ impl Peers {
     }
 }
 
-/// A broken connection shows under several codes, and without Ferry's details.
 fn is_transient(error: &Status) -> bool {
-    let broken = matches!(error.code(), Code::Unknown | Code::Internal | Code::Cancelled);
     let is_busy = matches!(status::reason(error).as_deref(), Some("RATE_EXCEEDED" | "TOO_MANY_CALLS"));
-    error.code() == Code::Unavailable || is_busy || (broken && status::reason(error).is_none())
+    error.code() == Code::Unavailable || is_busy || status::is_broken_connection(error)
 }

@@ -35,6 +35,7 @@ pub(crate) struct Item {
     pub gone: bool,
     #[serde(skip)]
     pub source: Option<Object>,
+    /// Its copy, as last seen. Of one that [may rest](Self::may_rest), often just the outline.
     #[serde(skip)]
     pub target: Option<Object>,
     /// The image that the target is known to follow.
@@ -69,6 +70,19 @@ impl Item {
         operation: &str,
         adaptation: &Arc<Adaptation>,
     ) -> Self {
+        let digest = digest(&adaptation.image(source));
+        Self { digest, ..Self::undigested(source, fate, stage, after, operation, adaptation) }
+    }
+
+    /// The same without its digest, which is costly, and which the caller may know.
+    pub fn undigested(
+        source: &Object,
+        fate: Fate,
+        stage: Stage,
+        after: Vec<String>,
+        operation: &str,
+        adaptation: &Arc<Adaptation>,
+    ) -> Self {
         Self {
             key: source.key().clone(),
             kind: source.kind().clone(),
@@ -77,7 +91,7 @@ impl Item {
             stage,
             after,
             placement: Placement::Lacking,
-            digest: digest(&adaptation.image(source)),
+            digest: String::new(),
             paused_on_purpose: marks::is_paused_on_purpose(source, operation),
             gone: false,
             source: Some(source.clone()),
@@ -127,6 +141,11 @@ impl Item {
 
     pub fn is_adopted(&self) -> bool {
         matches!(self.placement, Placement::Adopted(_))
+    }
+
+    /// Whether nothing but a change on the source would make Ferry write to its copy again.
+    pub fn may_rest(&self) -> bool {
+        !self.is_adopted() && !marks::is_pausable(&self.key)
     }
 
     /// Whether it still has to be deleted from the source.

@@ -1,20 +1,26 @@
-//! Reads many objects with few requests.
+//! Reads many objects by name, with few requests.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use ferry_cluster::{Cluster, Error, Listing, concurrently};
-use ferry_graph::{Key, Kind, Object};
-
-use crate::plan::Places;
+use ferry_cluster::{Cluster, Error, Listing, version_of};
+use ferry_graph::{CLUSTER_NAME_LABEL, Key, Kind, Object};
 
 /// An object to read.
 pub(crate) type Wanted = (Arc<Kind>, Key);
+
+/// Up to this many Secrets or ConfigMaps, a get for each is cheaper than a list.
+const MOST_GETS: usize = 4;
 
 /// Reads the named objects: one list for each kind and namespace, or a get where one object is wanted of it. Within a
 /// focus, where the wanted are few among many, each has its own get.
 pub(crate) async fn read(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashMap<Key, Object>, Error> {
     read_since(cluster, wanted, |_| None).await
+}
+
+/// Like [`read`], for a check: what may not be read counts as absent, and the check of rights says why.
+pub(crate) async fn read_if_allowed(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashMap<Key, Object>, Error> {
+    read(cluster, wanted).await.or_else(|error| if error.is_forbidden() { Ok(HashMap::new()) } else { Err(error) })
 }
 
 /// Like [`read`], for objects that were seen a moment ago. The server may answer from its cache, once that has the
@@ -24,91 +30,91 @@ pub(crate) async fn read_since(
     wanted: Vec<Wanted>,
     seen: impl Fn(&Key) -> Option<u64>,
 ) -> Result<HashMap<Key, Object>, Error> {
-    if cluster.is_focused() {
-        let get = |(kind, key): Wanted| async move { cluster.get(&kind, &key).await };
-        let found = concurrently(HashSet::<Wanted>::from_iter(wanted), get).await?;
-        return Ok(found.into_iter().flatten().map(|object| (object.key().clone(), object)).collect());
+    let (mut found, mut one_by_one) = (Vec::new(), Vec::new());
+    let read_group = |group: Group| async move { group.list_bodies(cluster).await };
+    for (listed, unlisted) in cluster.for_each(Group::all(wanted, seen), read_group).await? {
+        found.extend(listed);
+        one_by_one.extend(unlisted);
     }
-    let mut groups: BTreeMap<(Arc<Kind>, String), HashSet<Key>> = BTreeMap::new();
-    for (kind, key) in wanted {
-        groups.entry((kind, key.namespace.clone())).or_default().insert(key);
-    }
-    let seen = &seen;
-    let read_group = |((kind, namespace), keys): ((Arc<Kind>, String), HashSet<Key>)| async move {
-        if let (1, Some(key)) = (keys.len(), keys.iter().next()) {
-            return Ok(cluster.get(&kind, key).await?.into_iter().collect());
-        }
-        let latest = keys.iter().try_fold(0, |latest, key| Some(seen(key)?.max(latest)));
-        let not_older_than = &latest.map(|version| version.to_string()).unwrap_or_default();
-        let keep = |object: Object| keys.contains(object.key()).then_some(object);
-        match cluster.list(&kind, Listing { not_older_than, ..Listing::whole(&namespace) }, keep).await {
-            // A cluster without a kind has no objects of it.
-            Err(error) if error.is_not_found() => Ok(Vec::new()),
-            listed => listed,
-        }
-    };
-    let found: Vec<Vec<Object>> = concurrently(groups, read_group).await?;
-    Ok(found.into_iter().flatten().map(|object| (object.key().clone(), object)).collect())
+    let get = |(kind, key): Wanted| async move { cluster.get(&kind, &key).await };
+    found.extend(cluster.for_each(one_by_one, get).await?.into_iter().flatten());
+    Ok(by_key(found))
 }
 
-/// Above this many namespaces, one list across the cluster is cheaper than one for each.
-const MOST_SEPARATE_LISTS: usize = 8;
-
-/// How much a list must tell.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Depth {
-    /// Metadata, which may be a moment old.
-    Glance,
-    Metadata,
-    /// Whole objects, except for the core kinds, which have no references and may hold secrets.
-    Specs,
+/// The outlines of the objects that have these names now, from a cache that has these versions.
+pub(crate) async fn reread_outlines(cluster: &Cluster, known: &[Object]) -> Result<HashMap<Key, Object>, Error> {
+    let versions: HashMap<&Key, u64> = known.iter().map(|object| (object.key(), version_of(object))).collect();
+    let wanted = known.iter().map(|object| (object.kind().clone(), object.key().clone())).collect();
+    let groups = Group::all(wanted, |key| versions.get(key).copied());
+    let listed = cluster.for_each(groups, |group| async move { group.list_outlines(cluster).await }).await?;
+    Ok(by_key(listed.concat()))
 }
 
-/// Lists some kinds in some namespaces.
-///
-/// A list that is forbidden, or whose kind is not served, counts as empty unless its place is `essential`.
-pub(crate) async fn list_all(
-    cluster: &Cluster,
-    kinds: &[Arc<Kind>],
-    namespaces: &[String],
-    essential: &Places,
-    depth: Depth,
-) -> Result<Vec<Object>, Error> {
-    let list = |kind: Arc<Kind>, namespace: String| async move {
-        let listing = Listing {
-            metadata_only: depth != Depth::Specs || kind.group.is_empty(),
-            not_older_than: if depth == Depth::Glance { "0" } else { "" },
-            ..Listing::whole(&namespace)
+fn by_key(objects: Vec<Object>) -> HashMap<Key, Object> {
+    objects.into_iter().map(|object| (object.key().clone(), object)).collect()
+}
+
+/// The wanted objects of one kind in one namespace.
+struct Group {
+    kind: Arc<Kind>,
+    namespace: String,
+    keys: HashSet<Key>,
+    /// The latest of their versions. Empty unless all have been seen.
+    not_older_than: String,
+}
+
+impl Group {
+    fn all(wanted: Vec<Wanted>, seen: impl Fn(&Key) -> Option<u64>) -> Vec<Self> {
+        let mut groups: BTreeMap<(Arc<Kind>, String), HashSet<Key>> = BTreeMap::new();
+        for (kind, key) in wanted {
+            groups.entry((kind, key.namespace.clone())).or_default().insert(key);
+        }
+        let group = |((kind, namespace), keys): ((Arc<Kind>, String), HashSet<Key>)| {
+            let latest = keys.iter().try_fold(0, |latest, key| Some(seen(key)?.max(latest)));
+            Self { kind, namespace, keys, not_older_than: latest.map(|it| it.to_string()).unwrap_or_default() }
         };
-        cluster.list(&kind, listing, Some).await
-    };
-    let wanted: &HashSet<&String> = &namespaces.iter().collect();
-    let across = |kind: Arc<Kind>| async move {
-        let listed = if kind.namespaced && namespaces.len() > MOST_SEPARATE_LISTS {
-            list(kind.clone(), String::new()).await.map(Some).or_else(|error| tolerated(error).map(|()| None))?
-        } else {
-            None
-        };
-        Ok::<_, Error>((kind, listed))
-    };
-    let (mut found, mut places) = (Vec::new(), Vec::new());
-    for (kind, listed) in concurrently(kinds.to_vec(), across).await? {
-        match listed {
-            Some(listed) => found.extend(listed.into_iter().filter(|it| wanted.contains(&it.key().namespace))),
-            None if kind.namespaced => places.extend(namespaces.iter().map(|it| (kind.clone(), it.clone()))),
-            None => places.push((kind, String::new())),
-        }
+        groups.into_iter().map(group).collect()
     }
-    let within = |place: (Arc<Kind>, String)| async move {
-        match list(place.0.clone(), place.1.clone()).await {
-            Err(error) if !essential.contains(&place) => tolerated(error).map(|()| Vec::new()),
-            listed => listed,
+
+    /// Those that a list brings, and those that are left to gets.
+    async fn list_bodies(mut self, cluster: &Cluster) -> Result<(Vec<Object>, Vec<Wanted>), Error> {
+        if cluster.is_focused() || self.keys.len() == 1 {
+            return Ok((Vec::new(), self.into_wanted()));
         }
-    };
-    found.extend(concurrently(places, within).await?.into_iter().flatten());
-    Ok(found)
+        if !self.kind.group.is_empty() {
+            return Ok((or_none(cluster.list(&self.kind, self.listing(), |it| self.keep(it)).await)?, Vec::new()));
+        }
+        // Secrets and ConfigMaps share their namespaces with large strangers, whose data is not to be fetched.
+        if self.not_older_than.is_empty() {
+            self.keys = self.list_outlines(cluster).await?.iter().map(|object| object.key().clone()).collect();
+        }
+        let mut listed = Vec::new();
+        if self.keys.len() > MOST_GETS {
+            let labelled = Listing { labels: CLUSTER_NAME_LABEL, ..self.listing() };
+            listed = cluster.list(&self.kind, labelled, |it| self.keep(it)).await?;
+        }
+        listed.iter().for_each(|object| _ = self.keys.remove(object.key()));
+        Ok((listed, self.into_wanted()))
+    }
+
+    async fn list_outlines(&self, cluster: &Cluster) -> Result<Vec<Object>, Error> {
+        or_none(cluster.list_outlines(&self.kind, self.listing(), |it| self.keep(it)).await)
+    }
+
+    fn listing(&self) -> Listing<'_> {
+        Listing { not_older_than: &self.not_older_than, ..Listing::whole(&self.namespace) }
+    }
+
+    fn keep(&self, object: Object) -> Option<Object> {
+        self.keys.contains(object.key()).then_some(object)
+    }
+
+    fn into_wanted(self) -> Vec<Wanted> {
+        self.keys.into_iter().map(|key| (self.kind.clone(), key)).collect()
+    }
 }
 
-fn tolerated(error: Error) -> Result<(), Error> {
-    if error.is_forbidden() || error.is_not_found() { Ok(()) } else { Err(error) }
+/// A cluster without a kind has no objects of it.
+fn or_none(listed: Result<Vec<Object>, Error>) -> Result<Vec<Object>, Error> {
+    listed.or_else(|error| if error.is_not_found() { Ok(Vec::new()) } else { Err(error) })
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use ferry_api::discovery::KindList;
 use ferry_graph::{Fate, Finding, Graph, Key, Kind, Object, Reason, readiness};
 
 use crate::adaptation::Adaptation;
-use crate::object::content::{differences, has_only_defaults_more, is_unchanged};
+use crate::object::content::{differences, digest, has_only_defaults_more, is_unchanged};
 use crate::object::marks;
 use crate::plan::{Item, Placement, Plan};
 
@@ -21,6 +22,8 @@ pub(crate) struct Survey {
     pub kinds: Vec<Arc<Kind>>,
     /// The kinds of dependents that cannot.
     pub other_kinds: Vec<Arc<Kind>>,
+    /// What discovery listed.
+    pub lists: Vec<KindList>,
     pub objects: HashMap<Key, Object>,
     pub adaptation: Arc<Adaptation>,
 }
@@ -89,6 +92,20 @@ impl Survey {
         nodes.filter(|(at, _)| !owners.contains(at)).map(|(_, node)| node.uid.clone()).collect()
     }
 
+    /// The lists that held selected objects alone, so that a plan tells all that they had.
+    pub fn lists_of_the_selected(&self) -> Vec<KindList> {
+        let mut counts: HashMap<[&str; 3], u32> = HashMap::new();
+        for Key { group, kind, namespace, .. } in self.objects.keys().filter(|key| !key.namespace.is_empty()) {
+            [namespace, ""].into_iter().for_each(|within| *counts.entry([group, kind, within]).or_default() += 1);
+        }
+        let selected = |it: &KindList| counts.get(&[&*it.group, &it.kind, &it.namespace]).copied().unwrap_or(0);
+        self.lists
+            .iter()
+            .filter(|it| !it.resource_version.is_empty() && it.object_count == selected(it))
+            .cloned()
+            .collect()
+    }
+
     pub fn namespaces(&self) -> BTreeSet<String> {
         self.objects.keys().map(|key| key.namespace.clone()).filter(|namespace| !namespace.is_empty()).collect()
     }
@@ -122,7 +139,7 @@ impl Survey {
                 shared.insert(step.node);
             }
             let after = step.after.iter().map(|&owner| self.graph.nodes[owner].uid.clone()).collect();
-            let mut item = Item::new(source, node.fate, step.stage, after, operation, &self.adaptation);
+            let mut item = Item::undigested(source, node.fate, step.stage, after, operation, &self.adaptation);
             item.target = on_target.get(&item.target_key()).cloned();
             match (earlier.get(&node.key), &item.target) {
                 (Some(known @ Item { placement: Placement::Created(_), .. }), _) => {
@@ -132,10 +149,10 @@ impl Survey {
                 (_, Some(found)) => {
                     let image = self.adaptation.image(source);
                     findings.extend(objection(&image, found, shared.contains(&step.node)));
-                    item.placement = Placement::Adopted(found.uid().into());
+                    (item.placement, item.digest) = (Placement::Adopted(found.uid().into()), digest(&image));
                     item.base = Some(image);
                 }
-                (_, None) => {}
+                (_, None) => item.digest = digest(&self.adaptation.image(source)),
             }
             plan.put(item);
         }

@@ -1,6 +1,8 @@
 //! An operation's state and recent events, for any number of watchers. Writing never waits for a reader.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
 
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{
@@ -11,12 +13,17 @@ use ferry_api::types::{self, Severity};
 use ferry_graph::{Finding, Key};
 use ferry_telemetry::PhaseSpan;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use crate::timeline;
 
 /// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
 const EVENTS_KEPT: usize = 16_384;
 const EVENTS_PER_READ: usize = 256;
+/// Waking a watcher costs as much as sending it a hundred events. So one that has caught up rests, the longer the more
+/// there are: a thousand get their events once a second.
+const REST_FOR_EACH: Duration = Duration::from_millis(1);
+const LONGEST_REST: Duration = Duration::from_secs(1);
 const FINDINGS_KEPT: usize = 1000;
 /// The record lags behind the events, so a run that takes over starts well above any number already sent.
 const SEQUENCES_PER_RUN: u64 = 1_000_000_000;
@@ -192,13 +199,31 @@ impl Tracker {
         self.0.send_modify(|log| (log.abandoned, log.phase) = (true, None));
     }
 
+    pub fn reader(self: &Arc<Self>) -> Reader {
+        Reader { tracker: self.clone(), changes: self.0.subscribe(), caught_up: None }
+    }
+}
+
+/// One watcher's hold on the events.
+pub(crate) struct Reader {
+    tracker: Arc<Tracker>,
+    changes: watch::Receiver<Log>,
+    /// When it last took all that there was.
+    caught_up: Option<Instant>,
+}
+
+impl Reader {
     /// Waits for the events after a sequence number. There are none only if the operation was abandoned.
-    pub async fn events_after(&self, after: u64) -> Vec<WatchOperationResponse> {
+    pub async fn events_after(&mut self, after: u64) -> Vec<WatchOperationResponse> {
+        if let Some(then) = self.caught_up.take() {
+            let others = self.tracker.0.receiver_count() as u32 - 1;
+            tokio::time::sleep_until(then + LONGEST_REST.min(others * REST_FOR_EACH)).await;
+        }
         let is_over = |log: &Log| log.abandoned || log.operation.state() != State::Running;
-        let mut changes = self.0.subscribe();
-        let log = changes.wait_for(|log| log.operation.sequence != after || is_over(log)).await;
-        let log = log.expect("the sender lives in `self`");
+        let log = self.changes.wait_for(|log| log.operation.sequence != after || is_over(log)).await;
+        let log = log.expect("the sender lives in the tracker");
         let start = log.events.partition_point(|event| event.sequence <= after);
+        self.caught_up = (log.events.len() <= start + EVENTS_PER_READ).then(Instant::now);
         if start < log.events.len() && after >= log.forgotten {
             log.events.range(start..).take(EVENTS_PER_READ).cloned().collect()
         } else if log.abandoned {
@@ -226,32 +251,32 @@ impl Log {
 mod tests {
     use super::*;
 
-    fn busy(events: usize) -> Tracker {
-        let tracker = Tracker::new(Operation::default());
+    fn busy(events: usize) -> Arc<Tracker> {
+        let tracker = Arc::new(Tracker::new(Operation::default()));
         (0..events).for_each(|_| tracker.done(&Key::new("", "Secret", "a", "b"), Outcome::Created));
         tracker
     }
 
     #[tokio::test]
     async fn a_watcher_carries_on_from_its_number() {
-        let numbers: Vec<u64> = busy(5).events_after(3).await.iter().map(|event| event.sequence).collect();
+        let numbers: Vec<u64> = busy(5).reader().events_after(3).await.iter().map(|event| event.sequence).collect();
         assert_eq!(numbers, [4, 5]);
     }
 
     #[tokio::test]
     async fn a_watcher_that_fell_behind_gets_a_snapshot_and_the_log_stays_bounded() {
         let tracker = busy(EVENTS_KEPT + 10);
-        let events = tracker.events_after(9).await;
+        let events = tracker.reader().events_after(9).await;
         assert!(matches!(events[..], [WatchOperationResponse { event: Some(Event::Snapshot(_)), .. }]));
         assert_eq!(events[0].sequence as usize, EVENTS_KEPT + 10);
-        assert_eq!(tracker.events_after(10).await[0].sequence, 11);
+        assert_eq!(tracker.reader().events_after(10).await[0].sequence, 11);
         assert_eq!(tracker.0.borrow().events.len(), EVENTS_KEPT);
     }
 
     #[tokio::test]
     async fn numbers_keep_rising_across_a_takeover_from_a_stale_record() {
-        let successor = Tracker::new(busy(5).operation());
-        let events = successor.events_after(900).await;
+        let successor = Arc::new(Tracker::new(busy(5).operation()));
+        let events = successor.reader().events_after(900).await;
         assert!(events[0].sequence > 900 && matches!(events[0].event, Some(Event::Snapshot(_))));
     }
 }

@@ -1,6 +1,8 @@
 //! `ferry graph`.
 
 use ferry_api::discovery::{StreamGraphRequest, StreamGraphResponse};
+use ferry_api::status::is_broken_connection;
+use ferry_graph::reasons;
 use tonic::Status;
 
 use crate::{
@@ -17,6 +19,9 @@ use crate::{
     transfer,
 };
 
+/// How often a call goes to the next replica, after its own has died.
+const REPLICAS_LOST: usize = 2;
+
 pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
     let graph = fetch(&args.source, &args.selection, &globals.servers).await?;
     match args.output {
@@ -25,8 +30,7 @@ pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
         GraphFormat::Dot => output::lines(&graph::dot(&graph)),
         GraphFormat::Mermaid => output::lines(&graph::mermaid(&graph)),
     }?;
-    let misses = |reason: &str| ["CLUSTER_NOT_FOUND", "CLUSTER_AMBIGUOUS", "CLUSTERS_PARTED"].contains(&reason);
-    let bad_choice: Vec<_> = graph.findings.iter().filter(|finding| misses(&finding.reason)).collect();
+    let bad_choice: Vec<_> = graph.findings.iter().filter(|finding| reasons::is_bad_choice(&finding.reason)).collect();
     // The tree ends with the findings, but a diagram has no place for them.
     bad_choice.iter().filter(|_| args.output != GraphFormat::Tree).for_each(|it| output::note(&text::finding(it)));
     Ok(if bad_choice.is_empty() { Exit::Done } else { Exit::Refused })
@@ -44,7 +48,13 @@ pub async fn fetch(
     let connection = Connection::open(Service::Discovery, &placement)?;
     connection.fill_namespace(&mut selection).await?;
     let request = StreamGraphRequest { cluster, selection: Some(selection), ..StreamGraphRequest::default() };
-    join_chunks(&connection, request).await.map_err(|status| connection.explain(status))
+    let mut graph = join_chunks(&connection, request.clone()).await;
+    for _ in 0..REPLICAS_LOST {
+        if graph.as_ref().is_err_and(is_broken_connection) {
+            graph = join_chunks(&connection, request.clone()).await;
+        }
+    }
+    graph.map_err(|status| connection.explain(status))
 }
 
 async fn join_chunks(connection: &Connection, request: StreamGraphRequest) -> Result<StreamGraphResponse, Status> {

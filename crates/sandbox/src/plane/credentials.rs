@@ -20,8 +20,8 @@ pub(super) const TOKENS: &str = "tokens.csv";
 
 pub(crate) struct Credentials {
     directory: PathBuf,
-    pub(super) authority_pem: String,
-    pub(super) admin_token: String,
+    pub(crate) authority_pem: String,
+    pub(crate) admin_token: String,
     tenant_token: String,
 }
 

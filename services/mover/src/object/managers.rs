@@ -62,13 +62,19 @@ pub(crate) fn repair(source: &Object, copy: &Object, owners: &Owners) -> Option<
             }
         }
     }
+    // Most copies come here fresh from their create, and their entries need not be read.
+    if bears_trace(copy) && !has_status_subresource(copy) {
+        return Some(replacement(wanted));
+    }
     let (status, present): (Vec<Value>, Vec<Value>) = entries(copy).into_iter().partition(is_for_status);
-    let timeless = |entries: &[Value]| {
-        let mut entries = entries.to_vec();
-        entries.iter_mut().for_each(|entry| merge::remove(entry, "time"));
-        entries
-    };
-    (timeless(&wanted) != timeless(&present)).then(|| replacement([wanted, status].concat()))
+    let is_equal =
+        wanted.len() == present.len() && wanted.iter().zip(&present).all(|(a, b)| timeless(a).eq(timeless(b)));
+    wanted.extend(status);
+    (!is_equal).then(|| replacement(wanted))
+}
+
+fn timeless(entry: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    entry.as_object().into_iter().flatten().filter(|(field, _)| *field != "time")
 }
 
 /// The patch that removes Ferry as a manager, or `None` if it is not one.
@@ -87,7 +93,9 @@ pub(crate) fn leaving_no_trace(object: &Object, mut patch: Value) -> Value {
 
 /// An empty list would mean "no change"; a list of one empty entry clears them.
 fn replacement(entries: Vec<Value>) -> Value {
-    json!({"metadata": {"managedFields": if entries.is_empty() { json!([{}]) } else { entries.into() }}})
+    let mut patch = Value::Null;
+    patch["metadata"]["managedFields"] = if entries.is_empty() { json!([{}]) } else { entries.into() };
+    patch
 }
 
 #[cfg(test)]

@@ -1,60 +1,79 @@
-//! Streams one operation's events to one watcher.
+//! Streams one operation's events to one watcher. They are read as it takes them, so a stalled one holds one batch.
 
 use std::sync::Arc;
 
+use ferry_api::mover::WatchOperationResponse;
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_api::mover::{State, WatchOperationResponse};
-use ferry_server::{Sender, shutting_down, stream};
-use tokio_stream::wrappers::ReceiverStream;
-use tokio_util::sync::CancellationToken;
+use ferry_server::shutting_down;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use tonic::Status;
 
 use super::{Found, Operations};
-use crate::tracker::snapshot;
+use crate::tracker::{Reader, snapshot};
 
 impl Operations {
     pub async fn watch(
         self: &Arc<Self>,
         id: String,
         after: u64,
-    ) -> Result<ReceiverStream<Result<WatchOperationResponse, Status>>, Status> {
-        let found = self.find(&id).await?;
-        let operations = self.clone();
-        // A shutdown ends the stream only after the last event of a run, so that the next replica can go on from there.
-        let never = CancellationToken::new();
-        Ok(stream(&never, |sender| async move { operations.follow(&id, found, after, &sender).await }))
+    ) -> Result<BoxStream<'static, Result<WatchOperationResponse, Status>>, Status> {
+        let source = Source::from(self.find(&id).await?);
+        let watcher = Watcher { operations: self.clone(), id, source, after };
+        let batches = stream::try_unfold(Some(Box::new(watcher)), async |watcher| {
+            let Some(mut watcher) = watcher else { return Ok::<_, Status>(None) };
+            let events = watcher.next().await?;
+            let goes_on = events.last().is_none_or(|last| !matches!(last.event, Some(Event::Ended(_))));
+            Ok(Some((stream::iter(events).map(Ok), goes_on.then_some(watcher))))
+        });
+        Ok(batches.try_flatten().boxed())
     }
+}
 
-    /// Follows the run while it is in this process, and the record while it is not.
-    async fn follow(
-        &self,
-        id: &str,
-        mut found: Found,
-        mut after: u64,
-        sender: &Sender<WatchOperationResponse>,
-    ) -> Result<(), Status> {
+struct Watcher {
+    operations: Arc<Operations>,
+    id: String,
+    source: Source,
+    after: u64,
+}
+
+/// The run while it is in this process, and the record while it is not.
+enum Source {
+    Run(Reader),
+    /// `None` once it has been looked at.
+    Record(Option<Box<WatchOperationResponse>>),
+}
+
+impl From<Found> for Source {
+    fn from(found: Found) -> Self {
+        match found {
+            Found::Local(local) => Self::Run(local.tracker.reader()),
+            Found::Stored(stored) => Self::Record(Some(Box::new(snapshot(stored.record.operation)))),
+        }
+    }
+}
+
+impl Watcher {
+    /// A shutdown ends the stream only after the last event of a run, so that the next replica can go on from there.
+    async fn next(&mut self) -> Result<Vec<WatchOperationResponse>, Status> {
         loop {
-            let events = match &found {
-                Found::Local(local) => local.tracker.events_after(after).await,
-                Found::Stored(stored) => {
-                    let operation = &stored.record.operation;
-                    let is_news = operation.sequence > after || after == 0 || operation.state() != State::Running;
-                    is_news.then(|| snapshot(operation.clone())).into_iter().collect()
+            let events = match &mut self.source {
+                Source::Run(reader) => reader.events_after(self.after).await,
+                Source::Record(snapshot) => {
+                    let is_news = |it: &WatchOperationResponse| {
+                        it.sequence > self.after || self.after == 0 || matches!(it.event, Some(Event::Ended(_)))
+                    };
+                    snapshot.take().map(|it| *it).filter(is_news).into_iter().collect()
                 }
             };
-            let is_live = matches!(found, Found::Local(_)) && !events.is_empty();
-            for event in events {
-                let is_last = matches!(event.event, Some(Event::Ended(_)));
-                after = event.sequence;
-                if sender.send(Ok(event)).await.is_err() || is_last {
-                    return Ok(());
-                }
+            if let Some(last) = events.last() {
+                self.after = last.sequence;
+                return Ok(events);
             }
-            if !is_live {
-                let pause = tokio::time::sleep(self.config.renewal_interval() / 2);
-                self.shutdown.run_until_cancelled(pause).await.ok_or_else(shutting_down)?;
-                found = self.find(id).await?;
-            }
+            let Operations { config, shutdown, .. } = &*self.operations;
+            let pause = tokio::time::sleep(config.renewal_interval() / 2);
+            shutdown.run_until_cancelled(pause).await.ok_or_else(shutting_down)?;
+            self.source = self.operations.find(&self.id).await?.into();
         }
     }
 }

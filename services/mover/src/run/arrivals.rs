@@ -10,15 +10,17 @@ use super::Run;
 use crate::adaptation::Adaptation;
 use crate::failure::Failure;
 use crate::journal::Journal;
+use crate::listing::{Depth, list_all};
+use crate::lookouts::{Expected, Lookouts};
 use crate::object::marks;
 use crate::plan::{Item, Places};
-use crate::reading::{Depth, list_all};
 
 impl Run {
-    /// Lists the source's metadata, brings the plan up to date with it, and returns the list.
+    /// Learns what the source holds, from the lookouts and by listing the kinds that they lack. Brings the plan up to
+    /// date with that, and returns the outlines.
     ///
     /// A glance may be a moment old, so what it says of the plan's own objects is checked before it is believed.
-    pub(super) async fn sweep(&self, depth: Depth) -> Result<Vec<Object>, Failure> {
+    pub(super) async fn sweep(&self, depth: Depth, lookouts: &mut Lookouts) -> Result<Vec<Object>, Failure> {
         let (mut kinds, namespaces, essential) = {
             let journal = self.journal();
             let moved = journal.plan.items().filter(|item| item.fate == Fate::Moved);
@@ -26,22 +28,25 @@ impl Run {
             let namespaces: BTreeSet<String> = essential.iter().map(|(_, namespace)| namespace.clone()).collect();
             ([journal.kinds.clone(), journal.other_kinds.clone()].concat(), Vec::from_iter(namespaces), essential)
         };
-        kinds.retain(|kind| kind.namespaced);
-        let listed = if depth == Depth::Glance || self.focus().is_empty() {
+        let expected = Expected::of(&self.journal().plan);
+        let watched = lookouts.look(&namespaces, &expected).await;
+        kinds.retain(|kind| kind.namespaced && !lookouts.covers(kind));
+        let mut listed = if depth == Depth::Glance || self.focus().is_empty() {
             list_all(&self.source(), &kinds, &namespaces, &essential, depth).await?
         } else if let Some(listed) = self.list_in_focus(&kinds, &namespaces, &essential).await? {
             listed
         } else {
             self.lose_focus();
-            return Box::pin(self.sweep(depth)).await;
+            return Box::pin(self.sweep(depth, lookouts)).await;
         };
+        listed.extend(watched);
         let is_listed: HashSet<&str> = listed.iter().map(Object::uid).collect();
         let is_shared = |item: &Item| item.fate == Fate::Copied && namespaces.contains(&item.key.namespace);
         let is_missing =
             |item: &Item| (item.is_leaving() || is_shared(item)) && !is_listed.contains(item.source_uid.as_str());
         let lacks_one = self.journal().plan.items().any(is_missing);
         if lacks_one && (self.lose_focus() || depth == Depth::Glance) {
-            return Box::pin(self.sweep(Depth::Metadata)).await;
+            return Box::pin(self.sweep(Depth::Metadata, &mut Lookouts::default())).await;
         }
 
         let (mut touched, mut unknown) = (Vec::new(), Vec::new());

@@ -7,7 +7,7 @@ use ferry_api::inventory::CompareClustersRequest;
 use ferry_api::inventory::compare_clusters_request::Origin;
 use ferry_api::mover::{Outcome, Phase};
 use ferry_cluster::concurrently;
-use ferry_graph::{Fate, Finding, Kind, Object};
+use ferry_graph::{Fate, Finding, Kind, Object, reasons};
 use tokio::time::Instant;
 
 use super::Run;
@@ -16,13 +16,10 @@ use crate::job::Task;
 use crate::object::content::differences;
 use crate::object::marks;
 use crate::plan::Plan;
-use crate::reading::read;
+use crate::reading::read_if_allowed;
 use crate::survey::{Survey, running_on_target};
 
 const PROVISIONING_POLL: Duration = Duration::from_secs(2);
-/// The blockers that are the request's fault rather than the fleet's.
-const BAD_SELECTIONS: [&str; 5] =
-    ["INCLUDE_NOT_FOUND", "KIND_NOT_PERMITTED", "CLUSTER_NOT_FOUND", "CLUSTER_AMBIGUOUS", "CLUSTERS_PARTED"];
 
 impl Run {
     pub(super) async fn check(&self) -> Result<Survey, Failure> {
@@ -112,10 +109,7 @@ impl Run {
         }
         // A backup deletes nothing, and an imperfect one is better than none.
         findings.retain(|finding| !["GITOPS_MANAGED", "UID_IN_SPEC"].contains(&finding.reason.as_str()));
-        findings
-            .into_iter()
-            .map(|it| if BAD_SELECTIONS.contains(&it.reason.as_str()) { it } else { it.lenient() })
-            .collect()
+        findings.into_iter().map(|it| if reasons::is_bad_selection(&it.reason) { it } else { it.lenient() }).collect()
     }
 
     /// Whether the target's providers and kinds fit a move. A restore has asked that already, to learn the kinds.
@@ -143,12 +137,7 @@ impl Run {
         if self.ends.target.is_none() {
             return Ok(survey.plan(Plan::default(), &Default::default(), &self.id));
         }
-        let target = self.target();
-        let found = match read(&target, survey.copies().collect()).await {
-            // The check of rights names every right that is missing, and blocks.
-            Err(error) if error.is_forbidden() => Default::default(),
-            found => found?,
-        };
+        let found = read_if_allowed(&self.target(), survey.copies().collect()).await?;
         let (plan, mut findings) = survey.plan(Plan::default(), &found, &self.id);
         findings.extend(
             concurrently(survey.target_namespaces(), |name| self.namespace_finding(name)).await?.into_iter().flatten(),
@@ -166,11 +155,8 @@ impl Run {
     pub(super) async fn running_under_old_names(&self, survey: &Survey) -> Result<Vec<Finding>, Failure> {
         let renamed =
             survey.objects.values().filter(|it| it.key().is_cluster() && self.adaptation.key(it.key()) != *it.key());
-        let found = match read(&self.target(), renamed.map(|it| (it.kind().clone(), it.key().clone())).collect()).await
-        {
-            Err(error) if error.is_forbidden() => Default::default(),
-            found => found?,
-        };
+        let wanted = renamed.map(|it| (it.kind().clone(), it.key().clone())).collect();
+        let found = read_if_allowed(&self.target(), wanted).await?;
         let finding = |twin: &Object| {
             let original = &survey.objects[twin.key()];
             let finding = if original.uid() == twin.uid() && !self.job.handover.keep_paused {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use ferry_api::mover::{Outcome, Phase};
-use ferry_cluster::{CONCURRENCY, Guard, concurrently};
+use ferry_cluster::{Guard, version_of};
 use ferry_graph::{Fate, Finding, Key, Object, Stage, readiness};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -16,8 +16,8 @@ use crate::admission::Admission;
 use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::marks;
-use crate::plan::{Item, Placement};
-use crate::reading::{Wanted, read, read_since};
+use crate::plan::{Item, Placement, Plan};
+use crate::reading::{Wanted, read, read_since, reread_outlines};
 use crate::survey::{Survey, running_on_target};
 
 const VERIFY_ROUNDS: usize = 10;
@@ -50,13 +50,28 @@ impl Run {
         Err(unsettled("objects keep coming, going or being unpaused"))
     }
 
+    /// What the target has under the names of a survey and of an earlier plan. Of a living copy that may rest, the
+    /// outline is enough.
+    async fn read_target(&self, survey: &Survey, earlier: &Plan) -> Result<HashMap<Key, Object>, Failure> {
+        let (target, written) = (self.target(), |key: &Key| earlier.with_target_key(key)?.target.as_ref());
+        let resting = earlier.items().filter(|item| item.may_rest() && survey.objects.contains_key(&item.key));
+        let resting = resting.filter(|item| item.target_uid().is_some()).filter_map(|item| item.target.clone());
+        let mut found = reread_outlines(&target, &Vec::from_iter(resting)).await?;
+        found.retain(|key, copy| {
+            let is_the_same = earlier.with_target_key(key).and_then(Item::target_uid) == Some(copy.uid());
+            is_the_same && copy.meta().deletion_timestamp.is_none()
+        });
+        let wanted = survey.copies().chain(earlier.items().map(Item::copy));
+        let wanted: Vec<Wanted> = wanted.filter(|(_, key)| !found.contains_key(key)).collect();
+        found.extend(read_since(&target, wanted, |key| written(key).map(version_of)).await?);
+        Ok(found)
+    }
+
     /// Reads the target, and makes it follow the survey. Tells whether it held exactly the right objects already.
     async fn follow(&self, survey: &Survey, counted: bool) -> Result<bool, Failure> {
         self.cover(survey).await?;
         let earlier = self.journal().plan.clone();
-        let wanted: Vec<Wanted> = survey.copies().chain(earlier.items().map(Item::copy)).collect();
-        let written = |key: &Key| earlier.with_target_key(key)?.target.as_ref()?.meta().resource_version.parse().ok();
-        let on_target = read_since(&self.target(), wanted, written).await?;
+        let on_target = self.read_target(survey, &earlier).await?;
         let (plan, mut findings) = survey.plan(earlier, &on_target, &self.id);
         if self.job.task == Task::Restore {
             // Someone has made a drill real. Pausing it again, or bringing back what it deleted, would do harm.
@@ -70,7 +85,7 @@ impl Run {
         {
             let mut journal = self.journal();
             journal.plan = plan;
-            journal.leaves = survey.leaves();
+            (journal.leaves, journal.lists) = (survey.leaves(), survey.lists_of_the_selected());
             journal.bystanders =
                 survey.graph.nodes.iter().filter(|it| !it.is_selected()).map(|it| it.uid.clone()).collect();
         }
@@ -93,7 +108,7 @@ impl Run {
         // A set or a pool that runs on the target already would answer a new Cluster before its turn to be paused.
         if !self.journal().point.is_committed() {
             let running = self.journal().plan.filter(|item| item.is_adopted() && marks::is_pausable(&item.key));
-            concurrently(running, |item| self.sync(item.key)).await?;
+            self.target().for_each(running, |item| self.sync(item.key)).await?;
         }
         for stage in Stage::ALL {
             let items = self.journal().plan.filter(|item| item.stage == stage && item.source.is_some());
@@ -110,7 +125,7 @@ impl Run {
                 .map(|item| item.key.clone())
                 .collect()
         };
-        concurrently(unlinked, |key| self.sync(key)).await.map(drop)
+        self.target().for_each(unlinked, |key| self.sync(key)).await.map(drop)
     }
 
     /// Starts each item as soon as its owners are done. After a failure, what has started is awaited.
@@ -127,9 +142,9 @@ impl Run {
         }
         let mut ready: Vec<usize> = (0..items.len()).rev().filter(|&at| awaited[at] == 0).collect();
         let sync = |at: usize| async move { (at, self.sync_or_leave(&items[at]).await) };
-        let (mut running, mut failure) = (FuturesUnordered::new(), None);
+        let (target, mut running, mut failure, mut done) = (self.target(), FuturesUnordered::new(), None, 0);
         loop {
-            while failure.is_none() && running.len() < CONCURRENCY {
+            while failure.is_none() && running.len() < target.window(done) {
                 let Some(at) = ready.pop() else { break };
                 running.push(sync(at));
             }
@@ -137,6 +152,7 @@ impl Run {
                 None => return failure.map_or(Ok(()), Err),
                 Some((_, Err(error))) => failure = failure.or(Some(error)),
                 Some((at, Ok(outcome))) => {
+                    done += 1;
                     self.report_outcome(&items[at], outcome, counted);
                     for &dependent in &dependents[at] {
                         awaited[dependent] -= 1;
@@ -183,7 +199,7 @@ impl Run {
         };
         let lift =
             |class: Object| async move { target.edit(&class, Guard::Yielding, |it| marks::lift(it, &self.id)).await };
-        let mut waiting: Vec<Object> = concurrently(classes, lift).await?.into_iter().flatten().collect();
+        let mut waiting: Vec<Object> = target.for_each(classes, lift).await?.into_iter().flatten().collect();
         waiting.iter().for_each(|class| self.journal().plan.note_copy(class));
 
         let Some(cluster_kind) = cluster_kind.filter(|_| !waiting.is_empty()) else { return Ok(()) };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ferry_api::mover::{Outcome, Phase};
-use ferry_cluster::{Guard, concurrently};
+use ferry_cluster::Guard;
 use ferry_graph::{Facts, Finding, Key, Object, OwnerRef, Stage};
 use serde_json::json;
 use tokio::time::Instant;
@@ -13,9 +13,10 @@ use super::settle::unsettled;
 use crate::admission::Admission;
 use crate::failure::Failure;
 use crate::job::Task;
+use crate::listing::Depth;
+use crate::lookouts::{Lookouts, Posts};
 use crate::object::{copy, marks, merge};
 use crate::plan::{Item, next_wave};
-use crate::reading::Depth;
 
 impl Run {
     /// Everything between the commit and the unpausing.
@@ -28,7 +29,7 @@ impl Run {
         } else {
             // Adopted objects get their owners only now, when no undo can delete those.
             let adopted = self.journal().plan.filter(Item::is_adopted);
-            concurrently(adopted, |item| self.sync(item.key)).await?;
+            self.target().for_each(adopted, |item| self.sync(item.key)).await?;
         }
         if self.ends.source.is_none() {
             return Ok(());
@@ -50,7 +51,9 @@ impl Run {
     async fn empty_source(&self) -> Result<(), Failure> {
         let leaving = self.journal().plan.items().filter(|item| item.is_leaving()).count();
         self.tracker.phase(Phase::Delete, leaving);
-        let (source, admission) = (&self.source(), &Admission::read(&self.source()).await?);
+        let (source, posts) = (&self.source(), Posts::of(&self.journal()));
+        let (admission, mut lookouts) = tokio::join!(Admission::read(source), posts.open(source));
+        let admission = &admission?;
         let delete = |item: Item| async move {
             if let Some(object) = item.source {
                 self.remove(source, object, admission.watches_deletes(&item.kind), |it| self.carry_over(it)).await?;
@@ -67,14 +70,17 @@ impl Run {
         // Verify has just listed the source, and found that these own nothing.
         let is_leaf = |item: &Item| item.stage > Stage::Clusters && self.journal().leaves.contains(&item.source_uid);
         while let Some(wave) = Some(next().0).filter(|wave| !wave.is_empty() && wave.iter().all(is_leaf)) {
-            concurrently(wave, delete).await?;
+            source.for_each(wave, delete).await?;
         }
 
         let (mut fewest, mut last_progress) = (usize::MAX, Instant::now());
         loop {
-            // The lists before the Clusters and classes go, and the last, which proves that all are gone, are exact.
-            let is_early = next().0.first().is_some_and(|item| item.stage > Stage::Clusters);
-            let listed = self.sweep(if is_early { Depth::Glance } else { Depth::Metadata }).await?;
+            // Before the Clusters go, every kind is listed exactly. After that, those are that no watch answers for.
+            let listed = match next().0.first().map(|item| item.stage) {
+                Some(Stage::Members | Stage::Bindings) => self.sweep(Depth::Glance, &mut lookouts).await?,
+                Some(Stage::Clusters) => self.sweep(Depth::Metadata, &mut Lookouts::default()).await?,
+                Some(Stage::Classes) | None => self.sweep(Depth::Metadata, &mut lookouts).await?,
+            };
             let (wave, remaining) = next();
             let Some(first) = wave.first() else { return Ok(()) };
             if remaining < fewest {
@@ -83,7 +89,7 @@ impl Run {
                 return Err(unsettled(&format!("objects such as {} keep appearing on the source", first.key)));
             }
             self.detach_from(&wave, listed).await?;
-            concurrently(wave, delete).await?;
+            source.for_each(wave, delete).await?;
         }
     }
 
@@ -138,8 +144,10 @@ impl Run {
                 _ => Ok(()),
             }
         };
-        let dependents: Vec<Object> = listed.into_iter().filter(is_dependent).collect();
-        concurrently(dependents, detach).await.map(drop)
+        // A cache may still show what the last wave has deleted.
+        let is_deleted = |object: &Object| self.journal().plan.with_source_uid(object.uid()).is_some_and(|it| it.gone);
+        let dependents: Vec<Object> = listed.into_iter().filter(|it| is_dependent(it) && !is_deleted(it)).collect();
+        source.for_each(dependents, detach).await.map(drop)
     }
 
     pub(super) fn leftovers(&self) -> Vec<Key> {

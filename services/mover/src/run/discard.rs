@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use ferry_api::mover::Outcome;
-use ferry_cluster::{Guard, concurrently};
+use ferry_cluster::Guard;
 use ferry_graph::{Facts, Fate, Key, Object};
 
 use super::Run;
 use crate::admission::Admission;
 use crate::failure::Failure;
+use crate::listing::{Depth, list_all};
 use crate::object::copy;
 use crate::plan::{Item, next_wave};
-use crate::reading::{Depth, list_all};
 
 impl Run {
     /// Removes copies from the target as safely as from a source, except those that something else now depends on.
@@ -49,7 +49,7 @@ impl Run {
                 let cut = |it: &Object| is_dependent.then(|| copy::cut_owners(it, |uid| going.contains(uid))).flatten();
                 item.target = target.edit(&copy, Guard::Yielding, cut).await?;
             }
-            concurrently(wave, remove).await?;
+            target.for_each(wave, remove).await?;
         }
         Ok(())
     }

@@ -14,8 +14,8 @@ use ferry_graph::{Fate, Finding, Graph, Kind, Node, Object};
 use super::Run;
 use crate::failure::Failure;
 use crate::job::Task;
+use crate::listing::{Depth, list_all};
 use crate::plan::Places;
-use crate::reading::{Depth, list_all};
 use crate::survey::Survey;
 
 const CACHE_ATTEMPTS: usize = 10;
@@ -56,6 +56,8 @@ impl Run {
 
     /// Lists the source's metadata as of now, within the focus. The cache answers for the kinds that Ferry has deleted
     /// from, once it shows those deletes. `None` if it does not come to that.
+    ///
+    /// It answers for Clusters too, which are never narrowed: their deletes are guarded, and come before any class's.
     pub(super) async fn list_in_focus(
         &self,
         kinds: &[Arc<Kind>],
@@ -65,7 +67,8 @@ impl Run {
         let deleted = self.journal().plan.filter(|item| item.gone);
         let uids: HashSet<&str> = deleted.iter().map(|item| item.source_uid.as_str()).collect();
         let touched: HashSet<&Arc<Kind>> = deleted.iter().map(|item| &item.kind).collect();
-        let (cached, exact): (Vec<_>, Vec<_>) = kinds.iter().cloned().partition(|kind| touched.contains(kind));
+        let is_cached = |kind: &Arc<Kind>| touched.contains(kind) || kind.key("", "").is_cluster();
+        let (cached, exact): (Vec<_>, Vec<_>) = kinds.iter().cloned().partition(is_cached);
         let source = self.source();
         for _ in 0..CACHE_ATTEMPTS {
             let (from_cache, from_etcd) = tokio::try_join!(

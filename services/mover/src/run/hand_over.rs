@@ -5,16 +5,17 @@ use std::time::Duration;
 
 use ferry_api::mover::{ClusterPause, Outcome, Phase};
 use ferry_api::operation::since;
-use ferry_cluster::{Cluster, Guard, concurrently};
+use ferry_cluster::{Cluster, Guard};
 use ferry_graph::{Fate, Finding, Key, Object, readiness};
 use tokio::time::Instant;
 
 use super::Run;
 use crate::failure::Failure;
 use crate::job::Task;
+use crate::listing::{Depth, list_all};
 use crate::object::marks;
 use crate::plan::Item;
-use crate::reading::{Depth, Wanted, list_all, read};
+use crate::reading::{Wanted, read};
 
 const READY_POLL: Duration = Duration::from_secs(1);
 
@@ -62,7 +63,7 @@ impl Run {
     pub(super) async fn pause_all(&self, cluster: &Cluster, objects: Vec<Object>) -> Result<(), Failure> {
         let pause =
             |it: Object| async move { cluster.edit(&it, Guard::Yielding, |it| marks::pause(it, &self.id)).await };
-        Ok(concurrently(objects, pause).await.map(drop)?)
+        Ok(cluster.for_each(objects, pause).await.map(drop)?)
     }
 
     /// Unpauses what stays on the source. After a commit, what should have left stays paused.
@@ -98,19 +99,26 @@ impl Run {
 
     /// What bears this operation's pause, in the order of lifting: the Clusters last, after what serves them.
     ///
-    /// The markers are asked rather than the plan, which may not know of the last pause before a crash.
+    /// The markers are asked rather than the plan, which may not know of the last pause before a crash. A run that
+    /// still has its focus has made all the pauses itself, and its plan has lost none of those objects.
     pub(super) async fn marked(&self, cluster: &Cluster, namespaces: &[String]) -> Result<[Vec<Object>; 2], Failure> {
         let mut kinds = self.journal().kinds.clone();
         kinds.retain(|kind| marks::is_pausable(&kind.key("", "")));
         let is_source = self.job.source.as_deref() == Some(cluster.name());
-        let mut essential = self.journal().plan.places(if is_source { Item::original } else { Item::copy });
+        let side = if is_source { Item::original } else { Item::copy };
+        let mut essential = self.journal().plan.places(side);
         // Before there is a plan, only the source has pauses, and discovery has shown that it can be listed.
         if essential.is_empty() && is_source {
             let chosen = namespaces.iter().filter(|namespace| self.job.scope.namespaces.contains(namespace));
             let namespaced = || kinds.iter().filter(|kind| kind.namespaced);
             essential.extend(chosen.flat_map(|namespace| namespaced().map(|kind| (kind.clone(), namespace.clone()))));
         }
-        let listed = list_all(cluster, &kinds, namespaces, &essential, Depth::Specs).await?;
+        let listed = if cluster.is_focused() {
+            let pausable = self.journal().plan.filter(|item| marks::is_pausable(&item.key));
+            read(cluster, pausable.iter().map(side).collect()).await?.into_values().collect()
+        } else {
+            list_all(cluster, &kinds, namespaces, &essential, Depth::Specs).await?
+        };
         let marked = listed.into_iter().filter(|object| marks::is_marked_by(object, &self.id));
         Ok(marked.partition::<Vec<_>, _>(|object| !object.key().is_cluster()).into())
     }
@@ -131,7 +139,7 @@ impl Run {
             }
             Ok(())
         };
-        concurrently(objects, lift).await.map(drop)
+        cluster.for_each(objects, lift).await.map(drop)
     }
 
     pub(super) async fn wait_until_ready(&self) -> Result<(), Failure> {

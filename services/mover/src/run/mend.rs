@@ -8,9 +8,10 @@ use ferry_graph::{Fate, Finding, Object};
 use super::Run;
 use super::settle::unsettled;
 use crate::failure::Failure;
+use crate::listing::{Depth, list_all};
 use crate::object::content::digest;
 use crate::plan::{Item, Placement};
-use crate::reading::{Depth, list_all, read};
+use crate::reading::read;
 use crate::survey::objection;
 
 const ROUNDS: usize = 5;
@@ -78,10 +79,12 @@ impl Run {
     /// Removes the copies that someone has begun to delete, so that they are made anew. Once unpaused, their
     /// controllers would destroy the machines. Tells whether there were any.
     pub(super) async fn clear_dying_copies(&self) -> Result<bool, Failure> {
-        let (dying, others): (Vec<Item>, Vec<Item>) = self.journal().plan.items().cloned().partition(Item::is_dying);
-        if dying.is_empty() {
+        if !self.journal().plan.items().any(Item::is_dying) {
             return Ok(false);
         }
+        // Their dependents are about to be edited, and may be known by their outlines alone.
+        self.reread_target(&self.target()).await?;
+        let (dying, others): (Vec<Item>, Vec<Item>) = self.journal().plan.items().cloned().partition(Item::is_dying);
         // They or their dependents may have no original left to be made from.
         if dying.iter().chain(&others).any(|item| item.source.is_none() && item.fate != Fate::LeftBehind) {
             let message = "someone is deleting its copy on the target, and the source may no longer have it";

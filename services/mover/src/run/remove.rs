@@ -55,7 +55,7 @@ async fn strip_and_delete(cluster: &Cluster, object: &Object, mark: bool) -> Res
     if !object.meta().finalizers.is_empty() || (mark && !marks::is_marked_for_delete(object)) {
         let version = &object.meta().resource_version;
         let metadata = json!({"resourceVersion": version, "annotations": {DELETE_FOR_MOVE: ""}, "finalizers": null});
-        stripped = cluster.patch(object, &json!({"metadata": metadata})).await?;
+        stripped = cluster.outlining_patched().patch(object, &json!({"metadata": metadata})).await?;
     }
     // A webhook may have put a finalizer back within the patch.
     Ok(stripped.meta().finalizers.is_empty() && cluster.delete(&stripped, Deletion::IfUnchanged).await?.is_none())

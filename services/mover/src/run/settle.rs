@@ -7,7 +7,7 @@ use std::time::Duration;
 use ferry_api::discovery::StreamGraphRequest;
 use ferry_api::inventory::compare_clusters_request::Origin;
 use ferry_api::mover::{Outcome, Phase};
-use ferry_cluster::{Guard, concurrently};
+use ferry_cluster::Guard;
 use ferry_graph::{Finding, Key, Kind, Node, Object};
 use tokio::time::Instant;
 
@@ -47,13 +47,15 @@ impl Run {
         for _ in 0..SURVEY_ATTEMPTS {
             let (selection, focus) = (Some(self.selection()), self.focus());
             let allow_cached = allow_cached || !focus.is_empty();
-            let request = StreamGraphRequest { cluster: source.clone(), selection, allow_cached, focus };
+            let (cluster, report_lists) = (source.clone(), !allow_cached);
+            let request = StreamGraphRequest { cluster, selection, allow_cached, focus, report_lists };
             let (header, mut graph) = self.interruptible(self.peers().graph(request)).await?;
             self.excuse_absences(&mut graph.findings);
             let [kinds, other_kinds]: [Vec<Arc<Kind>>; 2] = [header.kinds, header.other_kinds]
                 .map(|kinds| kinds.into_iter().map(|it| Arc::new(it.into())).collect());
 
             let (mut objects, mut wanted) = (HashMap::new(), Vec::new());
+            let by_name: HashMap<_, _> = kinds.iter().map(|kind| ((&kind.group, &kind.name), kind)).collect();
             for node in graph.nodes.iter().filter(|node| node.is_selected()) {
                 match earlier.and_then(|earlier| earlier.objects.get(&node.key)) {
                     Some(known)
@@ -61,8 +63,10 @@ impl Run {
                     {
                         objects.insert(node.key.clone(), known.clone());
                     }
-                    _ => wanted
-                        .extend(kinds.iter().find(|it| it.has(&node.key)).map(|it| (it.clone(), node.key.clone()))),
+                    _ => {
+                        let kind = by_name.get(&(&node.key.group, &node.key.kind));
+                        wanted.extend(kind.map(|&kind| (kind.clone(), node.key.clone())));
+                    }
                 }
             }
             let seen: HashMap<&Key, &str> =
@@ -70,8 +74,8 @@ impl Run {
             objects.extend(read_since(&self.source(), wanted, |key| seen.get(key)?.parse().ok()).await?);
             let is_read = |node: &Node| objects.get(&node.key).is_some_and(|object: &Object| object.uid() == node.uid);
             if graph.nodes.iter().all(|node| !node.is_selected() || is_read(node)) {
-                let adaptation = self.adaptation.clone();
-                let survey = Survey { graph, contract: header.contract, kinds, other_kinds, objects, adaptation };
+                let (contract, lists, adaptation) = (header.contract, header.lists, self.adaptation.clone());
+                let survey = Survey { graph, contract, kinds, other_kinds, lists, objects, adaptation };
                 if self.focus().is_empty() || !self.is_doubtful(&survey, earlier) {
                     return Ok(survey);
                 }
@@ -153,7 +157,7 @@ impl Run {
         };
         let (clusters, others): (Vec<Object>, _) = survey.unpaused().cloned().partition(|it| it.key().is_cluster());
         for objects in [clusters, others] {
-            let paused = concurrently(objects, pause).await?.into_iter().flatten();
+            let paused = source.for_each(objects, pause).await?.into_iter().flatten();
             survey.objects.extend(paused.map(|object| -> (Key, Object) { (object.key().clone(), object) }));
         }
         Ok(())

@@ -37,6 +37,12 @@ impl Run {
             return Ok(None);
         }
         item.paused_on_purpose = marks::is_paused_on_purpose(&source, &self.id);
+        if let Some(outline) = item.target.take_if(|copy| copy.is_outline()) {
+            item.target = self.target().reread(&outline).await?;
+            if item.target.is_none() {
+                (item.placement, item.base) = (Placement::Lacking, None);
+            }
+        }
 
         for _ in 0..ATTEMPTS {
             let lacked = item.target.is_none();
@@ -60,6 +66,9 @@ impl Run {
                 if !fresh {
                     item.digest = digest(&source);
                 }
+                if item.may_rest() {
+                    item.target = item.target.as_ref().map(Object::outline);
+                }
                 item.base = Some(source);
                 self.journal().plan.put(item);
                 return Ok(created.then_some(Outcome::Created).or(written.then_some(Outcome::Updated)));
@@ -73,8 +82,12 @@ impl Run {
     async fn create(&self, item: &mut Item, source: &Object, owners: &Owners) -> Result<bool, Failure> {
         let target = self.target();
         let body = copy::creation(source, owners, item.pauser(&self.id));
-        (item.digest, item.base) = (digest(source), None);
         let untried = std::mem::take(&mut item.untried);
+        // Before the commit, an item that is untried has the source that its plan was made from.
+        if !untried || self.journal().point.is_committed() {
+            item.digest = digest(source);
+        }
+        item.base = None;
         self.journal().plan.put(item.clone());
         let (found, fresh) =
             match target.create(&item.kind, &item.target_key(), &body, &managers::creator(source)).await {
@@ -160,7 +173,8 @@ impl Run {
             true => managers::erase_trace(copy),
             false => (written || managers::bears_trace(copy)).then(|| managers::repair(source, copy, owners)).flatten(),
         };
-        Ok(self.target().edit(&copy, Guard::Yielding, repair).await?)
+        let target = if item.may_rest() { self.target().outlining_patched() } else { self.target() };
+        Ok(target.edit(&copy, Guard::Yielding, repair).await?)
     }
 }
 

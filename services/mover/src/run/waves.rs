@@ -6,7 +6,7 @@ use ferry_api::MAX_ENTRIES;
 use ferry_api::discovery::Selection;
 use ferry_api::mover::Wave;
 use ferry_api::operation::now;
-use ferry_graph::{Finding, Key};
+use ferry_graph::{Finding, Key, reasons};
 
 use super::Run;
 use crate::failure::Failure;
@@ -14,9 +14,6 @@ use crate::job::Task;
 use crate::journal::{Journal, Waves};
 use crate::record::Brief;
 use crate::survey::Survey;
-
-/// The blockers that say that something named in the request is not on the source.
-const ABSENCES: [&str; 3] = ["CLUSTER_NOT_FOUND", "INCLUDE_NOT_FOUND", "RENAMED_NOT_FOUND"];
 
 impl Run {
     /// Cuts a selection that has passed its checks into waves. Tells whether it did, and the first is to be checked.
@@ -91,7 +88,7 @@ impl Run {
 
     /// Notes whether what the request names is missing because an earlier operation of the same command moved it.
     pub(super) async fn look_for_forerunner(&self, findings: &[Finding]) -> Result<bool, Failure> {
-        let is_missing = findings.iter().any(|it| it.blocks() && ABSENCES.contains(&it.reason.as_str()));
+        let is_missing = findings.iter().any(|it| it.blocks() && reasons::is_absence(&it.reason));
         let Some(recorder) = self.recorder.as_ref().filter(|_| is_missing && self.job.task == Task::Move) else {
             return Ok(false);
         };
@@ -115,7 +112,7 @@ impl Run {
         } else if !journal.carries_on {
             return;
         }
-        for finding in findings.iter_mut().filter(|finding| ABSENCES.contains(&finding.reason.as_str())) {
+        for finding in findings.iter_mut().filter(|finding| reasons::is_absence(&finding.reason)) {
             let message = format!("{} on the source; this command may have moved it already", finding.message);
             *finding = Finding { message, remedy: String::new(), ..finding.clone().lenient() };
         }

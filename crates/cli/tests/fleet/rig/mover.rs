@@ -8,7 +8,7 @@ use ferry_api::mover::{
     GetOperationRequest, MoveRequest, Operation, State, Summary, WatchOperationRequest, WatchOperationResponse,
 };
 use ferry_api::types::{Finding, Severity};
-use ferry_api::{DiscoveryClient, MoverClient};
+use ferry_api::{DiscoveryClient, Link, MoverClient};
 use ferry_cluster::{KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_sandbox::{Fault, Relay};
@@ -34,13 +34,22 @@ impl Setup {
     }
 
     pub fn start(self) -> TestMover {
+        self.start_on(|registry| in_memory(ferry_discovery::routes(registry.clone())).into())
+    }
+
+    /// With a discovery service of the test's own.
+    pub fn start_with(self, discovery: Link) -> TestMover {
+        self.start_on(|_| discovery)
+    }
+
+    fn start_on(self, discovery: impl FnOnce(&Registry) -> Link) -> TestMover {
         let runtime = Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let _entered = runtime.enter();
         let clusters = [("source", self.source), ("target", self.target)];
         let registry = Registry::new(
             clusters.map(|(name, path)| (name.into(), KubeconfigSource { path: Some(path), context: None })),
         );
-        let discovery = in_memory(ferry_discovery::routes(registry.clone()));
+        let discovery = discovery(&registry);
         let inventory = in_memory(ferry_inventory::routes(registry.clone()));
         let mover = Mover::new(Config {
             state_namespace: self.state_namespace,

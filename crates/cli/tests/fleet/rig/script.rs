@@ -1,7 +1,7 @@
 //! Stages events just before chosen requests of a mover.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use ferry_api::mover::{MoveRequest, Operation, State};
@@ -23,7 +23,8 @@ pub struct Cue {
     skip: usize,
 }
 
-/// `request` is such as "DELETE machines/a", "POST machines/a" or "GET machines". The empty one is every request.
+/// `request` is such as "DELETE machines/a", "POST machines/a", "GET machines" or "WATCH". The empty one is every
+/// request.
 pub fn on(side: Side, request: &str) -> Cue {
     Cue { text: request.into(), after: String::new(), side, body: "", skip: 0 }
 }
@@ -62,7 +63,7 @@ pub struct Script {
     pub mover: TestMover,
     pub world: World,
     stage: Arc<Stage>,
-    _relays: [Relay; 2],
+    relays: [Arc<Relay>; 2],
 }
 
 impl Script {
@@ -81,7 +82,12 @@ impl Script {
         let setup = Setup::new(relays[0].kubeconfig(), relays[1].kubeconfig(), &case.state_namespace);
         // Long enough for an API server to start on a busy machine.
         let mover = Setup { patience: Duration::from_secs(180), ..setup }.start();
-        Self { mover, world, stage, _relays: relays }
+        Self { mover, world, stage, relays: relays.map(Arc::new) }
+    }
+
+    /// A handle that does not keep the relay alive, so that its own steps may hold it.
+    pub fn relay(&self, side: Side) -> Weak<Relay> {
+        Arc::downgrade(&self.relays[side as usize])
     }
 
     /// Acts before each of the first `times` requests that fit, given their number, and decides their fate.
@@ -130,6 +136,7 @@ impl Stage {
         let resource = request.path.split(&format!("/namespaces/{}/", world.namespace)).nth(1).unwrap_or_default();
         let mut text = match request.method {
             Method::POST => format!("POST {resource}/{}", request.body["metadata"]["name"].as_str().unwrap_or("")),
+            _ if request.is_watch() => "WATCH".into(),
             _ => format!("{} {resource}", request.method),
         };
         if request.method != Method::GET && !request.is_write() {

@@ -63,6 +63,11 @@ impl Service {
         .await
     }
 
+    /// How many lines of the log fit so far.
+    pub fn count(&self, fits: impl Fn(&Value) -> bool) -> usize {
+        self.log.lock().unwrap().iter().filter(|entry| fits(entry)).count()
+    }
+
     /// The address in the line that has this message.
     pub async fn address(&self, message: &str) -> String {
         self.logged(|entry| entry["message"] == message).await["address"].as_str().unwrap().into()
