@@ -7,6 +7,7 @@ use bytes::Bytes;
 use ferry_telemetry::metrics;
 use http::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER, WARNING};
 use http::{HeaderMap, Method, Request};
+use http_body_util::BodyExt;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -19,6 +20,7 @@ const FIRST_SILENCE: Duration = Duration::from_secs(15);
 /// An API server that has just started refuses everyone until its RBAC caches are filled.
 const WARM_UP: Duration = Duration::from_secs(5);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(10);
+const COLD_CACHE: &str = "storage is (re)initializing";
 
 /// One request, which may be sent several times.
 pub(crate) struct Call {
@@ -125,7 +127,10 @@ impl Cluster {
         let reply = timeout(limit, self.exchange(call)).await;
         let status = if let Ok(Ok((code, ..))) = &reply { Some(*code) } else { None };
         metrics::kubernetes_request(&self.name, &call.method, status, started.elapsed());
+        // A kind's cache is filled by its first use. That takes milliseconds, and is no sign of load.
+        let is_cold = matches!(&reply, Ok(Ok((429, _, body))) if server_message(429, body).contains(COLD_CACHE));
         match (status, &reply) {
+            _ if is_cold => {}
             (Some(429 | 503 | 504), _) | (_, Err(_)) => {
                 self.pace.send_modify(|pace| pace.note_overload(started, Instant::now()));
             }
@@ -164,7 +169,7 @@ impl Cluster {
         let message = call.redaction.apply(server_message(code, &body));
         let refusal = Refusal { cluster: self.name.to_string(), action: call.action.clone(), code, message, repeated };
         if refusal.is_transient() || (call.outlasts_denials && refusal.is_webhook_denial()) {
-            Attempt::Transient(refusal.into(), retry_after(&headers))
+            Attempt::Transient(refusal.into(), if is_cold { Duration::ZERO } else { retry_after(&headers) })
         } else {
             Attempt::Final(Err(refusal.into()))
         }
@@ -179,8 +184,13 @@ impl Cluster {
             .header(CONTENT_TYPE, content)
             .body(call.body.clone().into())
             .map_err(kube::Error::HttpError)?;
-        let (head, body) = self.client.send(request).await?.into_parts();
-        Ok((head.status.as_u16(), head.headers, body.collect_bytes().await?))
+        let (head, mut body) = self.client.send(request).await?.into_parts();
+        // Collecting the frames and then joining them would hold a long list twice.
+        let mut bytes = Vec::new();
+        while let Some(frame) = body.frame().await {
+            bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
+        }
+        Ok((head.status.as_u16(), head.headers, bytes.into()))
     }
 
     fn unreachable(&self, call: &Call, cause: String) -> Error {

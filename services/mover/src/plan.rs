@@ -192,8 +192,8 @@ impl Item {
 }
 
 /// The items, each after its owners.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Vec<Item>", into = "Vec<Item>")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Vec<Item>")]
 pub(crate) struct Plan {
     items: Vec<Item>,
     by_key: HashMap<Key, usize>,
@@ -209,9 +209,9 @@ impl From<Vec<Item>> for Plan {
     }
 }
 
-impl From<Plan> for Vec<Item> {
-    fn from(plan: Plan) -> Self {
-        plan.items
+impl Serialize for Plan {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.items.serialize(serializer)
     }
 }
 

@@ -36,18 +36,30 @@ pub(crate) async fn read_since(
         found.extend(listed);
         one_by_one.extend(unlisted);
     }
+    let mut found = by_key(found);
+    found.extend(read_each(cluster, one_by_one).await?);
+    Ok(found)
+}
+
+/// Like [`read`], with a get for each, for objects that are few among many.
+pub(crate) async fn read_each(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<HashMap<Key, Object>, Error> {
     let get = |(kind, key): Wanted| async move { cluster.get(&kind, &key).await };
-    found.extend(cluster.for_each(one_by_one, get).await?.into_iter().flatten());
-    Ok(by_key(found))
+    Ok(by_key(cluster.for_each(wanted, get).await?.into_iter().flatten().collect()))
 }
 
 /// The outlines of the objects that have these names now, from a cache that has these versions.
 pub(crate) async fn reread_outlines(cluster: &Cluster, known: &[Object]) -> Result<HashMap<Key, Object>, Error> {
-    let versions: HashMap<&Key, u64> = known.iter().map(|object| (object.key(), version_of(object))).collect();
     let wanted = known.iter().map(|object| (object.kind().clone(), object.key().clone())).collect();
-    let groups = Group::all(wanted, |key| versions.get(key).copied());
-    let listed = cluster.for_each(groups, |group| async move { group.list_outlines(cluster).await }).await?;
-    Ok(by_key(listed.concat()))
+    let known: &HashMap<&Key, &Object> = &known.iter().map(|object| (object.key(), object)).collect();
+    // A version that is known is not held twice.
+    let keep = |listed: Object| {
+        let &earlier = known.get(listed.key())?;
+        let is_same = earlier.uid() == listed.uid() && version_of(earlier) == version_of(&listed);
+        Some(if is_same { earlier.clone() } else { listed })
+    };
+    let list = |group: Group| async move { or_none(cluster.list_outlines(&group.kind, group.listing(), keep).await) };
+    let groups = Group::all(wanted, |key| known.get(key).copied().map(version_of));
+    Ok(by_key(cluster.for_each(groups, list).await?.concat()))
 }
 
 fn by_key(objects: Vec<Object>) -> HashMap<Key, Object> {
@@ -86,7 +98,8 @@ impl Group {
         }
         // Secrets and ConfigMaps share their namespaces with large strangers, whose data is not to be fetched.
         if self.not_older_than.is_empty() {
-            self.keys = self.list_outlines(cluster).await?.iter().map(|object| object.key().clone()).collect();
+            let present = cluster.list_outlines(&self.kind, self.listing(), |it| Some(self.keep(it)?.key().clone()));
+            self.keys = present.await?.into_iter().collect();
         }
         let mut listed = Vec::new();
         if self.keys.len() > MOST_GETS {
@@ -95,10 +108,6 @@ impl Group {
         }
         listed.iter().for_each(|object| _ = self.keys.remove(object.key()));
         Ok((listed, self.into_wanted()))
-    }
-
-    async fn list_outlines(&self, cluster: &Cluster) -> Result<Vec<Object>, Error> {
-        or_none(cluster.list_outlines(&self.kind, self.listing(), |it| self.keep(it)).await)
     }
 
     fn listing(&self) -> Listing<'_> {

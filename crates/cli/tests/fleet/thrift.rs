@@ -90,13 +90,21 @@ async fn the_data_of_unrelated_secrets_is_fetched_from_neither_side() {
 
 #[tokio::test]
 async fn a_server_that_turns_requests_away_gets_fewer_at_once() {
+    assert_eq!(window_after_three_refusals("Too many requests, please try again later.").await, 6);
+}
+
+#[tokio::test]
+async fn a_cache_that_is_being_filled_is_no_overload() {
+    assert_eq!(window_after_three_refusals("storage is (re)initializing").await, 48);
+}
+
+async fn window_after_three_refusals(message: &'static str) -> usize {
     let (case, refusals) = (Case::new().await, AtomicUsize::new(0));
     let busy =
-        move |_| std::future::ready(if refusals.fetch_add(1, SeqCst) < 3 { reply(429, "busy") } else { Fault::None });
+        move |_| std::future::ready(if refusals.fetch_add(1, SeqCst) < 3 { reply(429, message) } else { Fault::None });
     let relay = Relay::start(&case.planes.source, busy).await.unwrap();
     let kubeconfig = KubeconfigSource { path: Some(relay.kubeconfig().into()), context: None };
     let cluster = ferry_cluster::Registry::new([("a".into(), kubeconfig)]).connect("a").await.unwrap();
-    let before = cluster.window(0);
     cluster.get(&Kind::secret(), &Kind::secret().key(&case.namespace, "absent")).await.unwrap();
-    assert_eq!((before, cluster.window(0)), (48, 6));
+    cluster.window(0)
 }

@@ -91,6 +91,15 @@ pub(crate) fn leaving_no_trace(object: &Object, mut patch: Value) -> Value {
     patch
 }
 
+/// The patch that cuts down the record of who wrote which field of the status, or `None` if there is no such record.
+///
+/// It is a quarter of what the server decodes and encodes in a write, and no copy gets it. The names stay.
+pub(crate) fn shed_status_fields(object: &Object) -> Option<Value> {
+    let mut entries = has_status_subresource(object).then(|| entries(object))?;
+    entries.iter_mut().filter(|entry| is_for_status(entry)).for_each(|it| it["fieldsV1"] = json!({"f:status": {}}));
+    Some(replacement(entries))
+}
+
 /// An empty list would mean "no change"; a list of one empty entry clears them.
 fn replacement(entries: Vec<Value>) -> Value {
     let mut patch = Value::Null;
@@ -111,6 +120,14 @@ mod tests {
     fn owning(manager: &str, uid: &str, time: &str) -> Value {
         let fields = json!({"f:metadata": {"f:ownerReferences": {format!(r#"k:{{"uid":"{uid}"}}"#): {}}}});
         json!({"manager": manager, "operation": "Update", "time": time, "fieldsV1": fields})
+    }
+
+    #[test]
+    fn shedding_keeps_every_manager_and_all_fields_but_those_of_the_status() {
+        let status = |fields| json!({"manager": "c", "subresource": "status", "fieldsV1": {"f:status": fields}});
+        let patch = shed_status_fields(&managed(json!([owning("capi", "u", "t"), status(json!({"f:phase": {}}))])));
+        assert_eq!(patch.unwrap()["metadata"]["managedFields"], json!([owning("capi", "u", "t"), status(json!({}))]));
+        assert_eq!(shed_status_fields(&managed(json!([owning("capi", "u", "t")]))), None);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::Run;
 use crate::failure::Failure;
 use crate::object::marks::{self, CARRY_FINALIZER, DELETE_FOR_MOVE};
+use crate::object::{managers, merge};
 
 const GUARDED_ATTEMPTS: usize = 5;
 
@@ -55,7 +56,9 @@ async fn strip_and_delete(cluster: &Cluster, object: &Object, mark: bool) -> Res
     if !object.meta().finalizers.is_empty() || (mark && !marks::is_marked_for_delete(object)) {
         let version = &object.meta().resource_version;
         let metadata = json!({"resourceVersion": version, "annotations": {DELETE_FOR_MOVE: ""}, "finalizers": null});
-        stripped = cluster.outlining_patched().patch(object, &json!({"metadata": metadata})).await?;
+        let mut patch = managers::shed_status_fields(object).unwrap_or_else(|| json!({}));
+        merge::join(&mut patch, json!({"metadata": metadata}));
+        stripped = cluster.outlining_patched().patch(object, &patch).await?;
     }
     // A webhook may have put a finalizer back within the patch.
     Ok(stripped.meta().finalizers.is_empty() && cluster.delete(&stripped, Deletion::IfUnchanged).await?.is_none())

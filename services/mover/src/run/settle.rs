@@ -15,11 +15,13 @@ use super::Run;
 use crate::failure::Failure;
 use crate::job::Task;
 use crate::object::marks;
-use crate::reading::read_since;
+use crate::reading::{read_each, read_since};
 use crate::survey::Survey;
 
 /// How often objects may be replaced between the graph and the read of their bodies.
 const SURVEY_ATTEMPTS: usize = 10;
+/// A get costs the server about as much as this many objects in a list from its cache.
+const LISTED_FOR_A_GET: usize = 8;
 const SHORTEST_POLL: Duration = Duration::from_millis(100);
 const BLOCKED_POLL: Duration = Duration::from_secs(1);
 
@@ -71,7 +73,11 @@ impl Run {
             }
             let seen: HashMap<&Key, &str> =
                 graph.nodes.iter().map(|it| (&it.key, it.resource_version.as_str())).collect();
-            objects.extend(read_since(&self.source(), wanted, |key| seen.get(key)?.parse().ok()).await?);
+            objects.extend(if wanted.len() * LISTED_FOR_A_GET < graph.nodes.len() {
+                read_each(&self.source(), wanted).await?
+            } else {
+                read_since(&self.source(), wanted, |key| seen.get(key)?.parse().ok()).await?
+            });
             let is_read = |node: &Node| objects.get(&node.key).is_some_and(|object: &Object| object.uid() == node.uid);
             if graph.nodes.iter().all(|node| !node.is_selected() || is_read(node)) {
                 let (contract, lists, adaptation) = (header.contract, header.lists, self.adaptation.clone());
