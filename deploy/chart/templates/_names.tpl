@@ -36,9 +36,10 @@ runtime-manager: {key: runtimeManager, port: 7404}
 https://{{ include "ferry.name" . }}.{{ (first .).Release.Namespace }}.svc:{{ include "ferry.port" . }}
 {{- end }}
 
-{{/* The name that resolves to each ready pod. */}}
+{{/* The name that resolves to each ready pod, unless the certificates are the user's own, which may lack it. */}}
 {{- define "ferry.replicasUrl" -}}
-https://{{ include "ferry.name" . }}-headless.{{ (first .).Release.Namespace }}.svc:{{ include "ferry.port" . }}
+{{- $suffix := ternary "" "-headless" (eq (first .).Values.tls.source "secrets") -}}
+https://{{ include "ferry.name" . }}{{ $suffix }}.{{ (first .).Release.Namespace }}.svc:{{ include "ferry.port" . }}
 {{- end }}
 
 {{- define "ferry.selector" -}}

@@ -33,7 +33,9 @@ pub(crate) async fn list_all(
     depth: Depth,
 ) -> Result<Vec<Object>, Error> {
     let list = |kind: Arc<Kind>, namespace: String| async move {
-        let not_older_than = if depth == Depth::Glance { "0" } else { "" };
+        // An exact list of a built-in kind is cheap, unless most of it is then left out.
+        let is_cached = depth == Depth::Glance && (kind.group.contains('.') || cluster.is_focused());
+        let not_older_than = if is_cached { "0" } else { "" };
         let listing = Listing { not_older_than, ..Listing::whole(&namespace) };
         if depth == Depth::Specs && !kind.group.is_empty() {
             cluster.list(&kind, listing, Some).await

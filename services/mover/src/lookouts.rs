@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use ferry_cluster::{Cluster, Lookout, concurrently};
+use ferry_cluster::{Cluster, Lookout};
 use ferry_graph::{Fate, Key, Kind, Object};
 use futures::future::join_all;
 
@@ -87,36 +87,26 @@ impl Posts {
 }
 
 impl Lookouts {
-    /// The objects of the kinds whose watches show all that is expected. The other watches are given up.
+    /// The objects of each kind that a watch can answer for.
     ///
-    /// A quiet kind has nothing to show, so it is read only after the others, which gives its events as long to come.
-    pub async fn look(&mut self, namespaces: &[String], expected: &Expected) -> Vec<Object> {
-        if namespaces != self.namespaces {
+    /// A quiet kind's watch cannot show that it is current, so the others vouch for it: none answers until one has
+    /// shown a delete of Ferry's, it is read after they have caught up, and if one does not, all are given up.
+    pub async fn look(&mut self, namespaces: &[String], expected: &Expected) -> HashMap<Arc<Kind>, Vec<Object>> {
+        let (mut any_deleted, mut catching_up) = (false, Vec::new());
+        for (kind, lookouts) in &self.by_kind {
+            for (namespace, lookout) in self.namespaces.iter().zip(lookouts) {
+                let Some([present, gone]) = expected.0.get(&kind.key(namespace, "")) else { continue };
+                any_deleted |= !gone.is_empty();
+                catching_up.push(lookout.catch_up(present, gone));
+            }
+        }
+        if join_all(catching_up).await.contains(&false) || namespaces != self.namespaces {
             *self = Self::default();
         }
-        let look = |(kind, lookouts): (Arc<Kind>, Vec<Lookout>)| async move {
-            for (namespace, lookout) in namespaces.iter().zip(&lookouts) {
-                let [present, gone] =
-                    expected.0.get(&kind.key(namespace, "")).unwrap_or(const { &[Vec::new(), Vec::new()] });
-                if !lookout.catch_up(present, gone).await {
-                    return Ok::<_, Infallible>(None);
-                }
-            }
-            Ok(Some((kind, lookouts)))
+        let answer = |(kind, lookouts): (&Arc<Kind>, &Vec<Lookout>)| {
+            Some((kind.clone(), lookouts.iter().map(Lookout::objects).collect::<Option<Vec<_>>>()?.concat()))
         };
-        let Ok(answers) = concurrently(std::mem::take(&mut self.by_kind), look).await;
-        let mut all = Vec::new();
-        for (kind, lookouts) in answers.into_iter().flatten() {
-            let Some(seen) = lookouts.iter().map(Lookout::objects).collect::<Option<Vec<_>>>() else { continue };
-            self.by_kind.insert(kind, lookouts);
-            all.extend(seen.concat());
-        }
-        all
-    }
-
-    /// Whether the last look answered for a kind.
-    pub fn covers(&self, kind: &Arc<Kind>) -> bool {
-        self.by_kind.contains_key(kind)
+        self.by_kind.iter().filter(|_| any_deleted).filter_map(answer).collect()
     }
 }
 

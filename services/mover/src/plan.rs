@@ -299,7 +299,7 @@ impl Plan {
             item.placement = match &item.target {
                 Some(object) if item.is_own_copy(object, operation, |uid| own_uids.contains(uid)) => {
                     if item.key.is_binding() && item.target_uid() != Some(object.uid()) {
-                        (item.digest, item.base) = (digest(object), None);
+                        (item.digest, item.base, item.untried) = (digest(object), None, false);
                     }
                     own_uids.insert(object.uid().to_owned());
                     Placement::Created(object.uid().into())

@@ -47,7 +47,7 @@ pub(crate) async fn read_each(cluster: &Cluster, wanted: Vec<Wanted>) -> Result<
     Ok(by_key(cluster.for_each(wanted, get).await?.into_iter().flatten().collect()))
 }
 
-/// The outlines of the objects that have these names now, from a cache that has these versions.
+/// The outlines of the objects that have these names now. Custom resources come from a cache that has these versions.
 pub(crate) async fn reread_outlines(cluster: &Cluster, known: &[Object]) -> Result<HashMap<Key, Object>, Error> {
     let wanted = known.iter().map(|object| (object.kind().clone(), object.key().clone())).collect();
     let known: &HashMap<&Key, &Object> = &known.iter().map(|object| (object.key(), object)).collect();
@@ -58,7 +58,7 @@ pub(crate) async fn reread_outlines(cluster: &Cluster, known: &[Object]) -> Resu
         Some(if is_same { earlier.clone() } else { listed })
     };
     let list = |group: Group| async move { or_none(cluster.list_outlines(&group.kind, group.listing(), keep).await) };
-    let groups = Group::all(wanted, |key| known.get(key).copied().map(version_of));
+    let groups = Group::all(wanted, |key| known.get(key).copied().filter(|_| !key.group.is_empty()).map(version_of));
     Ok(by_key(cluster.for_each(groups, list).await?.concat()))
 }
 

@@ -6,6 +6,7 @@ use ferry_api::mover::*;
 use ferry_api::operation::{newest_first, parse_id};
 use ferry_server::Caller;
 use futures::stream::BoxStream;
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status};
 
 use crate::backups::Turn;
@@ -16,7 +17,7 @@ type Reply<T> = Result<Response<T>, Status>;
 #[tonic::async_trait]
 impl MoverService for Mover {
     type DiffBackupStream = BoxStream<'static, Result<DiffBackupResponse, Status>>;
-    type WatchOperationStream = BoxStream<'static, Result<WatchOperationResponse, Status>>;
+    type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Reply<MoveResponse> {
         let operation = self.0.start(&Caller::of(&request)?, Asked::Move(request.into_inner())).await?;

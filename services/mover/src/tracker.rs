@@ -19,7 +19,7 @@ use crate::timeline;
 
 /// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
 const EVENTS_KEPT: usize = 16_384;
-const EVENTS_PER_READ: usize = 256;
+pub(crate) const EVENTS_PER_READ: usize = 256;
 /// Waking a watcher costs as much as sending it a hundred events. So one that has caught up rests, the longer the more
 /// there are: a thousand get their events once a second.
 const REST_FOR_EACH: Duration = Duration::from_millis(1);

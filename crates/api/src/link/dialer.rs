@@ -89,7 +89,8 @@ impl Dialer {
             return outcome;
         }
         let mut others = self.addresses().await?;
-        others.retain(|address| Some(*address) != preferred);
+        // It gets the rest of the time, if it is just slow and no other answers.
+        others.sort_by_key(|address| Some(*address) == preferred);
         while let (Err(_), [address, rest @ ..]) = (&outcome, &others[..]) {
             outcome = connect(*address, if rest.is_empty() { CONNECT_TIMEOUT } else { ADDRESS_TIMEOUT }).await;
             others.remove(0);

@@ -5,13 +5,14 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 use tonic::transport::Channel;
 
 use super::dialer::Dialer;
 
 /// How long the answer to a look-up is used.
 const FRESH: Duration = Duration::from_secs(2);
+const LOOK_UP_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Debug)]
 pub(super) struct Replicas {
@@ -37,8 +38,9 @@ impl Replicas {
     pub async fn next(&self) -> Channel {
         let known = &mut *self.known.lock().await;
         if known.looked_up.is_none_or(|then| then.elapsed() >= FRESH) {
-            // While DNS fails, the replicas that are known may well answer.
-            if let Some(addresses) = self.dialer.addresses().await.ok().filter(|found| !found.is_empty()) {
+            // While DNS fails or is silent, the replicas that are known may well answer.
+            let found = timeout(LOOK_UP_TIMEOUT, self.dialer.addresses()).await.ok().and_then(Result::ok);
+            if let Some(addresses) = found.filter(|found| !found.is_empty()) {
                 known.channels.retain(|address, _| addresses.contains(address));
                 for address in addresses {
                     known.channels.entry(address).or_insert_with(|| self.dialer.channel(Some(address)));

@@ -47,8 +47,9 @@ pub async fn side_by_side(options: &Options) -> Outcome {
 }
 
 pub async fn in_waves(options: &Options) -> Outcome {
-    let (mut longest, mut usual, mut whole) = (Runs::default(), Runs::default(), Runs::default());
+    let [mut floor, mut longest, mut usual, mut whole]: [Runs; 4] = Default::default();
     for _ in 0..options.runs {
+        floor.0.push(measure(None, options.clusters, Duration::ZERO).await?.seconds);
         let stage = Stage::set(options.clusters, Duration::ZERO).await?;
         let usage = process::run(mover(Path::new(FERRY), &stage).args(["--wave-size", "2", "-o", "json"])).await?;
         stage.require_moved().await?;
@@ -64,6 +65,7 @@ pub async fn in_waves(options: &Options) -> Outcome {
     }
     println!("{} Clusters in waves of two", options.clusters);
     println!("  longest pause {longest} s; median pause {usual} s; all waves {whole:.0} s");
+    println!("  bare writes of the whole fleet {floor} s; the longest pause is {} of that", longest.over(&floor));
     Ok(())
 }
 

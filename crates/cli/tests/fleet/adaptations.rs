@@ -92,6 +92,28 @@ async fn two_namespaces_swap_their_names_but_cannot_merge_their_namesakes() {
 }
 
 #[tokio::test]
+async fn a_namesake_that_joins_during_the_copy_undoes_a_merge() {
+    let case = Case::new().await.renamed();
+    let (script, other) = (Script::start(&case).await, case.another().await);
+    let labels = json!({ferry_sandbox::MOVE_LABEL: ""});
+    let secret = |name| {
+        let metadata = json!({"name": name, "namespace": other.namespace, "labels": labels});
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})
+    };
+    case.source.create(&secret("early")).await.unwrap();
+    let (source, late) = (case.source.clone(), secret("wc0000-ca"));
+    script.once(on(Target, "").containing(r#""kind":"ClusterResourceSetBinding""#), move |_| {
+        let (source, late) = (source.clone(), late.clone());
+        async move { drop(source.create(&late).await.unwrap()) }
+    });
+    let mut request = case.move_request();
+    request.selection.as_mut().unwrap().namespaces.push(other.namespace.clone());
+    let operation = script.run(request).await;
+    assert_eq!((operation.state(), blockers(&operation)), (State::Failed, vec!["NAME_COLLISION wc0000-ca".into()]));
+    case.assert_not_moved(&script.world.expected()).await;
+}
+
+#[tokio::test]
 async fn an_edit_of_an_identity_and_an_unknown_kind_are_refused_before_any_write() {
     let case = Case::new().await;
     case.seed(1).await;

@@ -1,16 +1,17 @@
 //! What a move asks of the API servers, and that it stays safe where a saving is not to be had.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use ferry_cluster::KubeconfigSource;
+use ferry_cluster::{Cluster, KubeconfigSource, Lookout, Registry};
 use ferry_graph::Kind;
 use ferry_sandbox::{Client, Fault, Method, Relay};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::rig::script::{Script, on, reply};
 use crate::rig::world::Side::Source;
-use crate::rig::{Case, succeeded};
+use crate::rig::{Case, eventually, succeeded};
 
 const STRANGER_BYTES: usize = 900_000;
 
@@ -59,6 +60,26 @@ async fn watches_that_break_lose_no_late_dependent() {
     assert_carries_a_late_dependent(&case, &script).await;
 }
 
+#[tokio::test]
+async fn a_lookout_is_not_believed_until_it_shows_what_the_caller_knows() {
+    let case = Case::new().await;
+    let uid = |object: &Value| [object["metadata"]["uid"].as_str().unwrap().to_owned()];
+    let first = case.add("Secret", "first", &[]).await;
+    let cluster = connect(case.planes.source.kubeconfig()).await;
+    let lookout = Lookout::open(&cluster, Kind::secret(), &case.namespace).await.unwrap();
+    assert!(!lookout.catch_up(&[], &uid(&first)).await);
+
+    let second = case.add("Secret", "second", &[]).await;
+    case.source.delete(&first).await.unwrap();
+    eventually("both events", async || lookout.catch_up(&uid(&second), &uid(&first)).await.then_some(())).await;
+    assert_eq!(Vec::from_iter(lookout.objects().unwrap().iter().map(|it| it.key().name.clone())), ["second"]);
+}
+
+async fn connect(kubeconfig: &Path) -> Cluster {
+    let source = KubeconfigSource { path: Some(kubeconfig.into()), context: None };
+    Registry::new([("a".into(), source)]).connect("a").await.unwrap()
+}
+
 async fn bytes_of_secrets_sent(client: &Client) -> usize {
     let metrics = client.request(Method::GET, "/metrics", None).await.unwrap();
     let sums = metrics.as_str().unwrap().lines().filter(|line| line.starts_with("apiserver_response_sizes_sum{"));
@@ -103,8 +124,7 @@ async fn window_after_three_refusals(message: &'static str) -> usize {
     let busy =
         move |_| std::future::ready(if refusals.fetch_add(1, SeqCst) < 3 { reply(429, message) } else { Fault::None });
     let relay = Relay::start(&case.planes.source, busy).await.unwrap();
-    let kubeconfig = KubeconfigSource { path: Some(relay.kubeconfig().into()), context: None };
-    let cluster = ferry_cluster::Registry::new([("a".into(), kubeconfig)]).connect("a").await.unwrap();
+    let cluster = connect(relay.kubeconfig()).await;
     cluster.get(&Kind::secret(), &Kind::secret().key(&case.namespace, "absent")).await.unwrap();
     cluster.window(0)
 }

@@ -1,32 +1,31 @@
-//! Streams one operation's events to one watcher. They are read as it takes them, so a stalled one holds one batch.
+//! Streams one operation's events to one watcher.
 
 use std::sync::Arc;
 
 use ferry_api::mover::WatchOperationResponse;
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_server::shutting_down;
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use ferry_server::{Sender, shutting_down};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
 use super::{Found, Operations};
-use crate::tracker::{Reader, snapshot};
+use crate::tracker::{EVENTS_PER_READ, Reader, snapshot};
 
 impl Operations {
     pub async fn watch(
         self: &Arc<Self>,
         id: String,
         after: u64,
-    ) -> Result<BoxStream<'static, Result<WatchOperationResponse, Status>>, Status> {
+    ) -> Result<ReceiverStream<Result<WatchOperationResponse, Status>>, Status> {
         let source = Source::from(self.find(&id).await?);
         let watcher = Watcher { operations: self.clone(), id, source, after };
-        let batches = stream::try_unfold(Some(Box::new(watcher)), async |watcher| {
-            let Some(mut watcher) = watcher else { return Ok::<_, Status>(None) };
-            let events = watcher.next().await?;
-            let goes_on = events.last().is_none_or(|last| !matches!(last.event, Some(Event::Ended(_))));
-            Ok(Some((stream::iter(events).map(Ok), goes_on.then_some(watcher))))
+        // A batch that is queued whole leaves in few packets. It is also all that a stalled watcher holds.
+        let (sender, receiver) = mpsc::channel(EVENTS_PER_READ);
+        tokio::spawn(async move {
+            tokio::select! { _ = watcher.feed(&sender) => {}, () = sender.closed() => {} }
         });
-        Ok(batches.try_flatten().boxed())
+        Ok(ReceiverStream::new(receiver))
     }
 }
 
@@ -54,6 +53,21 @@ impl From<Found> for Source {
 }
 
 impl Watcher {
+    async fn feed(mut self, sender: &Sender<WatchOperationResponse>) -> Option<()> {
+        loop {
+            let mut room = sender.reserve_many(EVENTS_PER_READ).await.ok()?;
+            let events = match self.next().await {
+                Ok(events) => events,
+                Err(status) => return room.next().map(|place| place.send(Err(status))),
+            };
+            let is_over = matches!(events.last()?.event, Some(Event::Ended(_)));
+            room.zip(events).for_each(|(place, event)| place.send(Ok(event)));
+            if is_over {
+                return Some(());
+            }
+        }
+    }
+
     /// A shutdown ends the stream only after the last event of a run, so that the next replica can go on from there.
     async fn next(&mut self) -> Result<Vec<WatchOperationResponse>, Status> {
         loop {

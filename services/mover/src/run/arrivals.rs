@@ -30,7 +30,7 @@ impl Run {
         };
         let expected = Expected::of(&self.journal().plan);
         let watched = lookouts.look(&namespaces, &expected).await;
-        kinds.retain(|kind| kind.namespaced && !lookouts.covers(kind));
+        kinds.retain(|kind| kind.namespaced && !watched.contains_key(kind));
         let mut listed = if depth == Depth::Glance || self.focus().is_empty() {
             list_all(&self.source(), &kinds, &namespaces, &essential, depth).await?
         } else if let Some(listed) = self.list_in_focus(&kinds, &namespaces, &essential).await? {
@@ -39,7 +39,7 @@ impl Run {
             self.lose_focus();
             return Box::pin(self.sweep(depth, lookouts)).await;
         };
-        listed.extend(watched);
+        listed.extend(watched.into_values().flatten());
         let is_listed: HashSet<&str> = listed.iter().map(Object::uid).collect();
         let is_shared = |item: &Item| item.fate == Fate::Copied && namespaces.contains(&item.key.namespace);
         let is_missing =

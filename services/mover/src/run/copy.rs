@@ -51,11 +51,12 @@ impl Run {
     }
 
     /// What the target has under the names of a survey and of an earlier plan. Of a living copy that may rest, the
-    /// outline is enough.
+    /// outline is enough. Within a focus each has its own get, which is exact.
     async fn read_target(&self, survey: &Survey, earlier: &Plan) -> Result<HashMap<Key, Object>, Failure> {
         let (target, written) = (self.target(), |key: &Key| earlier.with_target_key(key)?.target.as_ref());
         let resting = earlier.items().filter(|item| item.may_rest() && survey.objects.contains_key(&item.key));
-        let resting = resting.filter(|item| item.target_uid().is_some()).filter_map(|item| item.target.clone());
+        let resting = resting.filter(|item| item.target_uid().is_some() && !target.is_focused());
+        let resting = resting.filter_map(|item| item.target.clone());
         let mut found = reread_outlines(&target, &Vec::from_iter(resting)).await?;
         found.retain(|key, copy| {
             let is_the_same = earlier.with_target_key(key).and_then(Item::target_uid) == Some(copy.uid());
@@ -70,6 +71,8 @@ impl Run {
     /// Reads the target, and makes it follow the survey. Tells whether it held exactly the right objects already.
     async fn follow(&self, survey: &Survey, counted: bool) -> Result<bool, Failure> {
         self.cover(survey).await?;
+        // Of two objects with one name on the target, the newcomer would be compared with the other's outline.
+        self.report(self.adaptation.collisions(survey))?;
         let earlier = self.journal().plan.clone();
         let on_target = self.read_target(survey, &earlier).await?;
         let (plan, mut findings) = survey.plan(earlier, &on_target, &self.id);

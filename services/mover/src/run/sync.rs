@@ -112,6 +112,7 @@ impl Run {
         } else if item.is_own_copy(&found, &self.id, is_own) {
             // It is our first attempt, or what a controller there made under our copies. The source's content wins.
             (item.placement, item.digest) = (Placement::Created(found.uid().into()), digest(&found));
+            item.untried = false;
         } else {
             self.report(objection(source, &found, !item.kind.namespaced).into_iter().collect())?;
             (item.placement, item.base) = (Placement::Adopted(found.uid().into()), Some(source.clone()));

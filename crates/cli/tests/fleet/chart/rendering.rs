@@ -26,9 +26,16 @@ async fn it_lints_and_each_service_can_be_turned_off() {
     helm.run("lint --strict", &Value::Null, None).await.assert(0, "0 chart(s) failed");
     let all = helm.template("ferry", &Value::Null).await;
     assert_eq!(named(&all, "Service", "ferry-discovery-headless")["spec"]["clusterIP"], "None");
-    let mover =
-        named(&all, "Deployment", "ferry-mover")["spec"]["template"]["spec"]["containers"][0]["args"].to_string();
-    assert!(mover.contains("--discovery=https://ferry-discovery-headless."), "{mover}");
+    let own = json!({"tlsSecret": "own"});
+    let with_own_certificates = json!({
+        "tls": {"source": "secrets"}, "discovery": own, "inventory": own, "mover": own, "runtimeManager": own,
+    });
+    for (objects, name) in
+        [(&all, "discovery-headless"), (&helm.template("ferry", &with_own_certificates).await, "discovery")]
+    {
+        let mover = named(objects, "Deployment", "ferry-mover").to_string();
+        assert!(mover.contains(&format!("--discovery=https://ferry-{name}.")), "{mover}");
+    }
     let scaled = &named(&all, "HorizontalPodAutoscaler", "ferry-discovery")["spec"]["scaleTargetRef"]["name"];
     assert!(named(&all, "Deployment", scaled.as_str().unwrap())["spec"]["replicas"].is_null());
 
