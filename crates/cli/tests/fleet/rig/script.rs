@@ -133,7 +133,9 @@ impl Script {
 
 impl Stage {
     async fn play(self: Arc<Self>, world: World, side: Side, request: RelayedRequest) -> Fault {
-        let resource = request.path.split(&format!("/namespaces/{}/", world.namespace)).nth(1).unwrap_or_default();
+        let within = request.path.split(&format!("/namespaces/{}/", world.namespace)).nth(1);
+        // Discovery lists the Clusters of all namespaces at once.
+        let resource = within.or(request.path.ends_with("/v1beta2/clusters").then_some("clusters")).unwrap_or_default();
         let mut text = match request.method {
             Method::POST => format!("POST {resource}/{}", request.body["metadata"]["name"].as_str().unwrap_or("")),
             _ if request.is_watch() => "WATCH".into(),
