@@ -10,6 +10,7 @@ mod archive;
 mod backups;
 mod config;
 mod destination;
+mod encoded;
 mod failure;
 mod job;
 mod journal;
@@ -54,7 +55,9 @@ impl Mover {
 
     /// The gRPC service.
     pub fn routes(&self) -> Routes {
-        Routes::new(MoverServiceServer::new(self.clone()))
+        let watch = axum::routing::post(encoded::watch_operation).with_state(self.clone());
+        let generated = Routes::new(MoverServiceServer::new(self.clone())).into_axum_router();
+        generated.route(&format!("/{SERVICE_NAME}/WatchOperation"), watch).into()
     }
 
     /// From now on, finishes the operations of movers that died, and removes expired records.

@@ -5,8 +5,10 @@ use ferry_api::mover::operation::Request as Asked;
 use ferry_api::mover::*;
 use ferry_api::operation::{newest_first, parse_id};
 use ferry_server::Caller;
+use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use crate::backups::Turn;
@@ -70,9 +72,16 @@ impl MoverService for Mover {
         Ok(Response::new(ListOperationsResponse { operations, next_page_token }))
     }
 
+    /// For callers of this trait. [`Mover::routes`] sends the same events without decoding them.
     async fn watch_operation(&self, request: Request<WatchOperationRequest>) -> Reply<Self::WatchOperationStream> {
-        let WatchOperationRequest { id, after_sequence } = request.into_inner();
-        self.0.watch(parse_id("id", &id)?, after_sequence).await.map(Response::new)
+        let mut events = self.0.watch(request.into_inner()).await?;
+        Ok(Response::new(ferry_server::stream(&CancellationToken::new(), async move |sender| {
+            while let Some(event) = events.try_next().await? {
+                // If the caller has gone, this task is about to be ended.
+                let _ = sender.send(Ok(event.decode())).await;
+            }
+            Ok(())
+        })))
     }
 
     async fn cancel_operation(&self, request: Request<CancelOperationRequest>) -> Reply<CancelOperationResponse> {

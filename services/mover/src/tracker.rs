@@ -15,11 +15,12 @@ use ferry_telemetry::PhaseSpan;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use crate::encoded::Encoded;
 use crate::timeline;
 
 /// All the events of a move of 5,000 objects. A watcher that falls further behind gets a snapshot.
 const EVENTS_KEPT: usize = 16_384;
-pub(crate) const EVENTS_PER_READ: usize = 256;
+const EVENTS_PER_READ: usize = 256;
 /// Waking a watcher costs as much as sending it a hundred events. So one that has caught up rests, the longer the more
 /// there are: a thousand get their events once a second.
 const REST_FOR_EACH: Duration = Duration::from_millis(1);
@@ -32,7 +33,9 @@ pub(crate) struct Tracker(watch::Sender<Log>);
 
 struct Log {
     operation: Operation,
-    events: VecDeque<WatchOperationResponse>,
+    events: VecDeque<Encoded>,
+    /// What the latest event said was being waited for.
+    awaited: Option<String>,
     capacity: usize,
     /// The sequence number of the latest event that was dropped.
     forgotten: u64,
@@ -45,10 +48,10 @@ struct Log {
 }
 
 /// The event that stands for an operation as a whole.
-pub(crate) fn snapshot(operation: Operation) -> WatchOperationResponse {
+pub(crate) fn snapshot(operation: Operation) -> Encoded {
     let (sequence, time, progress) = (operation.sequence, operation.update_time, operation.progress);
     let event = if operation.state() == State::Running { Event::Snapshot(operation) } else { Event::Ended(operation) };
-    WatchOperationResponse { sequence, time, progress, event: Some(event) }
+    WatchOperationResponse { sequence, time, progress, event: Some(event) }.into()
 }
 
 impl Tracker {
@@ -72,7 +75,8 @@ impl Tracker {
         let reported = operation.findings.iter().cloned().collect();
         let counts = [operation.findings.len(), 0];
         let (capacity, abandoned) = (EVENTS_KEPT, false);
-        let log = Log { operation, events, capacity, forgotten: 0, reported, counts, abandoned, phase: None };
+        let log =
+            Log { operation, events, awaited: None, capacity, forgotten: 0, reported, counts, abandoned, phase: None };
         Self(watch::Sender::new(log))
     }
 
@@ -174,10 +178,10 @@ impl Tracker {
     }
 
     pub fn waiting(&self, what: String) {
-        let event = Event::Waiting(what);
         self.0.send_modify(|log| {
-            if log.events.back().and_then(|last| last.event.as_ref()) != Some(&event) {
-                log.push(event);
+            if log.awaited.as_ref() != Some(&what) {
+                log.push(Event::Waiting(what.clone()));
+                log.awaited = Some(what);
             }
         });
     }
@@ -214,7 +218,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Waits for the events after a sequence number. There are none only if the operation was abandoned.
-    pub async fn events_after(&mut self, after: u64) -> Vec<WatchOperationResponse> {
+    pub async fn events_after(&mut self, after: u64) -> Vec<Encoded> {
         if let Some(then) = self.caught_up.take() {
             let others = self.tracker.0.receiver_count() as u32 - 1;
             tokio::time::sleep_until(then + LONGEST_REST.min(others * REST_FOR_EACH)).await;
@@ -240,7 +244,8 @@ impl Log {
         operation.sequence += 1;
         operation.update_time = Some(now());
         let (sequence, time, progress) = (operation.sequence, operation.update_time, operation.progress);
-        self.events.push_back(WatchOperationResponse { sequence, time, progress, event: Some(event) });
+        self.events.push_back(WatchOperationResponse { sequence, time, progress, event: Some(event) }.into());
+        self.awaited = None;
         if self.events.len() > self.capacity {
             self.forgotten = self.events.pop_front().map_or(self.forgotten, |dropped| dropped.sequence);
         }
@@ -267,7 +272,7 @@ mod tests {
     async fn a_watcher_that_fell_behind_gets_a_snapshot_and_the_log_stays_bounded() {
         let tracker = busy(EVENTS_KEPT + 10);
         let events = tracker.reader().events_after(9).await;
-        assert!(matches!(events[..], [WatchOperationResponse { event: Some(Event::Snapshot(_)), .. }]));
+        assert!(events.len() == 1 && matches!(events[0].decode().event, Some(Event::Snapshot(_))));
         assert_eq!(events[0].sequence as usize, EVENTS_KEPT + 10);
         assert_eq!(tracker.reader().events_after(10).await[0].sequence, 11);
         assert_eq!(tracker.0.borrow().events.len(), EVENTS_KEPT);
@@ -277,6 +282,6 @@ mod tests {
     async fn numbers_keep_rising_across_a_takeover_from_a_stale_record() {
         let successor = Arc::new(Tracker::new(busy(5).operation()));
         let events = successor.reader().events_after(900).await;
-        assert!(events[0].sequence > 900 && matches!(events[0].event, Some(Event::Snapshot(_))));
+        assert!(events[0].sequence > 900 && matches!(events[0].decode().event, Some(Event::Snapshot(_))));
     }
 }

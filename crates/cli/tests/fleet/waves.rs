@@ -1,9 +1,12 @@
 //! Moves in waves.
 
+use ferry_api::mover::mover_service_server::MoverService;
 use ferry_api::mover::watch_operation_response::Event;
-use ferry_api::mover::{CancelOperationRequest, Handover, MoveRequest, State};
+use ferry_api::mover::{CancelOperationRequest, Handover, MoveRequest, State, WatchOperationRequest};
 use ferry_sandbox::{Fault, Method, Relay, RelayedRequest, Snapshot};
+use futures::TryStreamExt;
 use serde_json::json;
+use tonic::Request;
 
 use crate::rig::wire::{Gate, deletes_a_machine};
 use crate::rig::{Case, Finished, Setup, assert_state, ferry, own_reasons, succeeded, without};
@@ -32,6 +35,9 @@ async fn waves_end_like_one_move_and_no_cluster_is_paused_outside_its_own() {
     let mover = case.setup().start();
     let id = mover.start_move(in_waves(&case, 2)).await;
     let (events, operation) = (mover.events(&id, 0).await, mover.ended(&id).await);
+    let request = Request::new(WatchOperationRequest { id: id.clone(), after_sequence: 0 });
+    let through_the_trait = mover.mover.watch_operation(request).await.unwrap().into_inner();
+    assert_eq!(through_the_trait.try_collect::<Vec<_>>().await.unwrap(), events);
     let (summary, all) = (succeeded(&operation), fleet.len() as u32);
     case.assert_moved(&fleet).await;
     assert_eq!(own_reasons(&operation), [""; 0]);

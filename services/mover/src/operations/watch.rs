@@ -1,31 +1,33 @@
-//! Streams one operation's events to one watcher.
+//! Streams one operation's events to one watcher. They are read as it takes them, so a stalled one holds one batch.
 
 use std::sync::Arc;
 
-use ferry_api::mover::WatchOperationResponse;
-use ferry_api::mover::watch_operation_response::Event;
-use ferry_server::{Sender, shutting_down};
-use tokio::sync::mpsc;
-use tokio_stream::wrappers::ReceiverStream;
+use ferry_api::mover::WatchOperationRequest;
+use ferry_api::operation::parse_id;
+use ferry_server::shutting_down;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use tonic::Status;
 
 use super::{Found, Operations};
-use crate::tracker::{EVENTS_PER_READ, Reader, snapshot};
+use crate::encoded::Encoded;
+use crate::tracker::{Reader, snapshot};
 
 impl Operations {
     pub async fn watch(
         self: &Arc<Self>,
-        id: String,
-        after: u64,
-    ) -> Result<ReceiverStream<Result<WatchOperationResponse, Status>>, Status> {
+        WatchOperationRequest { id, after_sequence: after }: WatchOperationRequest,
+    ) -> Result<BoxStream<'static, Result<Encoded, Status>>, Status> {
+        let id = parse_id("id", &id)?;
         let source = Source::from(self.find(&id).await?);
         let watcher = Watcher { operations: self.clone(), id, source, after };
-        // A batch that is queued whole leaves in few packets. It is also all that a stalled watcher holds.
-        let (sender, receiver) = mpsc::channel(EVENTS_PER_READ);
-        tokio::spawn(async move {
-            tokio::select! { _ = watcher.feed(&sender) => {}, () = sender.closed() => {} }
+        let batches = stream::try_unfold(Some(Box::new(watcher)), async |watcher| {
+            let Some(mut watcher) = watcher else { return Ok::<_, Status>(None) };
+            let events = watcher.next().await?;
+            let goes_on = events.last().is_none_or(|last| !last.is_last);
+            Ok(Some((stream::iter(events).map(Ok), goes_on.then_some(watcher))))
         });
-        Ok(ReceiverStream::new(receiver))
+        Ok(batches.try_flatten().boxed())
     }
 }
 
@@ -40,44 +42,27 @@ struct Watcher {
 enum Source {
     Run(Reader),
     /// `None` once it has been looked at.
-    Record(Option<Box<WatchOperationResponse>>),
+    Record(Option<Encoded>),
 }
 
 impl From<Found> for Source {
     fn from(found: Found) -> Self {
         match found {
             Found::Local(local) => Self::Run(local.tracker.reader()),
-            Found::Stored(stored) => Self::Record(Some(Box::new(snapshot(stored.record.operation)))),
+            Found::Stored(stored) => Self::Record(Some(snapshot(stored.record.operation))),
         }
     }
 }
 
 impl Watcher {
-    async fn feed(mut self, sender: &Sender<WatchOperationResponse>) -> Option<()> {
-        loop {
-            let mut room = sender.reserve_many(EVENTS_PER_READ).await.ok()?;
-            let events = match self.next().await {
-                Ok(events) => events,
-                Err(status) => return room.next().map(|place| place.send(Err(status))),
-            };
-            let is_over = matches!(events.last()?.event, Some(Event::Ended(_)));
-            room.zip(events).for_each(|(place, event)| place.send(Ok(event)));
-            if is_over {
-                return Some(());
-            }
-        }
-    }
-
     /// A shutdown ends the stream only after the last event of a run, so that the next replica can go on from there.
-    async fn next(&mut self) -> Result<Vec<WatchOperationResponse>, Status> {
+    async fn next(&mut self) -> Result<Vec<Encoded>, Status> {
         loop {
             let events = match &mut self.source {
                 Source::Run(reader) => reader.events_after(self.after).await,
                 Source::Record(snapshot) => {
-                    let is_news = |it: &WatchOperationResponse| {
-                        it.sequence > self.after || self.after == 0 || matches!(it.event, Some(Event::Ended(_)))
-                    };
-                    snapshot.take().map(|it| *it).filter(is_news).into_iter().collect()
+                    let is_news = |it: &Encoded| it.sequence > self.after || self.after == 0 || it.is_last;
+                    snapshot.take().filter(is_news).into_iter().collect()
                 }
             };
             if let Some(last) = events.last() {
