@@ -73,6 +73,11 @@ impl Lookout {
 
     /// What it shows now. `None` once the watch has ended.
     pub fn objects(&self) -> Option<Vec<Object>> {
-        self.seen.has_changed().is_ok().then(|| self.seen.borrow().values().cloned().collect())
+        (!self.has_ended()).then(|| self.seen.borrow().values().cloned().collect())
+    }
+
+    /// Whether the watch is over, or broken.
+    pub fn has_ended(&self) -> bool {
+        self.seen.has_changed().is_err()
     }
 }

@@ -90,17 +90,20 @@ impl Lookouts {
     /// The objects of each kind that a watch can answer for.
     ///
     /// A quiet kind's watch cannot show that it is current, so the others vouch for it: none answers until one has
-    /// shown a delete of Ferry's, it is read after they have caught up, and if one does not, all are given up.
+    /// shown a delete of Ferry's, it is read after they have caught up, and if one lags, all are given up.
     pub async fn look(&mut self, namespaces: &[String], expected: &Expected) -> HashMap<Arc<Kind>, Vec<Object>> {
-        let (mut any_deleted, mut catching_up) = (false, Vec::new());
+        let mut catching_up = Vec::new();
         for (kind, lookouts) in &self.by_kind {
             for (namespace, lookout) in self.namespaces.iter().zip(lookouts) {
                 let Some([present, gone]) = expected.0.get(&kind.key(namespace, "")) else { continue };
-                any_deleted |= !gone.is_empty();
-                catching_up.push(lookout.catch_up(present, gone));
+                catching_up.push(async move { (lookout, lookout.catch_up(present, gone).await, !gone.is_empty()) });
             }
         }
-        if join_all(catching_up).await.contains(&false) || namespaces != self.namespaces {
+        let outcomes = join_all(catching_up).await;
+        let any_deleted = outcomes.iter().any(|&(_, is_current, has_deletes)| is_current && has_deletes);
+        // A busy server ends a watch whose events pile up. That is no silence, and says nothing of the others.
+        let any_lags = outcomes.iter().any(|&(lookout, is_current, _)| !is_current && !lookout.has_ended());
+        if any_lags || namespaces != self.namespaces {
             *self = Self::default();
         }
         let answer = |(kind, lookouts): (&Arc<Kind>, &Vec<Lookout>)| {
