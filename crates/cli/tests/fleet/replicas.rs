@@ -92,12 +92,11 @@ async fn replicas_share_a_movers_calls_a_late_one_gets_its_turn_and_a_death_in_m
     let fuse = Fuse::new(behind, async move |_| drop(doomed.lock().unwrap().take())).await;
     dns.lock().unwrap().push(fuse.address);
     let built = |service: &Service| service.count(|entry| entry["message"] == "built a graph");
-    eventually("a call to the late replica", async || {
+    eventually("calls to all three", async || {
         assert_eq!(names(mover.discovery(), request(&case)).await, whole);
-        (built(late.lock().unwrap().as_ref().unwrap()) > 0).then_some(())
+        [&first, &second, late.lock().unwrap().as_ref().unwrap()].iter().all(|it| built(it) > 0).then_some(())
     })
     .await;
-    eventually("calls to both others", async || (built(&first) > 0 && built(&second) > 0).then_some(())).await;
 
     // A move asks for three graphs, so the late replica's turn comes. DNS goes on naming it.
     fuse.armed.store(true, SeqCst);
