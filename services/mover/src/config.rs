@@ -31,7 +31,8 @@ pub struct Config {
     pub lease: Duration,
     /// How long transient errors are retried.
     pub patience: Duration,
-    /// A move of chosen Clusters narrows its reads to them when more than this many objects are the others'.
+    /// A move of chosen Clusters narrows its reads to them when more than this many objects are the others', or
+    /// when earlier waves have moved twice as many.
     pub focus_above: usize,
 }
 

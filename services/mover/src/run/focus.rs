@@ -36,7 +36,9 @@ impl Run {
         let names =
             BTreeSet::from_iter(whole.objects.keys().filter(|key| key.is_cluster()).map(|key| key.name.clone()));
         let fits = names.len() <= MAX_FOCUS && names.iter().all(|name| ferry_api::is_cluster_label(name));
-        let is_worth_it = whole.unchosen().len() > self.config.focus_above;
+        // What earlier waves have moved is in the target's lists, which are read half as often as the source's.
+        let on_target = self.journal().waves.earlier.objects as usize;
+        let is_worth_it = whole.unchosen().len().max(on_target / 2) > self.config.focus_above;
         if self.job.task != Task::Move || self.job.dry_run || !fits || !is_worth_it {
             return Ok(());
         }
@@ -48,10 +50,13 @@ impl Run {
         Ok(())
     }
 
-    /// Whether a focused survey says something that only the whole can settle: an object may just have been relabelled.
+    /// Whether a focused survey says something that only the whole can settle: an object may just have been relabelled,
+    /// and a new Cluster's objects are out of sight.
     pub(super) fn is_doubtful(&self, survey: &Survey, earlier: Option<&Survey>) -> bool {
         let lacks_one = |earlier: &Survey| earlier.objects.keys().any(|key| !survey.objects.contains_key(key));
-        earlier.is_some_and(lacks_one) || self.source_findings(survey).iter().any(Finding::blocks)
+        let focus = self.focus();
+        let has_newcomer = survey.objects.keys().any(|key| key.is_cluster() && !focus.contains(&key.name));
+        has_newcomer || earlier.is_some_and(lacks_one) || self.source_findings(survey).iter().any(Finding::blocks)
     }
 
     /// Lists the source's metadata as of now, within the focus. The cache answers for the kinds that Ferry has deleted
