@@ -20,6 +20,26 @@ logLevel: info
 stateNamespace: ""
 # If not empty, the services may read only these clusters' Secrets, instead of all in the state namespace.
 clusters: []
+# Registers the cluster that the services run in. They use their own service accounts there.
+ownCluster:
+  name: ""
+  # A ClusterRole with the rights of docs/rights.md, for the accounts of discovery, the inventory and the mover.
+  clusterRole: ""
+# Clusters whose credentials rotate. Each has the `cluster` of a kubeconfig, and one of two ways to log in.
+mountedClusters: {}
+#   east:
+#     cluster: {server: "https://east.example:6443", certificate-authority-data: LS0t...}
+#     audience: east          # a token of the Pod's service account, which that cluster trusts
+#   west:
+#     cluster: {server: "https://west.example"}
+#     exec: {apiVersion: client.authentication.k8s.io/v1, command: /plugins/login, interactiveMode: Never}
+plugins:
+  # The source of a volume that is mounted at /plugins, such as {image: {reference: ...}} or {emptyDir: {}}.
+  volume: {}
+  # They can fill the volume, whose name is "plugins".
+  initContainers: []
+# Rules for providers' kinds, beside the shipped ones: the list under `rules` in a file of docs/rules.md.
+rules: []
 
 access:
   # The audience that callers' tokens must have.
@@ -137,8 +157,10 @@ metrics:
   labels: {}
 
 tracing:
-  # OTLP over gRPC without TLS, such as http://collector.monitoring:4317
+  # OTLP over gRPC, such as https://collector.monitoring:4317
   otlpEndpoint: ""
+  # A Secret with ca.crt, if no public authority signs the collector's certificate.
+  caSecret: ""
 
 networkPolicy:
   enabled: true
@@ -150,7 +172,7 @@ networkPolicy:
         matchLabels: {kubernetes.io/metadata.name: monitoring}
   # The TCP ports of API servers, object stores and proxies.
   egressPorts: [443, 6443, 8443]
-  # More egress rules for the four services.
+  # More egress rules for the four services and the backups.
   extraEgress: []
 
 disruptionBudget:

@@ -63,7 +63,8 @@ mod tests {
 
     #[tokio::test]
     async fn the_shorter_of_two_timeouts_travels_on() {
-        let (mut longer, mut shorter) = (with_timeout("5H"), with_timeout("1S"));
+        let mut longer = with_timeout("5H");
+        let mut shorter = with_timeout("1S");
         let hour = Duration::from_secs(3600);
         within(Instant::now() + hour, async { [&mut longer, &mut shorter].map(pass_on) }).await;
         assert!((hour / 2..=hour).contains(&timeout_of(&longer).unwrap()));

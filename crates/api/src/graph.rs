@@ -58,7 +58,9 @@ pub fn shared_graph_chunks(header: GraphHeader, graph: Arc<Graph>) -> impl Itera
 
 /// Puts the chunks of a whole stream together again.
 pub fn assemble_graph(chunks: Vec<StreamGraphResponse>) -> Result<(GraphHeader, Graph), BrokenGraph> {
-    let (mut header, mut nodes, mut findings) = (None, Vec::new(), Vec::new());
+    let mut header = None;
+    let mut nodes = Vec::new();
+    let mut findings = Vec::new();
     for chunk in chunks {
         header = header.or(chunk.header);
         nodes.extend(chunk.nodes);
@@ -84,6 +86,7 @@ fn to_wire(node: &Node, all: &[Node]) -> wire::Node {
         cohort: node.cohort.map(|first| all[first].uid.clone()).unwrap_or_default(),
         reason: encode(&REASONS, node.reason),
         fate: encode(&FATES, node.fate),
+        rule: String::new(),
     }
 }
 

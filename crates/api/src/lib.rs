@@ -10,6 +10,7 @@ mod link;
 pub mod operation;
 mod paging;
 mod redacted;
+mod rules;
 mod selection;
 pub mod status;
 pub mod tls;
@@ -24,11 +25,12 @@ pub use generated::mover::v1 as mover;
 pub use generated::runtime::v1 as runtime;
 pub use generated::types::v1 as types;
 pub use graph::{BrokenGraph, assemble_graph, graph_chunks, shared_graph_chunks};
-pub use link::{Credentials, Link, LinkError, channel, is_loopback};
+pub use link::{Credentials, Link, LinkError, channel, foreign_channel, is_loopback};
 pub use paging::page;
+pub use rules::{MAX_RULE_BYTES, MAX_RULE_BYTES_IN_FORCE, parse_accepted, parse_rules, read_rules, rule_files};
 pub use selection::{
-    MAX_ENTRIES, MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_patterns,
-    parse_selection, parse_selector,
+    MAX_ENTRIES, MAX_FOCUS, check_focus, is_cluster_label, is_dns_label, parse_choice, parse_kinds, parse_left_kinds,
+    parse_patterns, parse_selection, parse_selector,
 };
 
 /// The encoded descriptors of all the contracts, for server reflection.

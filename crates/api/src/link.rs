@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use http::header::AUTHORIZATION;
 use http::{HeaderValue, Request, Response};
@@ -78,6 +79,12 @@ pub fn channel(url: &str) -> Result<Link, LinkError> {
     Link::open(url, &Credentials::default())
 }
 
+/// A channel to a server that is not Ferry's, with certificates but no token, and a time limit for each call.
+pub fn foreign_channel(url: &str, credentials: &Credentials, timeout: Duration) -> Result<Channel, LinkError> {
+    let dialer = Dialer::new(url, credentials, Arc::new(|host, port| Box::pin(look_up(host, port))))?;
+    Ok(dialer.with_timeout(timeout).channel(None))
+}
+
 /// Whether the host of a URL is this machine, whatever DNS says.
 pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || unbracketed(host).parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
@@ -135,7 +142,12 @@ impl Service<Request<Body>> for Link {
             Some(Ok(token)) => drop(request.headers_mut().insert(AUTHORIZATION, token)),
             // A file that is being written anew is soon whole again, so this is worth another try.
             Some(Err(cause)) => {
-                let status = status::error(Code::Unavailable, "TOKEN_UNREADABLE", cause.to_string(), &[]);
+                let status = status::error(
+                    Code::Unavailable,
+                    ferry_graph::Code::TokenUnreadable.as_str(),
+                    cause.to_string(),
+                    &[],
+                );
                 return Box::pin(std::future::ready(Err(status.into())));
             }
             None => {}

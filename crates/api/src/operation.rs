@@ -37,5 +37,5 @@ pub fn newest_first(created: Option<Timestamp>, id: &str) -> String {
 /// The error for an id that no record has.
 pub fn not_found(id: &str) -> Status {
     let message = format!("there is no operation {id}; check the id, the cluster and the state namespace");
-    error(Code::NotFound, "OPERATION_NOT_FOUND", message, &[("operation", id)])
+    error(Code::NotFound, ferry_graph::Code::OperationNotFound.as_str(), message, &[("operation", id)])
 }

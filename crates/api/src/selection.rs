@@ -1,6 +1,6 @@
 //! Parses a request's selection.
 
-use ferry_graph::{Choice, Key, Namespaces, Pattern, Scope, Selector};
+use ferry_graph::{Choice, Key, Kind, Namespaces, Pattern, Scope, Selector};
 use tonic::Status;
 
 use crate::discovery::Selection;
@@ -74,6 +74,16 @@ pub fn parse_kinds(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Status
     let kinds = parse_patterns(field, texts)?;
     match kinds.iter().find(|pattern| pattern.names_an_object()) {
         Some(pattern) => Err(invalid(field, format!("{pattern} names an object, not a kind"))),
+        None => Ok(kinds),
+    }
+}
+
+/// Parses the kinds that are to stay behind.
+pub fn parse_left_kinds(field: &str, texts: &[String]) -> Result<Vec<Pattern>, Status> {
+    let kinds = parse_kinds(field, texts)?;
+    let is_core = |it: &&Pattern| it.is_of(&Kind::secret()) || it.is_of(&Kind::config_map());
+    match kinds.iter().find(is_core) {
+        Some(pattern) => Err(invalid(field, format!("{pattern} cannot stay: a Cluster's keys are among them"))),
         None => Ok(kinds),
     }
 }

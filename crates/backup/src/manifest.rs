@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    ObjectId, Origin,
+    NamespaceMetadata, ObjectId, Origin,
     canonical::{Checksum, yaml_safe_json},
 };
 
@@ -28,6 +28,9 @@ pub(crate) struct Header {
     pub ferry_version: String,
     pub created_at: String,
     pub origin: Origin,
+    /// They are no objects of the backup, since clusterctl and a restore create namespaces by themselves.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub namespace_metadata: BTreeMap<String, NamespaceMetadata>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +58,8 @@ impl Header {
     /// The header of a backup that this release makes at this moment.
     pub fn now(origin: Origin) -> Self {
         let created_at = format!("{:.0}", jiff::Timestamp::now());
-        Self { ferry_version: env!("CARGO_PKG_VERSION").to_owned(), created_at, origin }
+        let ferry_version = env!("CARGO_PKG_VERSION").to_owned();
+        Self { ferry_version, created_at, origin, namespace_metadata: BTreeMap::new() }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a backup holds.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -73,11 +74,23 @@ pub struct Origin {
     pub providers: Vec<Provider>,
 }
 
+/// What a namespace is created with, besides its name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NamespaceMetadata {
+    /// Its labels.
+    pub labels: BTreeMap<String, String>,
+    /// Its annotations.
+    pub annotations: BTreeMap<String, String>,
+}
+
 /// A backup as it was read. It must not be restored while any of its problems blocks.
 #[derive(Clone, Debug)]
 pub struct Backup {
     /// Where it was taken; `None` without a usable manifest.
     pub origin: Option<Origin>,
+    /// The namespaces that had labels or annotations, by name, as far as the manifest has them.
+    pub namespaces: BTreeMap<String, NamespaceMetadata>,
     /// The objects to restore, ordered by identity.
     pub objects: Vec<StoredObject>,
     /// Everything that is wrong with it, blocking problems first.

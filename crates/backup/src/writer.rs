@@ -11,8 +11,8 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    Error, MANIFEST_FILE, ObjectId, Origin, destination, directory::Lock, intake::Intake, manifest::Header, names,
-    publish::Publisher,
+    Error, MANIFEST_FILE, NamespaceMetadata, ObjectId, Origin, destination, directory::Lock, intake::Intake,
+    manifest::Header, names, publish::Publisher,
 };
 
 /// Writes one backup, which replaces the earlier one in its directory.
@@ -71,7 +71,12 @@ impl Writer {
     /// Puts the backup in place of the earlier one, and flushes it to disk. After an error the directory holds one
     /// of the two, whole.
     pub fn finish(self, origin: Origin) -> Result<(), Error> {
-        self.publish(Header::now(origin), &mut || Ok(()))
+        self.finish_with(origin, BTreeMap::new())
+    }
+
+    /// The same, with the labels and annotations of the namespaces.
+    pub fn finish_with(self, origin: Origin, namespaces: BTreeMap<String, NamespaceMetadata>) -> Result<(), Error> {
+        self.publish(Header { namespace_metadata: namespaces, ..Header::now(origin) }, &mut || Ok(()))
     }
 
     pub(crate) fn publish(self, header: Header, checkpoint: &mut dyn FnMut() -> io::Result<()>) -> Result<(), Error> {

@@ -115,12 +115,12 @@ impl<'a> Follower<'a> {
                     Update::Reconnecting => self.reporter.note(outage::NOTICE),
                     Update::Lost(status) => {
                         let cause = Box::new(self.connection.explain(status));
-                        return Err(Error::LostTrack { cause, advice: self.advice.left(id, self.runs_here).join(" ") });
+                        return Err(Error::LostTrack { cause, advice: self.advice.left(operation, self.runs_here).join(" ") });
                     }
                 },
                 () = self.signals.next() => {
                     if interrupted || !self.runs_here {
-                        self.advice.left(id, self.runs_here).iter().for_each(|line| self.reporter.note(line));
+                        self.advice.left(operation, self.runs_here).iter().for_each(|line| self.reporter.note(line));
                         return Ok(Ending::Left);
                     }
                     interrupted = true;

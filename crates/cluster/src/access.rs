@@ -4,7 +4,7 @@ use ferry_graph::Kind;
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::retry::Call;
+use crate::call::Call;
 use crate::{Cluster, Error};
 
 impl Cluster {

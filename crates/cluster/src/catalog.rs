@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ferry_graph::{CLUSTERCTL_LABEL, Contract, Definition, Key, Kind, MoveLabel, Object};
+use ferry_graph::{CLUSTERCTL_LABEL, Contract, Definition, Key, Kind, MoveLabel, PartialObjectMetadata};
 use serde::Deserialize;
 
+use crate::cluster::KnownCrds;
 use crate::{Cluster, Error, Listing};
 
 const CLUSTER_CRD: &str = "clusters.cluster.x-k8s.io";
@@ -32,13 +33,6 @@ impl Catalog {
     pub fn of(&self, key: &Key) -> Option<&Definition> {
         self.definitions.iter().find(|definition| definition.kind.has(key))
     }
-}
-
-/// The CRDs as last read, with the UID and resourceVersion of each.
-#[derive(Clone)]
-pub(crate) struct KnownCrds {
-    versions: BTreeMap<String, String>,
-    definitions: Vec<Definition>,
 }
 
 /// A CRD without its schemas, which are most of its bulk.
@@ -131,18 +125,22 @@ impl Cluster {
 
     /// Reads the CRDs. Their schemas run to megabytes, so they are fetched again only when one has changed.
     ///
-    /// The server's cache is as good as etcd here: it serves custom resources by a cache of the CRDs too.
+    /// To see that, the server's cache is as good as etcd: it serves custom resources by a cache of the CRDs too.
     pub async fn definitions(&self) -> Result<Vec<Definition>, Error> {
         let known = self.crds.borrow().clone();
         let mut definitions = match known {
             Some(known) => {
-                let version = |crd: Object| Some((crd.uid().to_owned(), crd.meta().resource_version.clone()));
+                let version =
+                    |crd: PartialObjectMetadata| Some((crd.uid().to_owned(), crd.meta().resource_version.clone()));
                 let listing = Listing { not_older_than: "0", ..Listing::default() };
-                let versions = BTreeMap::from_iter(self.list_outlines(&crds(), listing, version).await?);
-                let latest = versions.values().filter_map(|version| version.parse().ok()).max().unwrap_or_default();
-                if versions == known.versions { known.definitions } else { self.read_crds(latest).await? }
+                let (versions, _) = self.list_metadata(&crds(), listing, version).await?;
+                if BTreeMap::from_iter(versions) == known.versions {
+                    known.definitions
+                } else {
+                    self.read_crds().await?
+                }
             }
-            None => self.read_crds(0).await?,
+            None => self.read_crds().await?,
         };
         definitions.extend([Kind::secret(), Kind::config_map()].map(|kind| Definition::built_in(kind, true)));
         let built_in = BUILT_IN_DEPENDENTS.map(|(group, kind, plural)| Kind::namespaced(group, "v1", kind, plural));
@@ -150,9 +148,10 @@ impl Cluster {
         Ok(definitions)
     }
 
-    async fn read_crds(&self, not_older_than: u64) -> Result<Vec<Definition>, Error> {
-        let listing = Listing { not_older_than: &not_older_than.to_string(), ..Listing::default() };
-        let read: Vec<Crd> = self.list_raw(&crds(), listing, |json| serde_json::from_str(json.get())).await?;
+    /// The list is exact, since a server does not page one from its cache.
+    async fn read_crds(&self) -> Result<Vec<Definition>, Error> {
+        let read: Vec<Crd> =
+            self.list_raw(&crds(), Listing::default(), |json| serde_json::from_str(json.get())).await?;
         let versions =
             read.iter().map(|Crd { metadata, .. }| (metadata.uid.clone(), metadata.resource_version.clone()));
         let versions = versions.collect();

@@ -1,7 +1,8 @@
 //! What can go wrong on the way to a cluster.
 
 use ferry_api::status;
-use tonic::{Code, Status};
+use ferry_graph::Code;
+use tonic::{Code as Grpc, Status};
 
 /// A failure to reach or use a cluster. No message holds a credential or a Secret's value.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -22,7 +23,7 @@ pub enum Error {
         /// The cause and the remedy.
         problem: String,
     },
-    /// The server gave no answer, however often it was asked.
+    /// The server gave no answer, however often it was asked. A load balancer may have answered in its place.
     #[error("cannot {action} on {cluster}: no answer from {server}: {cause}")]
     Unreachable {
         /// The cluster's name.
@@ -124,6 +125,7 @@ impl Error {
 
     /// Whether the caller lacks a right.
     pub fn is_forbidden(&self) -> bool {
+        // A missing right and an exceeded quota have the same reason and details. Only the message tells them apart.
         matches!(self, Self::Refused(refusal) if refusal.code == 403 && refusal.message.contains(" cannot "))
             && !self.is_denied()
     }
@@ -133,44 +135,75 @@ impl Error {
         matches!(self, Self::Refused(refusal) if refusal.is_denial())
     }
 
+    /// Whether an admission webhook did, which unlike a policy can look at other objects.
+    pub fn is_webhook_denial(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.is_webhook_denial())
+    }
+
+    /// Whether the kind's conversion webhook failed, so that some of its objects cannot be read.
+    pub fn is_conversion_failure(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.is_conversion_failure())
+    }
+
+    /// Whether the server found the object invalid.
+    pub fn is_invalid(&self) -> bool {
+        self.code() == Some(422)
+    }
+
+    /// Whether the request, or the object or the annotations that it would make, are over a size limit.
+    pub fn is_too_large(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.is_too_large())
+    }
+
+    /// Whether nothing answered as a Kubernetes API server: there was no connection, only silence, or only a load
+    /// balancer's 502, 503 or 504. A refusal, a TLS failure or a broken kubeconfig is no sign that a server is gone.
+    pub fn is_unanswered(&self) -> bool {
+        matches!(self, Self::Unreachable { .. })
+    }
+
     /// Whether the same request may succeed later, with nothing changed but the cluster's health or the credentials.
     pub fn may_pass(&self) -> bool {
         matches!(
-            self.reason(),
-            "CLUSTER_UNREACHABLE" | "CREDENTIALS_REJECTED" | "KUBECONFIG_UNUSABLE" | "NOT_KUBERNETES"
+            self.failure_code(),
+            Code::ClusterUnreachable | Code::CredentialsRejected | Code::KubeconfigUnusable | Code::NotKubernetes
         )
     }
 
-    /// A stable name for the cause.
+    /// The cause.
+    pub fn failure_code(&self) -> Code {
+        self.classify().1.clone()
+    }
+
+    /// The [cause](Self::failure_code) as a string.
     pub fn reason(&self) -> &'static str {
-        self.classify().1
+        self.classify().1.as_str()
     }
 
     /// What to do about it, where the message does not say.
     pub fn remedy(&self) -> &'static str {
-        match self.reason() {
-            "CLUSTER_UNREACHABLE" => "check the API server, its webhooks and the network",
-            "CREDENTIALS_REJECTED" => "renew the credentials in the kubeconfig",
-            "RIGHT_MISSING" => "grant that right to the kubeconfig's user",
+        match self.failure_code() {
+            Code::ClusterUnreachable => "check the API server, its webhooks and the network",
+            Code::CredentialsRejected => "renew the credentials in the kubeconfig",
+            Code::RightMissing => "grant that right to the kubeconfig's user",
             _ => "",
         }
     }
 
-    fn classify(&self) -> (Code, &'static str) {
+    fn classify(&self) -> (Grpc, &'static Code) {
         match self {
-            Self::UnknownCluster { .. } => (Code::NotFound, "CLUSTER_NOT_REGISTERED"),
-            Self::Kubeconfig { .. } => (Code::FailedPrecondition, "KUBECONFIG_UNUSABLE"),
-            Self::Unreachable { .. } | Self::LockExpired { .. } => (Code::Unavailable, "CLUSTER_UNREACHABLE"),
-            Self::Refused(refusal) if refusal.is_transient() => (Code::Unavailable, "CLUSTER_UNREACHABLE"),
-            Self::Refused(Refusal { code: 401, .. }) => (Code::FailedPrecondition, "CREDENTIALS_REJECTED"),
-            Self::Refused(_) if self.is_forbidden() => (Code::FailedPrecondition, "RIGHT_MISSING"),
-            Self::Refused(_) => (Code::FailedPrecondition, "REQUEST_REFUSED"),
-            Self::Garbled { .. } => (Code::FailedPrecondition, "NOT_KUBERNETES"),
-            Self::NoClusterApi { .. } => (Code::FailedPrecondition, "NO_CLUSTER_API"),
-            Self::UnknownNamespace { .. } => (Code::NotFound, "NAMESPACE_NOT_FOUND"),
-            Self::Record { .. } => (Code::DataLoss, "RECORD_UNREADABLE"),
-            Self::LockLost => (Code::Aborted, "LOCK_LOST"),
-            Self::Interrupted => (Code::Cancelled, "INTERRUPTED"),
+            Self::UnknownCluster { .. } => (Grpc::NotFound, &Code::ClusterNotRegistered),
+            Self::Kubeconfig { .. } => (Grpc::FailedPrecondition, &Code::KubeconfigUnusable),
+            Self::Unreachable { .. } | Self::LockExpired { .. } => (Grpc::Unavailable, &Code::ClusterUnreachable),
+            Self::Refused(refusal) if refusal.is_transient() => (Grpc::Unavailable, &Code::ClusterUnreachable),
+            Self::Refused(Refusal { code: 401, .. }) => (Grpc::FailedPrecondition, &Code::CredentialsRejected),
+            Self::Refused(_) if self.is_forbidden() => (Grpc::FailedPrecondition, &Code::RightMissing),
+            Self::Refused(_) => (Grpc::FailedPrecondition, &Code::RequestRefused),
+            Self::Garbled { .. } => (Grpc::FailedPrecondition, &Code::NotKubernetes),
+            Self::NoClusterApi { .. } => (Grpc::FailedPrecondition, &Code::NoClusterApi),
+            Self::UnknownNamespace { .. } => (Grpc::NotFound, &Code::NamespaceNotFound),
+            Self::Record { .. } => (Grpc::DataLoss, &Code::RecordUnreadable),
+            Self::LockLost => (Grpc::Aborted, &Code::LockLost),
+            Self::Interrupted => (Grpc::Cancelled, &Code::Interrupted),
         }
     }
 
@@ -199,10 +232,33 @@ impl Refusal {
         self.message.contains("denied the request")
     }
 
-    /// Throttling, timeouts and server faults. An unreachable webhook is a 500.
-    pub(crate) fn is_transient(&self) -> bool {
-        matches!(self.code, 408 | 429 | 500 | 502..=504)
+    pub(crate) fn is_conversion_failure(&self) -> bool {
+        is_transient(self.code) && self.message.contains("conversion webhook for")
     }
+
+    /// An unreachable webhook is a 500. So is an object that etcd will never take.
+    pub(crate) fn is_transient(&self) -> bool {
+        is_transient(self.code) && !self.is_too_large()
+    }
+
+    /// The API server passes on the errors of etcd and of its gRPC client as text, without a reason or details.
+    fn is_too_large(&self) -> bool {
+        match self.code {
+            413 => true,
+            422 => self.message.contains("metadata.annotations: Too long"),
+            500 => self.message.contains("request is too large") || self.message.contains("larger than max"),
+            _ => false,
+        }
+    }
+}
+
+/// Whether an HTTP status stands for throttling, a timeout or a server fault.
+pub(crate) fn is_transient(code: u16) -> bool {
+    matches!(code, 408 | 429 | 500 | 502..=504)
+}
+
+pub(crate) fn unusable(name: &str, problem: String) -> Error {
+    Error::Kubeconfig { cluster: name.into(), problem }
 }
 
 impl From<Error> for Status {
@@ -212,6 +268,6 @@ impl From<Error> for Status {
             "" => error.to_string(),
             remedy => format!("{error}; {remedy}"),
         };
-        status::error(code, reason, message, error.cluster().map(|name| ("cluster", name)).as_slice())
+        status::error(code, reason.as_str(), message, error.cluster().map(|name| ("cluster", name)).as_slice())
     }
 }

@@ -46,7 +46,8 @@ async fn within<I, T, E, F: Future<Output = Result<T, E>>>(
 ) -> Result<Vec<T>, E> {
     let mut waiting = inputs.into_iter().collect::<Vec<I>>().into_iter().enumerate();
     let mut running = FuturesUnordered::new();
-    let (mut results, mut failure) = (Vec::new(), None);
+    let mut results = Vec::new();
+    let mut failure = None;
     loop {
         while failure.is_none() && running.len() < bound(results.len()) {
             let Some((at, input)) = waiting.next() else { break };

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::kubeconfig::{connect_in_cluster, unusable};
+use crate::error::unusable;
+use crate::kubeconfig::connect_in_cluster;
 use crate::{DEFAULT_STATE_NAMESPACE, Error, KubeconfigSource, Registry};
 
 /// Which clusters a service may use. Flatten it into a binary's flags.
@@ -20,16 +21,19 @@ pub struct ClusterFlags {
     /// The state namespace is in the cluster that this process runs in; use its service account
     #[arg(long)]
     in_cluster: bool,
+    /// Also register the cluster that this process runs in, under this name and with its service account
+    #[arg(long, value_name = "NAME", requires = "in_cluster", value_parser = dns_label)]
+    in_cluster_name: Option<String>,
     /// Where --in-cluster finds the service account's token and ca.crt
     #[arg(long, value_name = "DIR", default_value = "/var/run/secrets/kubernetes.io/serviceaccount")]
     service_account_dir: String,
     /// The namespace for operation records, and for Secrets that register more clusters
-    #[arg(long, value_name = "NAMESPACE", default_value = DEFAULT_STATE_NAMESPACE, value_parser = namespace)]
+    #[arg(long, value_name = "NAMESPACE", default_value = DEFAULT_STATE_NAMESPACE, value_parser = dns_label)]
     pub state_namespace: String,
 }
 
 impl ClusterFlags {
-    /// Reads every kubeconfig, so that a bad one stops the service at start-up.
+    /// Reads every kubeconfig, so that a bad one stops the service at start-up. A plugin runs at its first use.
     pub async fn registry(&self) -> Result<Registry, Error> {
         let mut sources = BTreeMap::new();
         for (name, path) in &self.kubeconfig {
@@ -42,8 +46,16 @@ impl ClusterFlags {
                 sources.get_mut(name).ok_or_else(|| unusable(name, "it has --context but no --kubeconfig".into()));
             source?.context = Some(context.clone());
         }
-        let registry = Registry::new(sources);
-        for name in registry.given() {
+        if let Some(name) = self.in_cluster_name.as_ref().filter(|name| sources.contains_key(*name)) {
+            return Err(unusable(name, "both --kubeconfig and --in-cluster-name name it".into()));
+        }
+        // One identity provider that is down must not keep the service from its other clusters.
+        let checked = Vec::from_iter(sources.iter().filter(|(_, it)| !it.has_plugin()).map(|(name, _)| name.clone()));
+        let mut registry = Registry::new(sources);
+        if let Some(name) = &self.in_cluster_name {
+            registry = registry.with_given(connect_in_cluster(name, self.service_account_dir.as_ref()).await?);
+        }
+        for name in &checked {
             registry.connect(name).await?;
         }
         let home = match &self.state_cluster {
@@ -60,6 +72,6 @@ fn named(text: &str) -> Result<(String, String), &'static str> {
     parts.map(|(name, value)| (name.into(), value.into())).ok_or("write the cluster's name, '=', and the value")
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+fn dns_label(text: &str) -> Result<String, &'static str> {
     ferry_api::is_dns_label(text).then(|| text.into()).ok_or("use up to 63 of a-z, 0-9 and '-'")
 }

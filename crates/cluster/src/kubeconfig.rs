@@ -1,21 +1,13 @@
 //! From a kubeconfig to a connection, with errors that never quote the file.
 
-mod portable;
-
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use http::HeaderValue;
-use http::header::USER_AGENT;
-use kube::client::AuthError;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{Kubeconfig, KubeconfigError};
+use serde_json::json;
 
-pub(crate) use self::portable::Outline;
-pub use self::portable::PortableKubeconfig;
-use crate::retry::innermost;
+use crate::error::unusable;
+use crate::login::{Context, Login, Route};
 use crate::{Cluster, Error};
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Where the user's own kubeconfig is. Such a kubeconfig may run programs and read files.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,10 +21,15 @@ pub struct KubeconfigSource {
 impl KubeconfigSource {
     pub(crate) async fn connect(&self, name: &str) -> Result<Cluster, Error> {
         let kubeconfig = self.read().map_err(|problem| unusable(name, problem))?;
-        connect(name, kubeconfig, self.context.clone()).await
+        connect(name, &kubeconfig, self.context.as_deref(), environment).await
     }
 
-    fn read(&self) -> Result<Kubeconfig, String> {
+    pub(crate) fn has_plugin(&self) -> bool {
+        let context = self.read().and_then(|kubeconfig| Context::choose(&kubeconfig, self.context.as_deref()));
+        context.is_ok_and(|context| context.user.contains_key("exec"))
+    }
+
+    pub(crate) fn read(&self) -> Result<Kubeconfig, String> {
         let read = |path: &Path| {
             let read = Kubeconfig::read_from(path).map_err(|error| format!("{}: {}", path.display(), describe(&error)));
             // kubectl writes an empty one into a new file, and that must not win a merge.
@@ -64,100 +61,64 @@ pub(crate) async fn connect_untrusted(name: &str, text: &str) -> Result<Cluster,
             format!("it sets {field}, but a stored kubeconfig may not run programs or read files; inline them");
         return Err(unusable(name, problem));
     }
-    connect(name, kubeconfig, None).await
+    connect(name, &kubeconfig, None, environment).await
 }
 
-/// Connects as the service account whose `token` and `ca.crt` are in a directory. kube knows only the usual one.
+/// Connects as the service account whose `token` and `ca.crt` are in a directory.
 pub(crate) async fn connect_in_cluster(name: &str, account: &Path) -> Result<Cluster, Error> {
     let variable = |key| std::env::var(key).map_err(|_| unusable(name, format!("{key} is not set, as it is in a Pod")));
-    let (host, port) = (variable("KUBERNETES_SERVICE_HOST")?, variable("KUBERNETES_SERVICE_PORT")?);
+    let host = variable("KUBERNETES_SERVICE_HOST")?;
+    let port = variable("KUBERNETES_SERVICE_PORT")?;
     let host = if host.contains(':') { format!("[{host}]") } else { host };
     let authority = account.join("ca.crt");
-    let cluster = serde_json::json!({"server": format!("https://{host}:{port}"), "certificate-authority": authority});
-    let kubeconfig = serde_json::json!({
+    let cluster = json!({"server": format!("https://{host}:{port}"), "certificate-authority": authority});
+    let kubeconfig = json!({
         "current-context": name,
         "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
         "clusters": [{"name": name, "cluster": cluster}],
         "users": [{"name": name, "user": {"tokenFile": account.join("token")}}],
     });
     let kubeconfig = serde_json::from_value(kubeconfig).expect("this is a kubeconfig's shape");
-    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
-    let mut config = config.map_err(|error| unusable(name, format!("{}: {}", account.display(), describe(&error))))?;
     // A proxy in the environment is for other clusters and for object stores.
-    (config.proxy_url, config.root_cert_file) = (None, Some(authority));
-    build(name, config).await
+    connect(name, &kubeconfig, None, |_| None).await.map_err(|error| match error {
+        Error::Kubeconfig { problem, .. } => unusable(name, format!("{}: {problem}", account.display())),
+        other => other,
+    })
 }
 
-fn reaches_outside(kubeconfig: &Kubeconfig) -> Option<&'static str> {
+/// The first field that would run a program or read a file.
+pub(crate) fn reaches_outside(kubeconfig: &Kubeconfig) -> Option<&'static str> {
+    let names_a_file = |path: &Option<String>| path.as_ref().is_some_and(|path| !path.is_empty());
     let users = kubeconfig.auth_infos.iter().filter_map(|user| user.auth_info.as_ref()).flat_map(|user| {
         [
             ("exec", user.exec.is_some()),
             ("auth-provider", user.auth_provider.is_some()),
-            ("tokenFile", user.token_file.is_some()),
-            ("client-certificate", user.client_certificate.is_some()),
-            ("client-key", user.client_key.is_some()),
+            ("tokenFile", names_a_file(&user.token_file)),
+            ("client-certificate", names_a_file(&user.client_certificate)),
+            ("client-key", names_a_file(&user.client_key)),
         ]
     });
     let clusters = kubeconfig.clusters.iter().filter_map(|cluster| cluster.cluster.as_ref());
-    let authorities = clusters.map(|cluster| ("certificate-authority", cluster.certificate_authority.is_some()));
+    let authorities = clusters.map(|cluster| ("certificate-authority", names_a_file(&cluster.certificate_authority)));
     users.chain(authorities).find_map(|(field, is_set)| is_set.then_some(field))
 }
 
-async fn connect(name: &str, kubeconfig: Kubeconfig, context: Option<String>) -> Result<Cluster, Error> {
-    let contexts: Vec<String> = kubeconfig.contexts.iter().map(|context| context.name.clone()).collect();
-    let options = KubeConfigOptions { context, ..Default::default() };
-    let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.map_err(|error| {
-        let problem = match error {
-            _ if contexts.is_empty() => "it defines no context; check that the file is a kubeconfig".into(),
-            KubeconfigError::CurrentContextNotSet => format!("it has no current context; choose one of {contexts:?}"),
-            KubeconfigError::LoadContext(wanted) => format!("it has no context {wanted:?}; choose one of {contexts:?}"),
-            error => describe(&error),
-        };
-        unusable(name, problem)
-    })?;
-    build(name, config).await
+async fn connect(
+    name: &str,
+    kubeconfig: &Kubeconfig,
+    context: Option<&str>,
+    variable: fn(&str) -> Option<String>,
+) -> Result<Cluster, Error> {
+    let log_in = async {
+        let context = Context::choose(kubeconfig, context)?;
+        let route = Route::of(&context, variable)?;
+        Login::open(context, route).await
+    };
+    Ok(Cluster::new(name, log_in.await.map_err(|problem| unusable(name, problem))?))
 }
 
-async fn build(name: &str, mut config: kube::Config) -> Result<Cluster, Error> {
-    crate::set_up_tls();
-    config.default_retry = false;
-    config.connect_timeout = Some(CONNECT_TIMEOUT);
-    config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("ferry/", env!("CARGO_PKG_VERSION")))));
-    let url = &config.cluster_url;
-    let (Some("http" | "https"), Some(host)) = (url.scheme_str(), url.host()) else {
-        return Err(unusable(name, "its server is not a URL such as https://host:6443".into()));
-    };
-    let server = url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"));
-    // kubectl trims a token file, and kube does not. One that a kubelet rotates has nothing to trim.
-    let token = config.auth_info.token_file.as_ref().and_then(|path| std::fs::read_to_string(path).ok());
-    if let Some(token) = token.filter(|token| token.trim() != token) {
-        (config.auth_info.token, config.auth_info.token_file) = (Some(token.trim().into()), None);
-    }
-    let plugin = config.auth_info.exec.as_ref().and_then(|exec| exec.command.clone()).unwrap_or_default();
-    // Building a client runs exec plugins, and blocks on them.
-    let client =
-        tokio::task::spawn_blocking(|| kube::Client::try_from(config)).await.map_err(|_| Error::Interrupted)?;
-    match client {
-        Ok(client) => Ok(Cluster::new(name, &server, client)),
-        Err(kube::Error::Auth(AuthError::AuthExecStart(cause))) => {
-            Err(unusable(name, format!("its exec plugin {plugin} cannot be run: {cause}; install it, and check PATH")))
-        }
-        Err(kube::Error::Auth(error)) => Err(login(name, &error)),
-        Err(error) => Err(unusable(name, format!("its certificates or proxy cannot be used: {}", innermost(&error)))),
-    }
-}
-
-/// A plugin's output may hold a token, so it is left out.
-pub(crate) fn login(name: &str, error: &AuthError) -> Error {
-    let problem = match error {
-        AuthError::AuthExecRun { out, .. } => {
-            format!("its exec plugin failed ({}); run it by hand to see why", out.status)
-        }
-        AuthError::AuthExecParse(_) | AuthError::AuthExec(_) => "its exec plugin gave no usable credential".into(),
-        AuthError::InvalidBearerToken(_) => "its token holds a line break or another control character".into(),
-        error => error.to_string(),
-    };
-    unusable(name, problem)
+fn environment(variable: &str) -> Option<String> {
+    std::env::var(variable).ok()
 }
 
 fn describe(error: &KubeconfigError) -> String {
@@ -169,10 +130,6 @@ fn describe(error: &KubeconfigError) -> String {
         },
         error => error.to_string(),
     }
-}
-
-pub(crate) fn unusable(name: &str, problem: String) -> Error {
-    Error::Kubeconfig { cluster: name.into(), problem }
 }
 
 #[cfg(test)]

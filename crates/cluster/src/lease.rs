@@ -20,7 +20,7 @@ const DECISION: &str = "ferry.dev/decision";
 
 /// Who takes a Lease, and for what.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Terms {
+pub struct LeaseHolder {
     /// The operation's id.
     pub operation: String,
     /// The cluster that holds the operation's record, in words for an operator.
@@ -86,8 +86,8 @@ impl Lease {
     }
 
     /// Creates a namespace's Lease. If it has one already, that is returned: check its holder.
-    pub async fn create(cluster: &Cluster, namespace: &str, terms: &Terms) -> Result<Self, Error> {
-        let mut body = claim(terms);
+    pub async fn create(cluster: &Cluster, namespace: &str, holder: &LeaseHolder) -> Result<Self, Error> {
+        let mut body = claim(holder);
         body["metadata"]["labels"][LABEL] = "".into();
         Self::create_as(cluster, &Self::kind().key(namespace, NAME), body).await
     }
@@ -106,32 +106,32 @@ impl Lease {
     }
 
     /// Takes the Lease from a holder that is known to be dead or done. A decision lasts as long as its operation.
-    pub async fn take(&self, cluster: &Cluster, terms: &Terms) -> Result<Self, Error> {
-        let mut patch = claim(terms);
-        if self.operation() != terms.operation {
+    pub async fn take(&self, cluster: &Cluster, holder: &LeaseHolder) -> Result<Self, Error> {
+        let mut patch = claim(holder);
+        if self.operation() != holder.operation {
             patch["metadata"]["annotations"][DECISION] = Value::Null;
         }
         let untouched = |lease: &Self| lease.heartbeat() == self.heartbeat();
-        self.change(cluster, terms, |lease| untouched(lease).then(|| patch.clone())).await
+        self.change(cluster, holder, |lease| untouched(lease).then(|| patch.clone())).await
     }
 
     /// Shows that the holder is alive.
-    pub async fn renew(&self, cluster: &Cluster, terms: &Terms) -> Result<Self, Error> {
-        self.change(cluster, terms, |lease| lease.is_held_by(terms).then(|| json!({"spec": {"renewTime": now()}})))
+    pub async fn renew(&self, cluster: &Cluster, holder: &LeaseHolder) -> Result<Self, Error> {
+        self.change(cluster, holder, |lease| lease.is_held_by(holder).then(|| json!({"spec": {"renewTime": now()}})))
             .await
     }
 
     /// Records a decision unless a final one stands. The result holds the one that counts.
-    pub async fn decide(&self, cluster: &Cluster, terms: &Terms, decision: Decision) -> Result<Self, Error> {
+    pub async fn decide(&self, cluster: &Cluster, holder: &LeaseHolder, decision: Decision) -> Result<Self, Error> {
         let patch = json!({"metadata": {"annotations": {DECISION: decision.name()}}});
-        let open = |lease: &Self| lease.decision().is_none_or(|standing| standing == Decision::Prepared);
-        self.change(cluster, terms, |lease| (lease.is_held_by(terms) && open(lease)).then(|| patch.clone())).await
+        let open = |lease: &Self| lease.decision().is_none_or(|recorded| recorded == Decision::Prepared);
+        self.change(cluster, holder, |lease| (lease.is_held_by(holder) && open(lease)).then(|| patch.clone())).await
     }
 
     /// Removes the Lease if it still belongs to this holder.
-    pub async fn release(&self, cluster: &Cluster, terms: &Terms) -> Result<(), Error> {
+    pub async fn release(&self, cluster: &Cluster, holder: &LeaseHolder) -> Result<(), Error> {
         let mut current = Some(self.clone());
-        while let Some(lease) = current.filter(|lease| lease.is_held_by(terms)) {
+        while let Some(lease) = current.filter(|lease| lease.is_held_by(holder)) {
             match cluster.delete(&lease.0, Deletion::IfUnchanged).await {
                 Err(error) if error.is_conflict() && !error.is_denied() => {}
                 deleted => return deleted.map(drop),
@@ -168,8 +168,8 @@ impl Lease {
     }
 
     /// Whether this run holds it.
-    pub fn is_held_by(&self, terms: &Terms) -> bool {
-        self.0.value()["spec"]["holderIdentity"] == terms.holder
+    pub fn is_held_by(&self, holder: &LeaseHolder) -> bool {
+        self.0.value()["spec"]["holderIdentity"] == holder.holder
     }
 
     /// A value that changes with every renewal. Compare two of them; never compare clocks.
@@ -180,24 +180,24 @@ impl Lease {
     async fn change(
         &self,
         cluster: &Cluster,
-        terms: &Terms,
+        holder: &LeaseHolder,
         patch: impl Fn(&Self) -> Option<Value>,
     ) -> Result<Self, Error> {
         let edited = cluster.edit(&self.0, Guard::Strict, |object| patch(&Self(object.clone()))).await?;
-        edited.map(Self).filter(|lease| lease.is_held_by(terms)).ok_or(Error::LockLost)
+        edited.map(Self).filter(|lease| lease.is_held_by(holder)).ok_or(Error::LockLost)
     }
 }
 
-pub(crate) fn claim(terms: &Terms) -> Value {
+pub(crate) fn claim(holder: &LeaseHolder) -> Value {
     json!({
         "metadata": {"annotations": {
-            OPERATION: terms.operation,
-            RECORD_CLUSTER: terms.record_cluster,
-            RECORD_NAMESPACE: terms.record_namespace,
+            OPERATION: holder.operation,
+            RECORD_CLUSTER: holder.record_cluster,
+            RECORD_NAMESPACE: holder.record_namespace,
         }},
         "spec": {
-            "holderIdentity": terms.holder,
-            "leaseDurationSeconds": terms.duration.as_secs().max(1),
+            "holderIdentity": holder.holder,
+            "leaseDurationSeconds": holder.duration.as_secs().max(1),
             "acquireTime": now(),
             "renewTime": now(),
         },

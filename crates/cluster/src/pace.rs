@@ -45,7 +45,8 @@ impl Pace {
     pub fn note_overload(&mut self, sent: Instant, now: Instant) {
         // Requests that were under way at the last cut tell of the window before it.
         if self.last_cut.is_none_or(|cut| sent > cut) {
-            (self.ceiling, self.last_cut) = ((self.wanted().min(self.ceiling) / 2.0).max(1.0), Some(now));
+            self.ceiling = (self.wanted().min(self.ceiling) / 2.0).max(1.0);
+            self.last_cut = Some(now);
         }
     }
 
@@ -78,7 +79,8 @@ mod tests {
 
     #[test]
     fn refusals_halve_it_once_a_round_trip_down_to_one_and_replies_bring_it_back() {
-        let (mut pace, start) = (after_replies(1, 300), Instant::now());
+        let mut pace = after_replies(1, 300);
+        let start = Instant::now();
         (0..10).for_each(|_| pace.note_overload(start, start + MILLISECOND));
         assert_eq!(pace.window(1000), 24);
         (2..20).for_each(|round| pace.note_overload(start + 2 * round * MILLISECOND, start + 2 * round * MILLISECOND));

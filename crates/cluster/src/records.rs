@@ -1,8 +1,8 @@
 //! Records that outlive a process, kept in ConfigMaps.
 //!
-//! A record is a head and a body. The head has a small summary and names the process that holds the record. The body
-//! is compressed; it lies in the head while it is small, and otherwise in parts that are written before the head
-//! points to them. So every change is one guarded write to the head.
+//! A record is a header and a body. The header has a small summary and names the process that holds the record. The body
+//! is compressed; it lies in the header while it is small, and otherwise in parts that are written before the header
+//! points to them. So every change is one guarded write to the header.
 
 use std::io::{Read, Write};
 use std::time::Duration;
@@ -22,7 +22,7 @@ const SORT: &str = "ferry.dev/record";
 const FINISHED: &str = "ferry.dev/finished";
 const PART_OF: &str = "ferry.dev/part-of";
 const CANCEL: &str = "ferry.dev/cancel";
-/// Every heartbeat makes etcd write the whole head again.
+/// Every heartbeat makes etcd write the whole header again.
 const LARGEST_INLINE_BODY: usize = 32 << 10;
 /// A ConfigMap holds 1 MiB.
 const PART_BYTES: usize = 900 << 10;
@@ -37,9 +37,9 @@ pub struct Records {
     sort: &'static str,
 }
 
-/// One version of a record's head.
+/// One version of a record's header.
 #[derive(Clone, Debug)]
-pub struct Head {
+pub struct RecordHeader {
     object: Object,
     data: Value,
 }
@@ -54,12 +54,12 @@ pub struct Revision<'a> {
     /// `None` keeps the body that is there.
     pub body: Option<&'a [u8]>,
     /// Whether the holder goes on.
-    pub standing: Standing,
+    pub standing: RecordState,
 }
 
 /// Whether a record is in use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum RecordState {
     /// Its holder is at work.
     Held,
     /// Its holder has stopped writing, and another may take it at once.
@@ -68,7 +68,7 @@ pub enum Standing {
     Finished,
 }
 
-impl Head {
+impl RecordHeader {
     fn new(object: Object) -> Self {
         Self { data: object.value()["data"].take(), object }
     }
@@ -93,11 +93,11 @@ impl Head {
     }
 
     /// Whether it is in use.
-    pub fn standing(&self) -> Standing {
+    pub fn standing(&self) -> RecordState {
         match (self.object.meta().labels.contains_key(FINISHED), self.text("released")) {
-            (true, _) => Standing::Finished,
-            (false, "") => Standing::Held,
-            (false, _) => Standing::Released,
+            (true, _) => RecordState::Finished,
+            (false, "") => RecordState::Held,
+            (false, _) => RecordState::Released,
         }
     }
 
@@ -143,83 +143,88 @@ impl Records {
         Self { cluster, ..self.clone() }
     }
 
-    /// One record's head.
-    pub async fn get(&self, id: &str) -> Result<Option<Head>, Error> {
-        Ok(self.config_map(&self.name(id)).await?.map(Head::new))
+    /// One record's header.
+    pub async fn get(&self, id: &str) -> Result<Option<RecordHeader>, Error> {
+        Ok(self.config_map(&self.name(id)).await?.map(RecordHeader::new))
     }
 
-    /// Every record's head.
-    pub async fn list(&self) -> Result<Vec<Head>, Error> {
+    /// Every record's header.
+    pub async fn list(&self) -> Result<Vec<RecordHeader>, Error> {
         self.select(&format!("{SORT}={}", self.sort)).await
     }
 
-    /// The heads of the records that are not finished.
-    pub async fn list_unfinished(&self) -> Result<Vec<Head>, Error> {
+    /// The headers of the records that are not finished.
+    pub async fn list_unfinished(&self) -> Result<Vec<RecordHeader>, Error> {
         self.select(&format!("{SORT}={},!{FINISHED}", self.sort)).await
     }
 
     /// Creates a record with a small body, and the namespace if need be. If the id is taken, that record is
     /// returned: check its holder.
-    pub async fn create(&self, id: &str, holder: &str, revision: Revision<'_>) -> Result<Head, Error> {
+    pub async fn create(&self, id: &str, holder: &str, revision: Revision<'_>) -> Result<RecordHeader, Error> {
         self.cluster.ensure_namespace(&self.namespace).await?;
-        let mut head = head_patch(holder, revision);
-        head["metadata"]["labels"][SORT] = self.sort.into();
-        head["binaryData"]["body"] = BASE64_STANDARD.encode(compress(revision.body.unwrap_or_default())).into();
-        self.put(&self.name(id), head).await.map(Head::new)
+        let mut header = header_patch(holder, revision);
+        header["metadata"]["labels"][SORT] = self.sort.into();
+        header["binaryData"]["body"] = BASE64_STANDARD.encode(compress(revision.body.unwrap_or_default())).into();
+        self.put(&self.name(id), header).await.map(RecordHeader::new)
     }
 
-    /// Takes a record from a holder that is dead or has released it. Fails if a holder has written since `head`.
-    pub async fn take(&self, head: &Head, holder: &str) -> Result<Head, Error> {
+    /// Takes a record from a holder that is dead or has released it. Fails if a holder has written since `header`.
+    pub async fn take(&self, header: &RecordHeader, holder: &str) -> Result<RecordHeader, Error> {
         let patch = json!({"data": {"holder": holder, "heartbeat": now(), "released": null}});
-        self.change(head, holder, patch, |current| current.heartbeat() == head.heartbeat()).await
+        self.change(header, holder, patch, |current| current.heartbeat() == header.heartbeat()).await
     }
 
     /// Writes to a record, if the holder still holds it.
-    pub async fn update(&self, head: &Head, holder: &str, revision: Revision<'_>) -> Result<Head, Error> {
-        let mut patch = head_patch(holder, revision);
+    pub async fn update(
+        &self,
+        header: &RecordHeader,
+        holder: &str,
+        revision: Revision<'_>,
+    ) -> Result<RecordHeader, Error> {
+        let mut patch = header_patch(holder, revision);
         if let Some(body) = revision.body.map(compress) {
             let inline = body.len() <= LARGEST_INLINE_BODY;
             patch["binaryData"]["body"] = inline.then(|| BASE64_STANDARD.encode(&body)).into();
-            patch["data"]["parts"] = if inline { Value::Null } else { self.put_parts(head, &body).await?.into() };
+            patch["data"]["parts"] = if inline { Value::Null } else { self.put_parts(header, &body).await?.into() };
         }
-        let updated = self.change(head, holder, patch, |current| current.holder() == holder).await?;
-        if head.text("parts") != updated.text("parts") {
-            self.delete_parts(&updated, |name| head.parts().any(|old| old == name)).await?;
+        let updated = self.change(header, holder, patch, |current| current.holder() == holder).await?;
+        if header.text("parts") != updated.text("parts") {
+            self.delete_parts(&updated, |name| header.parts().any(|old| old == name)).await?;
         }
         Ok(updated)
     }
 
     /// Asks whoever holds a record, now or later, to cancel.
-    pub async fn request_cancel(&self, head: &Head) -> Result<(), Error> {
-        self.cluster.patch(&head.object, &json!({"metadata": {"annotations": {CANCEL: ""}}})).await.map(drop)
+    pub async fn request_cancel(&self, header: &RecordHeader) -> Result<(), Error> {
+        self.cluster.patch(&header.object, &json!({"metadata": {"annotations": {CANCEL: ""}}})).await.map(drop)
     }
 
-    /// The body that a head points to, or `None` if a later write has replaced it.
-    pub async fn body(&self, head: &Head) -> Result<Option<Vec<u8>>, Error> {
+    /// The body that a header points to, or `None` if a later write has replaced it.
+    pub async fn body(&self, header: &RecordHeader) -> Result<Option<Vec<u8>>, Error> {
         let bytes_of = |object: &Object| {
             let decoded = BASE64_STANDARD.decode(object.value()["binaryData"]["body"].as_str().unwrap_or_default());
-            decoded.map_err(|error| head.unreadable(error))
+            decoded.map_err(|error| header.unreadable(error))
         };
-        let mut compressed = bytes_of(&head.object)?;
-        for name in head.parts() {
+        let mut compressed = bytes_of(&header.object)?;
+        for name in header.parts() {
             let Some(part) = self.config_map(name).await? else { return Ok(None) };
             compressed.extend(bytes_of(&part)?);
         }
         let mut body = Vec::new();
         let mut reader = GzDecoder::new(compressed.as_slice()).take(LARGEST_BODY);
-        reader.read_to_end(&mut body).map_err(|error| head.unreadable(error))?;
+        reader.read_to_end(&mut body).map_err(|error| header.unreadable(error))?;
         Ok(Some(body))
     }
 
     /// Deletes the records that finished longer ago than `age`.
     pub async fn expire(&self, age: Duration) -> Result<(), Error> {
-        let is_old = |head: &Head| {
-            let finished = head.heartbeat().parse::<jiff::Timestamp>();
+        let is_old = |header: &RecordHeader| {
+            let finished = header.heartbeat().parse::<jiff::Timestamp>();
             finished
                 .is_ok_and(|finished| finished.duration_until(jiff::Timestamp::now()).as_secs_f64() > age.as_secs_f64())
         };
-        for head in self.select(&format!("{SORT}={},{FINISHED}", self.sort)).await?.into_iter().filter(is_old) {
-            self.cluster.delete(&head.object, Deletion::Regardless).await?;
+        for header in self.select(&format!("{SORT}={},{FINISHED}", self.sort)).await?.into_iter().filter(is_old) {
+            self.cluster.delete(&header.object, Deletion::Regardless).await?;
         }
         Ok(())
     }
@@ -232,21 +237,21 @@ impl Records {
         self.cluster.get(&Kind::config_map(), &Kind::config_map().key(&self.namespace, name)).await
     }
 
-    async fn select(&self, labels: &str) -> Result<Vec<Head>, Error> {
+    async fn select(&self, labels: &str) -> Result<Vec<RecordHeader>, Error> {
         let listing = Listing { labels, ..Listing::whole(&self.namespace) };
-        self.cluster.list(&Kind::config_map(), listing, |object| Some(Head::new(object))).await
+        self.cluster.list(&Kind::config_map(), listing, |object| Some(RecordHeader::new(object))).await
     }
 
     async fn change(
         &self,
-        head: &Head,
+        header: &RecordHeader,
         holder: &str,
         patch: Value,
-        may: impl Fn(&Head) -> bool,
-    ) -> Result<Head, Error> {
-        let change = |object: &Object| may(&Head::new(object.clone())).then(|| patch.clone());
-        let edited = self.cluster.edit(&head.object, Guard::Strict, change).await?;
-        edited.map(Head::new).filter(|head| head.holder() == holder).ok_or(Error::LockLost)
+        may: impl Fn(&RecordHeader) -> bool,
+    ) -> Result<RecordHeader, Error> {
+        let change = |object: &Object| may(&RecordHeader::new(object.clone())).then(|| patch.clone());
+        let edited = self.cluster.edit(&header.object, Guard::Strict, change).await?;
+        edited.map(RecordHeader::new).filter(|header| header.holder() == holder).ok_or(Error::LockLost)
     }
 
     async fn put(&self, name: &str, mut body: Value) -> Result<Object, Error> {
@@ -258,15 +263,16 @@ impl Records {
         }
     }
 
-    /// The head owns its parts, so the garbage collector removes those that a crash or an expiry leaves.
-    async fn put_parts(&self, head: &Head, body: &[u8]) -> Result<String, Error> {
-        let (owner, generation) = (&head.object.key().name, fastrand::u32(..));
+    /// The header owns its parts, so the garbage collector removes those that a crash or an expiry leaves.
+    async fn put_parts(&self, header: &RecordHeader, body: &[u8]) -> Result<String, Error> {
+        let owner = &header.object.key().name;
+        let generation = fastrand::u32(..);
         let mut names = Vec::new();
         for (index, bytes) in body.chunks(PART_BYTES).enumerate() {
             let name = format!("{owner}-{generation:08x}-{index}");
             let metadata = json!({
-                "labels": {PART_OF: head.object.uid()},
-                "ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": owner, "uid": head.object.uid()}],
+                "labels": {PART_OF: header.object.uid()},
+                "ownerReferences": [{"apiVersion": "v1", "kind": "ConfigMap", "name": owner, "uid": header.object.uid()}],
             });
             self.put(&name, json!({"metadata": metadata, "binaryData": {"body": BASE64_STANDARD.encode(bytes)}}))
                 .await?;
@@ -275,8 +281,8 @@ impl Records {
         Ok(names.join(" "))
     }
 
-    async fn delete_parts(&self, head: &Head, is_obsolete: impl Fn(&str) -> bool) -> Result<(), Error> {
-        let labels = format!("{PART_OF}={}", head.object.uid());
+    async fn delete_parts(&self, header: &RecordHeader, is_obsolete: impl Fn(&str) -> bool) -> Result<(), Error> {
+        let labels = format!("{PART_OF}={}", header.object.uid());
         let listing = Listing { labels: &labels, ..Listing::metadata(&self.namespace) };
         let keep = |part: Object| is_obsolete(&part.key().name).then_some(part);
         for part in self.cluster.list(&Kind::config_map(), listing, keep).await? {
@@ -286,13 +292,13 @@ impl Records {
     }
 }
 
-fn head_patch(holder: &str, revision: Revision<'_>) -> Value {
+fn header_patch(holder: &str, revision: Revision<'_>) -> Value {
     let data = json!({"format": revision.format.to_string(), "summary": revision.summary, "holder": holder, "heartbeat": now()});
     let mut patch = json!({"data": data});
     match revision.standing {
-        Standing::Held => {}
-        Standing::Released => patch["data"]["released"] = "true".into(),
-        Standing::Finished => patch["metadata"]["labels"][FINISHED] = "true".into(),
+        RecordState::Held => {}
+        RecordState::Released => patch["data"]["released"] = "true".into(),
+        RecordState::Finished => patch["metadata"]["labels"][FINISHED] = "true".into(),
     }
     patch
 }

@@ -27,6 +27,7 @@ impl Redaction {
         if !key.is_secret() {
             return Self::Nothing;
         }
+        #[expect(deprecated, reason = "another program may still pass an outline")]
         let stored = stored.filter(|it| !it.is_outline()).cloned();
         Self::Secret { stored, sent: [sent["data"].clone(), sent["stringData"].clone()] }
     }

@@ -6,7 +6,7 @@ use ferry_graph::{Kind, Object};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::kubeconfig::Outline;
+use crate::portable::Summary;
 use crate::{Cluster, Deletion, Error, Listing, MANAGER, PortableKubeconfig};
 
 /// Cluster API names its kubeconfig Secrets `<cluster>-kubeconfig`, so a copy of one works as it is.
@@ -65,7 +65,7 @@ impl Registration {
     }
 
     fn of(object: Object) -> Option<Self> {
-        let Outline { server, problem } = Outline::of(&kubeconfig_in(&object)?)?;
+        let Summary { server, problem } = Summary::of(&kubeconfig_in(&object)?)?;
         let secret = object.key().name.clone();
         Some(Self { name: secret.strip_suffix(SUFFIX).unwrap_or(&secret).into(), secret, server, problem, object })
     }
@@ -102,7 +102,8 @@ impl Registrations {
 
     /// Registers a cluster. It fails if another writer has taken the name.
     pub async fn add(&self, kubeconfig: &PortableKubeconfig) -> Result<(), RegistrationError> {
-        let (kind, name) = (Kind::secret(), kubeconfig.name());
+        let kind = Kind::secret();
+        let name = kubeconfig.name();
         let secret = json!({"metadata": {"name": name}, "data": {"value": BASE64_STANDARD.encode(kubeconfig.text())}});
         match self.home.create(&kind, &kind.key(&self.namespace, name), &secret, MANAGER).await {
             Err(error) if error.is_not_found() => {

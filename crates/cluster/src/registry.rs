@@ -6,7 +6,8 @@ use std::sync::Arc;
 use ferry_graph::Object;
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::kubeconfig::{connect_untrusted, unusable};
+use crate::error::unusable;
+use crate::kubeconfig::connect_untrusted;
 use crate::registrations::{kubeconfig_in, secret_for};
 use crate::{Cluster, Error, KubeconfigSource};
 
@@ -40,6 +41,13 @@ impl Registry {
     pub fn with_home(self, cluster: Cluster, namespace: &str) -> Self {
         let home = Home { cluster, namespace: namespace.into(), connections: Mutex::default() };
         Self { home: Some(Arc::new(home)), ..self }
+    }
+
+    /// Adds a connection that needs no kubeconfig.
+    pub(crate) fn with_given(mut self, cluster: Cluster) -> Self {
+        let name = cluster.name().to_owned();
+        Arc::make_mut(&mut self.given).insert(name, (KubeconfigSource::default(), cluster.into()));
+        self
     }
 
     /// The cluster that the service runs in, if it was told of one.

@@ -6,8 +6,8 @@ use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::call::Call;
 use crate::redaction::Redaction;
-use crate::retry::Call;
 use crate::{Cluster, Error};
 
 /// A user, as Kubernetes knows one.

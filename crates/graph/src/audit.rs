@@ -1,22 +1,15 @@
-//! Finds what a move would drop or break, so that nothing is lost in silence.
+//! Finds what a move would break in the objects that it takes.
 
 use crate::links::Links;
 use crate::object::group_of;
-use crate::{CLUSTERCTL_LABEL, Facts, Fate, Finding, Key, Kind, OwnerRef, Reason, Scope};
+use crate::rules::Relation;
+use crate::{Code, Facts, Fate, Finding, Key, Kind, OwnerRef, Reason, Scope};
 
 pub(crate) fn audit(links: &Links<'_>, reasons: &[Reason], fates: &[Fate], scope: &Scope) -> Vec<Finding> {
-    let mut needed_by = vec![None; fates.len()];
-    for node in (0..fates.len()).filter(|&node| fates[node] != Fate::LeftBehind) {
-        links.needs(node).for_each(|needed| needed_by[needed] = Some(node));
-    }
     let audit = Audit { links, reasons, fates, scope };
     let mut findings: Vec<Finding> = audit.unmatched_includes().collect();
-    for (node, object) in links.facts.iter().enumerate() {
-        let found = match fates[node] {
-            Fate::LeftBehind => audit.left_behind(node, needed_by[node]).into_iter().collect(),
-            fate => audit.selected(object, fate),
-        };
-        findings.extend(found.into_iter().map(|finding| finding.about(&object.key)));
+    for node in (0..fates.len()).filter(|&node| audit.is_selected(node)) {
+        findings.extend(audit.selected(node).into_iter().map(|finding| finding.about(&links.facts[node].key)));
     }
     findings.dedup();
     findings
@@ -42,62 +35,98 @@ impl Audit<'_> {
         patterns
             .filter(move |pattern| !facts.clone().any(|object| pattern.covers(&object.key, &object.kind.plural)))
             .map(|pattern| {
-                Finding::blocker("INCLUDE_NOT_FOUND", format!("no object matches {pattern}"), "correct --include")
+                let remedy = "correct --include; for an object in another namespace, write KIND/NAMESPACE/NAME";
+                Finding::blocker(Code::IncludeNotFound, format!("no object matches {pattern}"), remedy)
             })
     }
 
-    fn selected(&self, object: &Facts, fate: Fate) -> Vec<Finding> {
+    fn selected(&self, node: usize) -> Vec<Finding> {
+        let object = &self.links.facts[node];
+        let fate = self.fates[node];
         let mut findings: Vec<Finding> =
             object.owners.iter().filter_map(|owner| self.foreign_owner(object, owner)).collect();
         if object.terminating {
             findings.push(Finding::blocker(
-                "TERMINATING",
+                Code::Terminating,
                 "it is being deleted, and a copy would bring it back to life",
                 "wait until it is gone",
             ));
         }
         if let Some(tool) = object.applied_by.filter(|_| fate == Fate::Moved) {
             let finding = Finding::blocker(
-                "GITOPS_MANAGED",
+                Code::GitopsManaged,
                 format!("{tool} manages it, and would create it again on the source"),
                 format!("stop {tool} from syncing it on the source, then pass --accept-gitops"),
             );
             findings.push(if self.scope.accept_gitops { finding.lenient() } else { finding });
         }
-        findings.extend(object.mentions.iter().filter(|key| self.stays(key)).map(|key| {
+        if fate == Fate::Copied && !self.scope.everything {
+            findings.extend(self.on_both_sides(node));
+        }
+        if fate == Fate::Moved && !self.scope.everything {
+            findings.extend(self.taken_from_its_holder(object));
+        }
+        findings.extend(object.mentions.iter().filter_map(|key| self.staying(key)).map(|key| {
             Finding::warning(
-                "NAMED_OBJECT_STAYS",
+                Code::NamedObjectStays,
                 format!("its spec names {key}, which is not selected"),
-                format!("pass --include {}, or create it on the target", pattern_for(key)),
+                format!("pass --include {}, or create it on the target", key.pattern()),
             )
         }));
         let holders = object.uids_in_spec.iter().filter_map(|uid| self.links.with_uid(uid));
         findings.extend(holders.filter(|&holder| self.is_selected(holder)).map(|holder| {
             Finding::warning(
-                "UID_IN_SPEC",
+                Code::UidInSpec,
                 format!(
                     "its spec holds the UID of {}, which gets a new one on the target",
                     self.links.facts[holder].key
                 ),
-                "check whether its provider relies on that UID; the summary maps old UIDs to new",
+                "check whether its provider relies on that UID; with `-o json`, summary.uids has the new one",
             )
         }));
         findings
     }
 
-    fn stays(&self, mentioned: &Key) -> bool {
+    /// What speaks against having an object run on the source and on the target.
+    fn on_both_sides(&self, node: usize) -> Option<Finding> {
+        let object = &self.links.facts[node];
+        if let Some(things) = &object.hands_out {
+            let message = format!("it is copied and stays on the source too, so both could hand out the same {things}");
+            return Some(Finding::warning(Code::PoolCopied, message, "afterwards, pause or delete one of the two"));
+        }
+        let holder = self.links.holders(node).find(|&holder| self.fates[holder] == Fate::Moved)?;
+        let namespace = &object.key.namespace;
+        let message = format!("it belongs to {}, but would stay on the source too", self.links.facts[holder].key);
+        if namespace.is_empty() {
+            return Some(Finding::warning(Code::ManagedTwice, message, "afterwards, stop the source from managing it"));
+        }
+        let remedy = format!("two controllers would manage it; add --namespace {namespace}");
+        self.is_outside(&object.key).then(|| Finding::blocker(Code::ManagedTwice, message, remedy))
+    }
+
+    /// A namespace of hosts must not leave without the machines that run on them.
+    fn taken_from_its_holder(&self, object: &Facts) -> Option<Finding> {
+        let holder = object.named_as(Relation::BelongsTo).find(|key| self.is_outside(key))?;
+        let message = format!("it belongs to {holder}, which stays on the source");
+        Some(Finding::blocker(Code::ClustersParted, message, format!("add --namespace {}", holder.namespace)))
+    }
+
+    fn is_outside(&self, key: &Key) -> bool {
+        !key.namespace.is_empty() && !self.scope.namespaces.contains(&key.namespace)
+    }
+
+    /// The real name of a mentioned object, if it stays. The mention does not say whether it is cluster-scoped.
+    fn staying<'a>(&'a self, mentioned: &'a Key) -> Option<&'a Key> {
         match self.links.named(mentioned) {
-            Some(node) => !self.is_selected(node),
-            // Other namespaces were not read, so the Secret may well be there.
-            None => {
-                let namespace = &mentioned.namespace;
-                mentioned.is_secret() && !namespace.is_empty() && !self.scope.namespaces.contains(namespace)
-            }
+            Some(node) => (!self.is_selected(node)).then(|| &self.links.facts[node].key),
+            // Other namespaces may not have been read, so the Secret may well be there.
+            None => (mentioned.is_secret() && self.is_outside(mentioned)).then_some(mentioned),
         }
     }
 
     fn foreign_owner(&self, object: &Facts, owner: &OwnerRef) -> Option<Finding> {
-        let (key, plural) = match self.links.with_uid(&owner.uid) {
+        let known = self.links.with_uid(&owner.uid);
+        let (key, plural) = match known {
             // An object that Clusters share gets each of them as an owner when that one arrives.
             Some(node) if self.is_selected(node) || self.reasons[node] == Reason::NotChosen => return None,
             Some(node) => (self.links.facts[node].key.clone(), self.links.facts[node].kind.plural.clone()),
@@ -107,46 +136,22 @@ impl Audit<'_> {
             ),
         };
         if self.scope.drop_owners.iter().any(|pattern| pattern.covers(&key, &plural)) {
-            return Some(Finding::warning("OWNER_DROPPED", format!("its copy will not have the owner {key}"), ""));
+            return Some(Finding::warning(Code::OwnerDropped, format!("its copy will not have the owner {key}"), ""));
         }
         let name = format!("{}/{}", key.kind, key.name);
         let (message, remedy) = if self.scope.everything {
             (format!("its owner {key} is not in the backup"), format!("pass --drop-owner {name}"))
         } else {
-            (
-                format!("its owner {key} is not selected, so the target would garbage-collect it"),
-                format!("pass --include {name} to take the owner along, or --drop-owner {name}"),
-            )
+            let message = format!("its owner {key} is not selected, so the target would garbage-collect it");
+            match known {
+                Some(_) => (
+                    message,
+                    format!("pass --include {} to take the owner along, or --drop-owner {name}", key.pattern()),
+                ),
+                // It is gone, or of a kind that Ferry cannot move.
+                None => (message, format!("pass --drop-owner {name}")),
+            }
         };
-        Some(Finding::blocker("FOREIGN_OWNER", message, remedy))
+        Some(Finding::blocker(Code::ForeignOwner, message, remedy))
     }
-
-    fn left_behind(&self, node: usize, needed_by: Option<usize>) -> Option<Finding> {
-        let object = &self.links.facts[node];
-        let moved_owner = self.links.owners(node).find(|&owner| self.fates[owner] == Fate::Moved);
-        let tie = match (moved_owner, needed_by) {
-            (Some(owner), _) => format!("its owner {} moves", self.links.facts[owner].key),
-            (None, Some(user)) => format!("{} needs it", self.links.facts[user].key),
-            (None, None) => return None,
-        };
-        // Only a CRD can be labelled, and the group of a CRD has a dot.
-        Some(if !object.selectable && object.key.group.contains('.') {
-            Finding::blocker(
-                "UNLABELLED_KIND",
-                format!("{tie}, but its CRD lacks the label {CLUSTERCTL_LABEL}, so it would be lost"),
-                format!("pass --include-kind {}, or label the CRD", object.kind),
-            )
-        } else {
-            Finding::warning(
-                "DEPENDENT_STAYS",
-                format!("{tie}, but it is not selected; it stays on the source, without moved owners"),
-                format!("pass --include {} to take it along", pattern_for(&object.key)),
-            )
-        })
-    }
-}
-
-fn pattern_for(key: &Key) -> String {
-    let parts = [&key.kind, &key.namespace, &key.name];
-    parts.into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect::<Vec<_>>().join("/")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::{Finding, Key, Selector};
+use crate::{Code, Finding, Key, Selector};
 
 /// Clusters by name and by label. One that fits either way is chosen. With neither, all are.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,13 +37,13 @@ impl Choice {
             let finding = match found.len() {
                 1 => return None,
                 0 => Finding::blocker(
-                    "CLUSTER_NOT_FOUND",
+                    Code::ClusterNotFound,
                     "there is no such Cluster",
                     "correct --cluster or --namespace",
                 ),
                 _ => {
                     let message = format!("the namespaces {} each have one of this name", found.join(", "));
-                    Finding::blocker("CLUSTER_AMBIGUOUS", message, "write --cluster NAMESPACE/NAME")
+                    Finding::blocker(Code::ClusterAmbiguous, message, "write --cluster NAMESPACE/NAME")
                 }
             };
             Some(finding.about(name))
@@ -51,7 +51,7 @@ impl Choice {
         let idle = self.selector.iter().filter(|selector| !clusters.iter().any(|(_, labels)| selector.matches(labels)));
         let idle = idle.map(|selector| {
             let message = format!("no Cluster matches the selector {selector}");
-            Finding::blocker("CLUSTER_NOT_FOUND", message, "correct --selector or --namespace")
+            Finding::blocker(Code::ClusterNotFound, message, "correct --selector or --namespace")
         });
         self.names.iter().filter_map(misfit).chain(idle).collect()
     }

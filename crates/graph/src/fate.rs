@@ -14,7 +14,7 @@ pub(crate) fn fates(links: &Links<'_>, reasons: &[Reason], narrowed: &Narrowed, 
     // So would its Machines and infrastructure, whoever else owns them. Secrets and ConfigMaps have no controller.
     let moving_clusters = all().filter(|&node| selected(node) && key(node).is_cluster());
     let of_moving_cluster =
-        links.reach(moving_clusters.chain(narrowed.own.iter().copied()), |node| links.owned_by(node));
+        links.reachable(moving_clusters.chain(narrowed.own.iter().copied()), |node| links.owned_by(node));
     let follows_owner = |node: &usize| !of_moving_cluster[*node] || key(*node).group.is_empty();
 
     let out_of_scope = all().filter(|&node| !scope.namespaces.contains(&key(node).namespace));
@@ -23,7 +23,7 @@ pub(crate) fn fates(links: &Links<'_>, reasons: &[Reason], narrowed: &Narrowed, 
         .chain(staying_clusters.flat_map(|node| links.needs(node)))
         .chain(narrowed.shared.iter().copied())
         .filter(can_stay);
-    let stays = links.reach(seeds, |node| {
+    let stays = links.reachable(seeds, |node| {
         let mentioned = links.facts[node].mentions.iter().filter_map(|key| links.named(key));
         links.owned_by(node).filter(follows_owner).chain(links.needs(node)).chain(mentioned).filter(can_stay)
     });

@@ -1,6 +1,6 @@
 //! What a user must know or settle.
 
-use crate::Key;
+use crate::{Code, Key};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Severity {
 pub struct Finding {
     /// Whether it stops the operation.
     pub severity: Severity,
-    /// A stable `UPPER_SNAKE_CASE` name for the cause.
+    /// A stable `UPPER_SNAKE_CASE` name for the cause. Decide by [`Finding::code`].
     pub reason: String,
     /// The object concerned, if any.
     pub object: Option<Key>,
@@ -28,19 +28,29 @@ pub struct Finding {
 
 impl Finding {
     /// A finding that stops the operation.
-    pub fn blocker(reason: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        let (reason, message, remedy) = (reason.into(), message.into(), remedy.into());
-        Self { severity: Severity::Blocker, reason, object: None, message, remedy }
+    pub fn blocker(code: impl AsRef<str>, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Blocker,
+            reason: code.as_ref().into(),
+            object: None,
+            message: message.into(),
+            remedy: remedy.into(),
+        }
     }
 
     /// A finding that does not.
-    pub fn warning(reason: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self::blocker(reason, message, remedy).lenient()
+    pub fn warning(code: impl AsRef<str>, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self::blocker(code, message, remedy).lenient()
     }
 
     /// The warning for a check that the user's rights do not allow.
     pub fn unchecked(check: &str, right: &str) -> Self {
-        Self::warning("CHECK_SKIPPED", format!("could not check {check}"), format!("grant the right to {right}"))
+        Self::warning(Code::CheckSkipped, format!("could not check {check}"), format!("grant the right to {right}"))
+    }
+
+    /// The cause.
+    pub fn code(&self) -> Code {
+        Code::from(self.reason.as_str())
     }
 
     /// The same finding about one object.

@@ -7,7 +7,7 @@ use crate::{Finding, Key};
 /// A fleet's objects and the links between them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Graph {
-    /// Sorted by key. Edges and tenants are positions in this list.
+    /// Sorted by key. Edges and roots are positions in this list.
     pub nodes: Vec<Node>,
     /// What would go wrong in a move, in the order of the nodes.
     pub findings: Vec<Finding>,
@@ -24,7 +24,7 @@ pub struct Node {
     pub resource_version: String,
     /// Its owners, and the objects that its spec names.
     pub edges: Vec<Edge>,
-    /// The nearest roots that it belongs to. A root is its own tenant.
+    /// The nearest roots that it belongs to. A root belongs to itself.
     pub tenants: Vec<usize>,
     /// For a Cluster that cannot be parted from others: the first of them all.
     pub cohort: Option<usize>,

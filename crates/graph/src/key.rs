@@ -58,11 +58,13 @@ impl Key {
     }
 
     /// Whether it is an IP pool of any IPAM provider.
+    #[deprecated(note = "ask `Rules::of` what it hands out")]
     pub fn is_ip_pool(&self) -> bool {
         self.group.starts_with("ipam.") && self.kind.ends_with("Pool")
     }
 
     /// Whether it is a claim on an IP pool.
+    #[deprecated(note = "ask `Rules::of` for its pause")]
     pub fn is_ip_claim(&self) -> bool {
         self.group.starts_with("ipam.") && self.kind.ends_with("Claim")
     }
@@ -72,7 +74,8 @@ impl Key {
         self.is("", "Secret")
     }
 
-    pub(crate) fn is_machine(&self) -> bool {
+    /// Whether it is Cluster API's Machine.
+    pub fn is_machine(&self) -> bool {
         self.is(CLUSTER_API, "Machine")
     }
 
@@ -85,6 +88,20 @@ impl Key {
     pub fn namesake_clusters(&self) -> impl Iterator<Item = Self> + '_ {
         let purposes = SECRET_PURPOSES.iter().filter(|_| self.is_secret());
         purposes.filter_map(|purpose| self.name.strip_suffix(purpose)).map(|name| Self::cluster(&self.namespace, name))
+    }
+
+    /// Whether its kind is of Cluster API or of a provider that uses one of its groups.
+    pub fn is_of_cluster_api(&self) -> bool {
+        self.group.ends_with(CLUSTER_API)
+    }
+
+    /// How an option such as `--include` names this object and no other.
+    pub fn pattern(&self) -> String {
+        let kind = if self.group.is_empty() { self.kind.clone() } else { format!("{}.{}", self.kind, self.group) };
+        match self.namespace.as_str() {
+            "" => format!("{kind}/{}", self.name),
+            namespace => format!("{kind}/{namespace}/{}", self.name),
+        }
     }
 
     fn is(&self, group: &str, kind: &str) -> bool {

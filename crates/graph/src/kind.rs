@@ -31,7 +31,10 @@ pub struct Kind {
 impl Kind {
     /// A namespaced kind.
     pub fn namespaced(group: &str, version: &str, name: &str, plural: &str) -> Arc<Self> {
-        let (group, version, name, plural) = (group.into(), version.into(), name.into(), plural.into());
+        let group = group.into();
+        let version = version.into();
+        let name = name.into();
+        let plural = plural.into();
         Arc::new(Self { group, version, name, plural, namespaced: true })
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::rules::Relation;
 use crate::{Edge, EdgeKind, Facts, Key};
 
 /// Sorted facts with their edges in both directions.
@@ -10,6 +11,8 @@ pub(crate) struct Links<'a> {
     pub edges: Vec<Vec<Edge>>,
     /// Hard and soft ownership, reversed: `to` is the dependent.
     pub dependents: Vec<Vec<Edge>>,
+    /// By the node that rules say they belong to. They are no dependents: a host outlives its machine.
+    belongings: HashMap<usize, Vec<usize>>,
     by_uid: HashMap<&'a str, usize>,
     by_key: HashMap<&'a Key, usize>,
 }
@@ -20,6 +23,7 @@ impl<'a> Links<'a> {
             facts,
             edges: Vec::with_capacity(facts.len()),
             dependents: vec![Vec::new(); facts.len()],
+            belongings: HashMap::new(),
             by_uid: facts.iter().enumerate().map(|(at, object)| (object.uid.as_str(), at)).collect(),
             by_key: facts.iter().enumerate().map(|(at, object)| (&object.key, at)).collect(),
         };
@@ -29,6 +33,9 @@ impl<'a> Links<'a> {
                 links.dependents[edge.to].push(Edge { kind: edge.kind, to: at });
             }
             links.edges.push(edges);
+            for holder in Vec::from_iter(links.holders(at)) {
+                links.belongings.entry(holder).or_default().push(at);
+            }
         }
         links
     }
@@ -62,8 +69,18 @@ impl<'a> Links<'a> {
         self.dependents[node].iter().map(|edge| edge.to)
     }
 
+    /// What rules say that a node belongs to.
+    pub fn holders(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        self.facts[node].named_as(Relation::BelongsTo).filter_map(|key| self.named(key))
+    }
+
+    /// What rules say belongs to a node.
+    pub fn belongings(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        self.belongings.get(&node).into_iter().flatten().copied()
+    }
+
     /// Marks the seeds, and every node that `next` leads to from a marked one.
-    pub fn reach<I: IntoIterator<Item = usize>>(
+    pub fn reachable<I: IntoIterator<Item = usize>>(
         &self,
         seeds: impl IntoIterator<Item = usize>,
         next: impl Fn(usize) -> I,
@@ -82,7 +99,8 @@ impl<'a> Links<'a> {
         let edge = |kind| move |to| Edge { kind, to };
         let owners = object.owners.iter().filter_map(|owner| self.with_uid(&owner.uid)).map(edge(EdgeKind::Owner));
         let soft = object.soft_owners.iter().filter_map(|key| self.named(key)).map(edge(EdgeKind::SoftOwner));
-        let named = object.references.iter().filter_map(|key| self.named(key)).map(edge(EdgeKind::Reference));
+        let needed = object.references.iter().chain(object.named_as(Relation::Needs));
+        let named = needed.filter_map(|key| self.named(key)).map(edge(EdgeKind::Reference));
         let mut edges: Vec<Edge> = owners.chain(soft).chain(named).collect();
         edges.sort_unstable();
         edges.dedup();

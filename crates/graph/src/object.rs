@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::readable::Readable;
-use crate::{Key, Kind};
+use crate::{Key, Kind, Meta, PartialObjectMetadata};
 
 /// One version of a Kubernetes object. Clones are cheap.
 ///
@@ -18,84 +17,21 @@ use crate::{Key, Kind};
 pub struct Object(Arc<Parts>);
 
 struct Parts {
-    kind: Arc<Kind>,
-    key: Key,
-    meta: Meta,
-    /// `None` in an outline.
+    metadata: PartialObjectMetadata,
+    /// `None` only in what the deprecated outline functions return.
     json: Option<Box<RawValue>>,
-}
-
-/// The part of an object's metadata that Ferry reads.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Meta {
-    name: String,
-    namespace: String,
-    /// Empty only for an object from a file.
-    pub uid: String,
-    /// Empty only for an object from a file.
-    pub resource_version: String,
-    /// Set while the object is terminating.
-    pub deletion_timestamp: Option<String>,
-    /// Its labels.
-    #[serde(deserialize_with = "null_as_empty")]
-    pub labels: BTreeMap<String, String>,
-    /// Its annotations. They can hold a Secret's data, as `kubectl apply` copies it there.
-    #[serde(deserialize_with = "null_as_empty")]
-    pub annotations: BTreeMap<String, String>,
-    /// Its finalizers.
-    #[serde(deserialize_with = "null_as_empty")]
-    pub finalizers: Vec<String>,
-    /// Its owners.
-    #[serde(deserialize_with = "null_as_empty")]
-    pub owner_references: Vec<OwnerRef>,
-    /// Who has written to it.
-    #[serde(rename = "managedFields", deserialize_with = "null_as_empty")]
-    pub managers: Vec<Manager>,
-}
-
-/// An entry of `metadata.managedFields`, without the fields.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct Manager {
-    /// The writer's name.
-    #[serde(default, rename = "manager", deserialize_with = "null_as_empty")]
-    pub name: String,
-    /// `Apply` or `Update`.
-    #[serde(default, deserialize_with = "null_as_empty")]
-    pub operation: String,
-    /// Empty for the object itself.
-    #[serde(default, deserialize_with = "null_as_empty")]
-    pub subresource: String,
-}
-
-/// An entry of `metadata.ownerReferences`.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OwnerRef {
-    /// May be out of date: only the UID is trusted.
-    pub api_version: String,
-    /// The owner's kind.
-    pub kind: String,
-    /// The owner's name.
-    pub name: String,
-    /// The owner's UID.
-    pub uid: String,
-}
-
-fn null_as_empty<'de, D: serde::Deserializer<'de>, T: Default + Deserialize<'de>>(input: D) -> Result<T, D::Error> {
-    Option::deserialize(input).map(Option::unwrap_or_default)
 }
 
 impl Object {
     /// Wraps the JSON of an object of the given kind.
     ///
-    /// JSON nested deeper than 128 levels is refused. The error may quote the input; print its position only.
+    /// JSON nested deeper than 127 levels is refused. The error may quote the input; print its position only.
     pub fn parse(kind: Arc<Kind>, json: Box<RawValue>) -> Result<Self, serde_json::Error> {
         serde_json::from_str::<Readable>(json.get())?;
         let fields: Fields<'_> = serde_json::from_str(json.get())?;
         let meta: Meta = serde_json::from_str(fields.get("metadata").map_or("null", |it| it.get()))?;
-        let key = kind.key(&meta.namespace, &meta.name);
-        Ok(Self(Arc::new(Parts { kind, key, meta, json: Some(json) })))
+        let metadata = PartialObjectMetadata::new(kind, meta);
+        Ok(Self(Arc::new(Parts { metadata, json: Some(json) })))
     }
 
     /// Like [`Object::parse`], from parsed JSON.
@@ -103,55 +39,42 @@ impl Object {
         Self::parse(kind, serde_json::value::to_raw_value(value)?)
     }
 
-    /// Like [`Object::parse`], but keeps only what an [outline](Object::outline) has, and reads the JSON once.
-    pub fn parse_outline(kind: Arc<Kind>, json: &RawValue) -> Result<Self, serde_json::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            metadata: Meta,
-        }
-        let Head { metadata } = serde_json::from_str(json.get())?;
-        Ok(Self::outlining(kind, metadata))
+    pub(crate) fn without_body(metadata: PartialObjectMetadata) -> Self {
+        Self(Arc::new(Parts { metadata, json: None }))
     }
 
-    /// The same version with nothing but its [`Meta`], for holding many whose content does not matter.
-    #[must_use]
-    pub fn outline(&self) -> Self {
-        if self.is_outline() { self.clone() } else { Self::outlining(self.0.kind.clone(), self.0.meta.clone()) }
+    pub(crate) fn has_body(&self) -> bool {
+        self.0.json.is_some()
     }
 
-    fn outlining(kind: Arc<Kind>, meta: Meta) -> Self {
-        let key = kind.key(&meta.namespace, &meta.name);
-        Self(Arc::new(Parts { kind, key, meta, json: None }))
-    }
-
-    /// Whether it has no body. [`Object::value`] and [`Object::part`] then panic, rather than show it as empty.
-    pub fn is_outline(&self) -> bool {
-        self.0.json.is_none()
+    /// The same version without its body, for holding many whose content does not matter.
+    pub fn metadata(&self) -> PartialObjectMetadata {
+        self.0.metadata.clone()
     }
 
     /// Its kind.
     pub fn kind(&self) -> &Arc<Kind> {
-        &self.0.kind
+        self.0.metadata.kind()
     }
 
     /// Its name.
     pub fn key(&self) -> &Key {
-        &self.0.key
+        self.0.metadata.key()
     }
 
     /// Its metadata.
     pub fn meta(&self) -> &Meta {
-        &self.0.meta
+        self.0.metadata.meta()
     }
 
     /// Its UID.
     pub fn uid(&self) -> &str {
-        &self.0.meta.uid
+        self.0.metadata.uid()
     }
 
     /// The value of one annotation.
     pub fn annotation(&self, name: &str) -> Option<&str> {
-        self.0.meta.annotations.get(name).map(String::as_str)
+        self.0.metadata.annotation(name)
     }
 
     /// The whole object, with `apiVersion` and `kind`, which the items of some lists lack.
@@ -163,8 +86,8 @@ impl Object {
     pub fn value_without(&self, skipped: &[&str]) -> Value {
         let kept = members(self.json()).into_iter().filter(|(name, _)| !skipped.contains(&name.as_str()));
         let mut value: Value = kept.map(|(name, json)| (name, parsed(json))).collect();
-        value["apiVersion"] = self.0.kind.api_version().into();
-        value["kind"] = self.0.kind.name.as_str().into();
+        value["apiVersion"] = self.kind().api_version().into();
+        value["kind"] = self.kind().name.as_str().into();
         value
     }
 

@@ -65,6 +65,17 @@ impl Graph {
             let templates = class.edges.iter().filter(|edge| edge.kind == EdgeKind::Reference);
             templates.for_each(|edge| stages[edge.to] = Stage::Classes);
         }
+        // Nothing pauses a cluster-scoped object, and its webhook may look for what it names. So it comes before
+        // the Clusters' members, and after what it needs itself.
+        for node in self.nodes.iter().filter(|node| node.is_selected()) {
+            for edge in node.edges.iter().filter(|edge| edge.kind == EdgeKind::Reference) {
+                if node.key.namespace.is_empty() {
+                    stages[edge.to] = Stage::Classes;
+                } else if self.nodes[edge.to].key.namespace.is_empty() {
+                    stages[edge.to] = stages[edge.to].min(Stage::Clusters);
+                }
+            }
+        }
         // Dependents come first here, so a node's stage is final before it is handed to its owners.
         for step in steps.iter_mut().rev() {
             step.stage = stages[step.node];

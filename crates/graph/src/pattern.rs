@@ -48,10 +48,15 @@ impl Pattern {
         self.has_kind(&kind.group, &kind.name, &kind.plural)
     }
 
+    /// The object of this kind that it names with a namespace, if it does.
+    pub fn key_of(&self, kind: &Kind) -> Option<Key> {
+        self.is_of(kind).then_some(kind.key(self.namespace.as_ref()?, self.name.as_ref()?))
+    }
+
     /// Whether it covers an object, given the plural of the object's kind.
     pub(crate) fn covers(&self, key: &Key, plural: &str) -> bool {
         self.has_kind(&key.group, &key.kind, plural)
-            && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace)
+            && self.namespace.as_ref().is_none_or(|namespace| *namespace == key.namespace || key.namespace.is_empty())
             && self.name.as_ref().is_none_or(|name| *name == key.name)
     }
 

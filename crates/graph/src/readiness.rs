@@ -2,7 +2,64 @@
 
 use serde_json::Value;
 
-use crate::{Contract, Object};
+use crate::object::group_of;
+use crate::{Code, Contract, Finding, Object, Rules};
+
+/// What an object's status says against moving it now.
+pub fn finding(object: &Object, rules: &Rules) -> Option<Finding> {
+    let owners = object.meta().owner_references.iter().filter(|_| object.key().is_machine());
+    if owners.into_iter().any(|it| rules.of_kind(group_of(&it.api_version), &it.kind).machines_have_no_node) {
+        return None;
+    }
+    let remedy = "wait for it, or pass --wait-for-machines with a time such as 10m";
+    let finding = match unprovisioned(object) {
+        Some(cause) => Finding::blocker(Code::NotProvisioned, cause, remedy),
+        None => Finding::warning(Code::RollingOut, format!("{}, and the move holds that up", rollout(object)?), remedy),
+    };
+    Some(finding.about(object.key()))
+}
+
+/// What a Cluster, a control plane or a group of workers is in the middle of.
+fn rollout(object: &Object) -> Option<&'static str> {
+    let key = object.key();
+    let has_workers = key.group == "cluster.x-k8s.io" && matches!(&*key.kind, "MachineDeployment" | "MachinePool");
+    if !key.is_cluster() && !has_workers && key.group != "controlplane.cluster.x-k8s.io" {
+        return None;
+    }
+    let status = object.part(&["status"]);
+    if key.is_cluster() {
+        let mut conditions = conditions(&status).filter(|it| it["type"] == "TopologyReconciled");
+        let is_upgrading = conditions.any(|it| it["reason"].as_str().is_some_and(|it| it.contains("Upgrad")));
+        return is_upgrading.then_some("it is being upgraded");
+    }
+    let count = |field: &str| status[field].as_u64();
+    let up_to_date = count("upToDateReplicas").or(count("updatedReplicas"));
+    let has_old_machines = up_to_date.zip(count("replicas")).is_some_and(|(new, all)| new < all);
+    let says_so = conditions(&status).any(|it| it["type"] == "RollingOut" && it["status"] == "True");
+    (has_old_machines || says_so).then_some("it is replacing its Machines")
+}
+
+/// What keeps a Cluster or a Machine from being ready, in its controller's words.
+pub fn awaited(object: &Object) -> Option<String> {
+    const TELLING: [&str; 7] = [
+        "InfrastructureReady",
+        "BootstrapConfigReady",
+        "ControlPlaneInitialized",
+        "ControlPlaneAvailable",
+        "NodeHealthy",
+        "Available",
+        "Ready",
+    ];
+    let status = object.part(&["status"]);
+    if status.is_null() {
+        return Some("no controller has given it a status".into());
+    }
+    let unmet = |name: &str| conditions(&status).find(|it| it["type"] == name).filter(|it| it["status"] != "True");
+    let Some(condition) = TELLING.into_iter().find_map(unmet) else { return unprovisioned(object).map(Into::into) };
+    let text = |field: &str| condition[field].as_str().unwrap_or_default();
+    let detail = if text("message").is_empty() { text("reason") } else { text("message") };
+    Some(format!("{} is {}: {detail:.300}", text("type"), text("status")).trim_end_matches(": ").into())
+}
 
 /// Why an object is not yet provisioned, or `None` if it is, or is neither a Cluster nor a Machine.
 ///
@@ -47,6 +104,10 @@ pub fn is_reconciled(class: &Object) -> bool {
     ["VariablesReady", "VariablesReconciled"].into_iter().any(|name| condition(status, name) == Some("True"))
 }
 
+fn conditions(status: &Value) -> impl Iterator<Item = &Value> {
+    status["conditions"].as_array().into_iter().flatten()
+}
+
 fn condition<'a>(status: &'a Value, name: &str) -> Option<&'a str> {
-    status["conditions"].as_array()?.iter().find(|condition| condition["type"] == name)?["status"].as_str()
+    conditions(status).find(|condition| condition["type"] == name)?["status"].as_str()
 }

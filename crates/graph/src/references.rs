@@ -2,15 +2,49 @@
 
 use serde_json::Value;
 
-use crate::Key;
 use crate::object::group_of;
+use crate::{Key, Meta, Rules};
 
 /// Fields that hold a typed reference to an object that the referrer cannot work without.
 const REFERENCES: [&str; 5] =
     ["infrastructureRef", "controlPlaneRef", "configRef", "templateRef", "remediationTemplate"];
 /// Fields that hold patches and values for other objects, so a name in them is not this object's reference.
 const TEMPLATED: [&str; 2] = ["patches", "variables"];
+/// Fields whose text is never the name of another object, or is understood elsewhere.
+const NO_NAMES: [&str; 5] = ["apiGroup", "apiVersion", "kind", "namespace", "clusterName"];
 const UID_LENGTH: usize = 36;
+const LONGEST_NAME: usize = 253;
+
+/// A text that could be the name of an object, though nothing says that it is.
+#[derive(Clone, Debug)]
+pub(crate) struct Hint {
+    /// `name`, or `namespace/name`.
+    pub text: Box<str>,
+    /// The kind beside it, or else its field or annotation, in lower case.
+    pub context: Box<str>,
+}
+
+impl Hint {
+    fn new(text: &str, context: &str) -> Option<Self> {
+        let is_of_name = |it: u8| it.is_ascii_lowercase() || it.is_ascii_digit() || b"-.".contains(&it);
+        let is_name = |part: &str| (1..=LONGEST_NAME).contains(&part.len()) && part.bytes().all(is_of_name);
+        text.splitn(2, '/').all(is_name).then(|| Self { text: text.into(), context: context.to_lowercase().into() })
+    }
+
+    pub fn in_annotations(meta: &Meta) -> impl Iterator<Item = Self> {
+        meta.annotations.iter().filter_map(|(key, value)| Self::new(value, key.rsplit('/').next()?))
+    }
+
+    /// The hint of a whole reference, which has a name and perhaps a namespace and a kind.
+    fn of_reference(reference: &Value, field: &str) -> Option<Self> {
+        let name = text(&reference["name"])?;
+        let context = text(&reference["kind"]).unwrap_or(field);
+        match text(&reference["namespace"]) {
+            Some(namespace) => Self::new(&format!("{namespace}/{name}"), context),
+            None => Self::new(name, context),
+        }
+    }
+}
 
 /// What one spec says about other objects.
 #[derive(Default)]
@@ -18,28 +52,35 @@ pub(crate) struct Named {
     pub references: Vec<Key>,
     pub mentions: Vec<Key>,
     pub pools: Vec<Key>,
-    pub consumers: Vec<Key>,
+    pub hints: Vec<Hint>,
     pub uids: Vec<String>,
 }
 
 impl Named {
-    pub fn in_spec(owner: &Key, spec: &Value) -> Self {
+    pub fn in_spec(owner: &Key, spec: &Value, rules: &Rules) -> Self {
         let mut named = Self::default();
         if owner.is_resource_set() {
             let resources = spec["resources"].as_array().into_iter().flatten();
             named.references.extend(resources.filter_map(|resource| typed(resource, "", &owner.namespace)));
         }
-        named.walk(owner, spec, false);
+        named.walk(owner, rules, "", spec, false);
         named
     }
 
-    fn walk(&mut self, owner: &Key, value: &Value, templated: bool) {
+    /// `within` is the field that holds the value.
+    fn walk(&mut self, owner: &Key, rules: &Rules, within: &str, value: &Value, templated: bool) {
         match value {
-            Value::String(text) => self.uids.extend(uids_in(text).map(String::from)),
-            Value::Array(items) => items.iter().for_each(|item| self.walk(owner, item, templated)),
+            Value::String(text) => {
+                self.uids.extend(uids_in(text).map(String::from));
+                if within != "name" && !NO_NAMES.contains(&within) {
+                    self.hints.extend(Hint::new(text, within));
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.walk(owner, rules, within, item, templated)),
             Value::Object(fields) => {
                 // A pool counts even in a patch or a variable: the machines that those shape will draw on it.
-                self.pools.extend(typed(value, "", &owner.namespace).filter(Key::is_ip_pool));
+                self.pools.extend(typed(value, "", &owner.namespace).filter(|it| rules.of(it).hands_out.is_some()));
+                self.hints.extend(Hint::of_reference(value, within));
                 for (field, value) in fields {
                     if !templated {
                         self.note(owner, field, value);
@@ -48,7 +89,7 @@ impl Named {
                     if REFERENCES.contains(&field.as_str()) {
                         continue;
                     }
-                    self.walk(owner, value, templated || TEMPLATED.contains(&field.as_str()));
+                    self.walk(owner, rules, field, value, templated || TEMPLATED.contains(&field.as_str()));
                 }
             }
             _ => {}
@@ -64,8 +105,6 @@ impl Named {
             self.references.extend(typed(value, "", &owner.namespace));
         } else if field == "dataSecretName" {
             self.references.extend(secret());
-        } else if field == "consumerRef" {
-            self.consumers.extend(typed(value, &owner.group, &owner.namespace));
         } else if field == "identityRef" {
             let identity = match text(&value["kind"]) {
                 None | Some("Secret") => secret(),

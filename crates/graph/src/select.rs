@@ -3,27 +3,35 @@
 use std::collections::HashMap;
 
 use crate::audit::audit;
-use crate::cohort::Cohorts;
 use crate::fate::fates;
+use crate::inseparable::InseparableGroups;
+use crate::left_behind::left_behind;
 use crate::links::Links;
 use crate::narrow::narrow;
-use crate::{Edge, EdgeKind, Facts, Fate, Graph, MoveLabel, Node, Reason, Scope};
+use crate::{Edge, EdgeKind, Explanation, Facts, Fate, Graph, MoveLabel, Node, Reason, Scope};
 
 impl Graph {
     /// Builds the graph of some objects. Their order does not matter, and an object may be given twice.
     ///
     /// Besides the objects in the scope, pass those elsewhere that they need, and the Clusters of other namespaces,
     /// which keep their classes on the source.
-    pub fn select(mut facts: Vec<Facts>, scope: &Scope) -> Self {
+    pub fn select(facts: Vec<Facts>, scope: &Scope) -> Self {
+        Self::explain(facts, scope).0
+    }
+
+    /// Like [`Graph::select`], with what a graph has no place for.
+    pub fn explain(mut facts: Vec<Facts>, scope: &Scope) -> (Self, Explanation) {
         facts.sort_unstable_by(|a, b| (&a.key, &b.resource_version).cmp(&(&b.key, &a.resource_version)));
         facts.dedup_by(|a, b| a.key == b.key);
         let links = Links::new(&facts);
         let mut reasons = reasons(&links, scope);
-        let cohorts = Cohorts::new(&links, &reasons);
-        let narrowed = narrow(&links, &mut reasons, &cohorts, scope);
+        let groups = InseparableGroups::new(&links, &reasons);
+        let narrowed = narrow(&links, &mut reasons, &groups, scope);
         let fates = fates(&links, &reasons, &narrowed, scope);
-        let findings = [narrowed.findings, audit(&links, &reasons, &fates, scope)].concat();
-        let mut tenants = tenants(&links, &reasons);
+        let findings =
+            [audit(&links, &reasons, &fates, scope), left_behind(&links, &reasons, &fates, &narrowed, scope)];
+        let findings = [narrowed.findings, findings.concat()].concat();
+        let mut nearest_roots = nearest_roots(&links, &reasons);
 
         let mut positions = vec![None; facts.len()];
         let shown: Vec<usize> = shown(&links, &fates, scope).collect();
@@ -32,21 +40,21 @@ impl Graph {
         }
         let mut companions: HashMap<usize, Vec<usize>> = HashMap::new();
         for (position, &node) in shown.iter().enumerate().filter(|(_, node)| facts[**node].key.is_cluster()) {
-            companions.entry(cohorts.of(node)).or_default().push(position);
+            companions.entry(groups.of(node)).or_default().push(position);
         }
-        let cohort = |node: usize| Some(companions.get(&cohorts.of(node)).filter(|all| all.len() > 1)?[0]);
+        let first_of_group = |node: usize| Some(companions.get(&groups.of(node)).filter(|all| all.len() > 1)?[0]);
         let renumbered = |edge: &Edge| Some(Edge { kind: edge.kind, to: positions[edge.to]? });
         let nodes = shown.iter().map(|&node| Node {
             key: facts[node].key.clone(),
             uid: facts[node].uid.clone(),
             resource_version: facts[node].resource_version.clone(),
             edges: links.edges[node].iter().filter_map(renumbered).collect(),
-            tenants: tenants[node].drain(..).filter_map(|tenant| positions[tenant]).collect(),
-            cohort: cohort(node).filter(|_| facts[node].key.is_cluster()),
+            tenants: nearest_roots[node].drain(..).filter_map(|root| positions[root]).collect(),
+            cohort: first_of_group(node).filter(|_| facts[node].key.is_cluster()),
             reason: reasons[node],
             fate: fates[node],
         });
-        Self { nodes: nodes.collect(), findings }
+        (Self { nodes: nodes.collect(), findings }, Explanation::new(&links, &reasons))
     }
 }
 
@@ -61,10 +69,10 @@ fn reasons(links: &Links<'_>, scope: &Scope) -> Vec<Reason> {
 
     // An object with the `move` label brings what it needs, but not its dependents.
     let needed_by_labelled = all().filter(labelled).flat_map(|node| links.needs(node)).filter(eligible);
-    let next = |node| links.owned_by(node).chain(links.needs(node)).filter(eligible);
+    let next = |node| links.owned_by(node).chain(links.belongings(node)).chain(links.needs(node)).filter(eligible);
     let from_roots = || all().filter(|&node| roots[node].is_some());
-    let rooted = links.reach(from_roots(), next);
-    let with_dependents = links.reach(from_roots().chain(needed_by_labelled), next);
+    let rooted = links.reachable(from_roots(), next);
+    let with_dependents = links.reachable(from_roots().chain(needed_by_labelled), next);
 
     let reason = |node: usize| {
         let has = |kind| links.edges[node].iter().any(|edge| edge.kind == kind && with_dependents[edge.to]);
@@ -73,7 +81,7 @@ fn reasons(links: &Links<'_>, scope: &Scope) -> Vec<Reason> {
             None if labelled(&node) && !rooted[node] => Reason::MoveLabel,
             None if !with_dependents[node] => Reason::NotSelected,
             None if has(EdgeKind::Owner) => Reason::Owned,
-            None if has(EdgeKind::SoftOwner) => Reason::SoftOwned,
+            None if has(EdgeKind::SoftOwner) || links.holders(node).any(|it| with_dependents[it]) => Reason::SoftOwned,
             None => Reason::Referenced,
         }
     };
@@ -94,19 +102,20 @@ fn root_reason(object: &Facts, scope: &Scope) -> Option<Reason> {
 }
 
 /// Walks from each root, and stops at other roots, so the work is no larger than the answer.
-fn tenants(links: &Links<'_>, reasons: &[Reason]) -> Vec<Vec<usize>> {
+fn nearest_roots(links: &Links<'_>, reasons: &[Reason]) -> Vec<Vec<usize>> {
     let is_member = |node: &usize| matches!(reasons[*node], Reason::Owned | Reason::SoftOwned | Reason::Referenced);
-    let mut tenants = vec![Vec::new(); reasons.len()];
+    let mut nearest_roots = vec![Vec::new(); reasons.len()];
     for root in (0..reasons.len()).filter(|&node| reasons[node].is_root()) {
         let mut pending = vec![root];
         while let Some(node) = pending.pop() {
-            if tenants[node].last() != Some(&root) {
-                tenants[node].push(root);
-                pending.extend(links.owned_by(node).chain(links.needs(node)).filter(is_member));
+            if nearest_roots[node].last() != Some(&root) {
+                nearest_roots[node].push(root);
+                let next = links.owned_by(node).chain(links.belongings(node)).chain(links.needs(node));
+                pending.extend(next.filter(is_member));
             }
         }
     }
-    tenants
+    nearest_roots
 }
 
 /// The selected nodes, their neighbours, and what else the namespaces hold of selectable kinds.

@@ -4,24 +4,31 @@ mod choice;
 mod findings;
 mod properties;
 mod readiness;
+mod rules;
 mod selection;
+mod staying;
 
 use serde_json::{Value, json};
 
-use crate::{Contract, Definition, Facts, Fate, Graph, Kind, MoveLabel, Namespaces, Node, Object, Reason, Scope};
+use crate::{
+    Contract, Definition, Facts, Fate, Graph, Kind, MoveLabel, Namespaces, Node, Object, Reason, Rules, Scope,
+};
 
 const CONTRACTS: [Contract; 2] = [Contract::V1Beta1, Contract::V1Beta2];
+const INFRASTRUCTURE: &str = "infrastructure.cluster.x-k8s.io";
+const UNLABELLED: [&str; 5] = ["Gadget", "Gizmo", "BareMetalHost", "Workflow", "PolicyReport"];
 const MOVE: &str = "clusterctl.cluster.x-k8s.io/move";
 const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
 
 struct World {
     contract: Contract,
+    rules: Rules,
     facts: Vec<Facts>,
 }
 
 impl World {
     fn new(contract: Contract) -> Self {
-        Self { contract, facts: Vec::new() }
+        Self { contract, rules: Rules::default(), facts: Vec::new() }
     }
 
     /// A world with the Cluster `a/one`.
@@ -31,24 +38,30 @@ impl World {
         world
     }
 
-    /// A Gadget's CRD lacks the clusterctl label, a Ticket's has `move`, and an identity's has `move-hierarchy`.
+    /// A Ticket's CRD has the label `move`, and a DevClusterIdentity's has `move-hierarchy`.
     fn definition(&self, kind: &str) -> Definition {
         let group = match kind {
             "Secret" | "ConfigMap" => "",
-            "Gadget" | "Ticket" => "example.com",
+            "Gadget" | "Gizmo" | "Ticket" => "example.com",
+            "BareMetalHost" => "metal3.io",
+            "Hardware" | "Workflow" => "tinkerbell.org",
+            "PolicyReport" => "wgpolicyk8s.io",
+            "EtcdadmCluster" => "etcdcluster.cluster.x-k8s.io",
+            "Metal3Machine" | "TinkerbellMachine" | "VSphereCluster" | "VSphereClusterIdentity" => INFRASTRUCTURE,
             "ClusterResourceSet" | "ClusterResourceSetBinding" => "addons.cluster.x-k8s.io",
             _ if kind.contains("IP") => "ipam.cluster.x-k8s.io",
-            _ if kind.starts_with("Dev") => "infrastructure.cluster.x-k8s.io",
+            _ if kind.starts_with("Dev") => INFRASTRUCTURE,
             _ => "cluster.x-k8s.io",
         };
-        let (version, plural) =
-            (if group.is_empty() { "v1" } else { self.contract.version() }, kind.to_lowercase() + "s");
+        let version = if group.is_empty() { "v1" } else { self.contract.version() };
+        let plural = kind.to_lowercase() + "s";
         let (typed, label) = match kind {
             "DevClusterIdentity" => (Kind::cluster_scoped(group, version, kind, &plural), MoveLabel::Hierarchy),
-            "Ticket" => (Kind::namespaced(group, version, kind, &plural), MoveLabel::Object),
+            "VSphereClusterIdentity" => (Kind::cluster_scoped(group, version, kind, &plural), MoveLabel::None),
+            "Ticket" | "Hardware" => (Kind::namespaced(group, version, kind, &plural), MoveLabel::Object),
             _ => (Kind::namespaced(group, version, kind, &plural), MoveLabel::None),
         };
-        Definition { label, ..Definition::built_in(typed, kind != "Gadget") }
+        Definition { label, ..Definition::built_in(typed, !UNLABELLED.contains(&kind)) }
     }
 
     /// An object whose `fields` may set anything, its UID and owners included.
@@ -74,7 +87,7 @@ impl World {
     }
 
     fn add_with(&mut self, id: &str, owners: &[&str], fields: Value) {
-        self.facts.push(Facts::of(&self.object(id, owners, fields), &self.definition(parts(id).0)));
+        self.facts.push(Facts::by_rules(&self.rules, &self.object(id, owners, fields), &self.definition(parts(id).0)));
     }
 
     fn by_contract(&self, v1beta1: Value, v1beta2: Value) -> Value {
@@ -138,4 +151,14 @@ fn assert_selects(graph: &Graph, expected: &[(&str, Reason, Fate)]) {
     actual.sort_by(|a, b| a.0.cmp(&b.0));
     expected.sort_by(|a, b| a.0.cmp(&b.0));
     assert_eq!(actual, expected);
+}
+
+/// The findings, as "Severity REASON object".
+fn found(graph: &Graph) -> Vec<String> {
+    let line = |finding: &crate::Finding| {
+        assert!(!finding.blocks() || !finding.remedy.is_empty(), "{finding:?}");
+        let object = finding.object.iter().map(|key| format!(" {key}")).collect::<String>();
+        format!("{:?} {}{object}", finding.severity, finding.reason)
+    };
+    graph.findings.iter().map(line).collect()
 }

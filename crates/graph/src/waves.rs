@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use crate::{Graph, Key};
 
 impl Graph {
-    /// The selected Clusters by name, `size` to a wave. A cohort is never cut, so one that is larger is a wave alone.
+    /// The selected Clusters by name, `size` to a wave. Inseparable Clusters share a wave, however many they are.
     pub fn waves(&self, size: usize) -> Vec<Vec<Key>> {
-        let mut cohorts: BTreeMap<usize, Vec<Key>> = BTreeMap::new();
+        let mut groups: BTreeMap<usize, Vec<Key>> = BTreeMap::new();
         for (at, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.key.is_cluster() && node.is_selected())
         {
-            cohorts.entry(node.cohort.unwrap_or(at)).or_default().push(node.key.clone());
+            groups.entry(node.cohort.unwrap_or(at)).or_default().push(node.key.clone());
         }
         let mut waves: Vec<Vec<Key>> = Vec::new();
-        for cohort in cohorts.into_values() {
+        for group in groups.into_values() {
             match waves.last_mut() {
-                Some(wave) if wave.len() + cohort.len() <= size => wave.extend(cohort),
-                _ => waves.push(cohort),
+                Some(wave) if wave.len() + group.len() <= size => wave.extend(group),
+                _ => waves.push(group),
             }
         }
         waves

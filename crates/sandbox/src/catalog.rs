@@ -105,6 +105,18 @@ impl Contract {
     }
 }
 
+/// A stand-in for a provider's controller. Nothing in the sandbox runs Pods, so only its status says that it is up.
+pub(crate) fn stand_in_deployment(provider: &Value) -> Value {
+    let labels = json!({PROVIDER_LABEL: provider["metadata"]["name"]});
+    let pod = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "manager", "image": "none"}]}});
+    json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"namespace": provider["metadata"]["namespace"], "name": "controller-manager", "labels": labels},
+        "spec": {"selector": {"matchLabels": labels}, "template": pod},
+    })
+}
+
 pub(crate) fn group_of(kind: &str) -> Option<&'static str> {
     GROUPS.iter().find(|(_, _, kinds)| kinds.contains(&kind)).map(|(group, ..)| *group)
 }

@@ -72,6 +72,8 @@ struct Resource {
 #[derive(Clone)]
 pub struct Client {
     pub(crate) http: reqwest::Client,
+    /// Each gets a connection of its own. Over HTTP/2 they would use up the streams of the one that all requests share.
+    pub(crate) watches: reqwest::Client,
     pub(crate) server: String,
     token: String,
     resources: Arc<Mutex<HashMap<(String, String), Resource>>>,
@@ -92,14 +94,17 @@ pub(crate) fn http_builder() -> reqwest::ClientBuilder {
 
 impl Client {
     pub(crate) fn new(server: String, authority_pem: &str, token: String) -> reqwest::Result<Self> {
-        let http = http_builder()
-            .tls_certs_only([reqwest::Certificate::from_pem(authority_pem.as_bytes())?])
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10))
-            .timeout(TIMEOUT)
-            .build()?;
-        Ok(Self { http, server, token, resources: Arc::default() })
+        let authority = reqwest::Certificate::from_pem(authority_pem.as_bytes())?;
+        let builder = || {
+            http_builder()
+                .tls_certs_only([authority.clone()])
+                .no_proxy()
+                .redirect(reqwest::redirect::Policy::none())
+                .connect_timeout(Duration::from_secs(10))
+        };
+        let http = builder().timeout(TIMEOUT).build()?;
+        let watches = builder().http1_only().build()?;
+        Ok(Self { http, watches, server, token, resources: Arc::default() })
     }
 
     /// Sends any request; `path` may have a query. A `PATCH` is a merge patch. An answer that is

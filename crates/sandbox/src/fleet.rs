@@ -88,6 +88,14 @@ mod tests {
         }
     }
 
+    #[test]
+    fn no_two_clusters_share_an_endpoint() {
+        let objects = ["a", "b"].map(|namespace| Fleet::new(namespace, Contract::V1Beta2).clusters(3).objects());
+        let clusters = objects.iter().flatten().filter(|object| object["kind"] == "Cluster");
+        let endpoints: HashSet<_> = clusters.map(|cluster| &cluster["spec"]["controlPlaneEndpoint"]).collect();
+        assert_eq!(endpoints.len(), 6);
+    }
+
     fn count_references(value: &Value, fleet: &Snapshot) -> usize {
         match value {
             Value::Array(items) => items.iter().map(|item| count_references(item, fleet)).sum(),

@@ -13,12 +13,13 @@ use std::time::{Duration, Instant};
 
 use futures::future::try_join_all;
 use http::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::commands::Ports;
 use self::credentials::Credentials;
 pub(crate) use self::credentials::Kubeconfigs;
 pub use self::error::PlaneError;
+use crate::catalog::stand_in_deployment;
 use crate::client::field;
 use crate::crd::{self, CRDS};
 use crate::watchdog::{Process, Scratch};
@@ -61,6 +62,9 @@ impl ControlPlane {
             plane.client.create_namespace(field(&provider, "/metadata/namespace")?).await?;
             // The server holds a POST to a fresh CRD for two seconds, but not an apply.
             plane.client.apply(&provider, "clusterctl").await?;
+            let deployment = plane.client.create(&stand_in_deployment(&provider)).await?;
+            let status = json!({"status": {"replicas": 1, "readyReplicas": 1, "availableReplicas": 1}});
+            plane.client.patch_status(&deployment, &status).await?;
         }
         plane.restart_garbage_collector()?;
         Ok(plane)

@@ -1,16 +1,17 @@
 //! A plain-HTTP relay in front of an API server, which injects faults.
 
+use std::collections::HashMap;
 use std::error::Error;
 use std::net::Ipv4Addr;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, select as select_first};
-use http::{HeaderMap, HeaderName, Method, Request, Response, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, StatusCode, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -29,8 +30,6 @@ use crate::{Client, ControlPlane, PlaneError, background};
 const REQUEST_HEADERS: [HeaderName; 4] =
     [header::AUTHORIZATION, header::ACCEPT, header::CONTENT_TYPE, header::USER_AGENT];
 const RESPONSE_HEADERS: [HeaderName; 3] = [header::CONTENT_TYPE, header::WARNING, header::RETRY_AFTER];
-/// The server ends every watch within an hour.
-const WATCH_TIME: Duration = Duration::from_secs(3600);
 
 /// A request that has reached the relay and not yet the API server.
 #[derive(Clone)]
@@ -69,6 +68,20 @@ impl RelayedRequest {
     pub fn is_watch(&self) -> bool {
         self.query.split('&').any(|pair| pair == "watch=true")
     }
+
+    /// The value of a query parameter, still percent-encoded, or the empty string.
+    pub fn parameter(&self, name: &str) -> &str {
+        let mut pairs = self.query.split('&').filter_map(|pair| pair.split_once('='));
+        pairs.find(|(key, _)| *key == name).map_or("", |(_, value)| value)
+    }
+
+    /// The oldest version that a read accepts from a cache. A read that must be exact has none.
+    fn oldest_version(&self) -> Option<u64> {
+        if self.parameter("resourceVersionMatch") == "Exact" {
+            return None;
+        }
+        self.parameter("resourceVersion").parse().ok()
+    }
 }
 
 /// What the relay does to a request.
@@ -80,6 +93,9 @@ pub enum Fault {
     Reset,
     /// Forwards it, then drops the connection in place of the answer.
     LoseReply,
+    /// Plays an API server whose cache has stopped. A get or a list that allows the cache receives the first answer
+    /// that the same read had under this fault, unless it asks for a newer version. All else is forwarded.
+    Stale,
     /// Answers with a Kubernetes `Status` without forwarding it.
     Reply {
         /// The HTTP status code.
@@ -127,6 +143,7 @@ impl Relay {
             upstream: plane.client().clone(),
             hook: Box::new(move |request| hook(request).boxed()),
             counts: Arc::clone(&counts),
+            first_answers: Mutex::default(),
         });
         let cuts = watch::Sender::new(());
         let server = background::spawn(forwarder.serve(listener, cuts.clone()));
@@ -168,6 +185,22 @@ struct Forwarder {
     upstream: Client,
     hook: Box<dyn Fn(RelayedRequest) -> BoxFuture<'static, Fault> + Send + Sync>,
     counts: Arc<Counts>,
+    first_answers: Mutex<HashMap<Read, FirstAnswer>>,
+}
+
+/// What two requests must share for the answer to one to fit the other.
+#[derive(PartialEq, Eq, Hash)]
+struct Read {
+    path: String,
+    labels: String,
+    fields: String,
+    accept: Option<HeaderValue>,
+}
+
+#[derive(Clone)]
+struct FirstAnswer {
+    version: u64,
+    response: Response<Bytes>,
 }
 
 /// hyper closes the connection, without an answer, on any error.
@@ -204,19 +237,47 @@ impl Forwarder {
         self.counts.requests.fetch_add(1, Ordering::SeqCst);
         self.counts.writes.fetch_add(relayed.is_write().into(), Ordering::SeqCst);
         let is_watch = relayed.is_watch();
-        match (self.hook)(relayed).await {
+        match (self.hook)(relayed.clone()).await {
             Fault::None => self.forward(head, body, is_watch).await,
             Fault::Reset => Err("injected reset".into()),
             Fault::LoseReply => self.forward(head, body, is_watch).await.and(Err("injected loss".into())),
+            Fault::Stale if relayed.method == Method::GET && !is_watch => self.read_stale(head, &relayed).await,
+            Fault::Stale => self.forward(head, body, is_watch).await,
             Fault::Reply { status, message } => refusal(status, &message),
         }
+    }
+
+    async fn read_stale(&self, head: http::request::Parts, request: &RelayedRequest) -> Answer {
+        let read = Read {
+            path: request.path.clone(),
+            labels: request.parameter("labelSelector").to_owned(),
+            fields: request.parameter("fieldSelector").to_owned(),
+            accept: head.headers.get(header::ACCEPT).cloned(),
+        };
+        let first_answers = || self.first_answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let first = first_answers().get(&read).cloned();
+        if let Some(first) = first
+            && request.oldest_version().is_some_and(|oldest| oldest <= first.version)
+        {
+            return Ok(first.response.map(Body::from));
+        }
+
+        let (head, body) = self.forward(head, Bytes::new(), false).await?.into_parts();
+        let response = Response::from_parts(head, body.collect().await?.to_bytes());
+        let content: Value = serde_json::from_slice(response.body()).unwrap_or_default();
+        let field = |name| content["metadata"][name].as_str().unwrap_or_default();
+        let is_one_page_of_many = !field("continue").is_empty() || !request.parameter("continue").is_empty();
+        if !is_one_page_of_many && let Ok(version) = field("resourceVersion").parse() {
+            first_answers().entry(read).or_insert_with(|| FirstAnswer { version, response: response.clone() });
+        }
+        Ok(response.map(Body::from))
     }
 
     async fn forward(&self, head: http::request::Parts, body: Bytes, is_watch: bool) -> Answer {
         let target = head.uri.path_and_query().map(|target| target.as_str());
         let target = target.filter(|target| target.starts_with('/')).ok_or("no path")?;
-        let request = self.upstream.http.request(head.method, format!("{}{target}", self.upstream.server));
-        let request = if is_watch { request.timeout(WATCH_TIME) } else { request };
+        let client = if is_watch { &self.upstream.watches } else { &self.upstream.http };
+        let request = client.request(head.method, format!("{}{target}", self.upstream.server));
         let reply = request.headers(select(&head.headers, &REQUEST_HEADERS)).body(body).send().await?;
         let (status, headers) = (reply.status(), select(reply.headers(), &RESPONSE_HEADERS));
         let mut response = Response::new(if is_watch { reply.into() } else { Body::from(reply.bytes().await?) });

@@ -5,6 +5,7 @@
 
 mod caller;
 mod connections;
+mod entries;
 mod flags;
 mod layers;
 mod memory;

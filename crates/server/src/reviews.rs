@@ -36,7 +36,7 @@ pub(crate) struct Reviews {
 impl Reviews {
     pub fn new(cluster: &Cluster) -> Self {
         Self {
-            cluster: cluster.with_patience(PATIENCE).limited_to(REVIEWS_AT_ONCE),
+            cluster: cluster.with_retry_timeout(PATIENCE).limited_to(REVIEWS_AT_ONCE),
             users: Recent::new(REMEMBERED_FOR, MOST_REMEMBERED),
             decisions: Recent::new(REMEMBERED_FOR, MOST_REMEMBERED),
             new_tokens: Rate::new(Some(NEW_TOKENS_A_SECOND), "new tokens"),

@@ -2,8 +2,10 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use ferry_api::Credentials;
 use opentelemetry::trace::TracerProvider;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
 use tokio::net::TcpListener;
@@ -19,7 +21,7 @@ use crate::{endpoint, export, metrics};
 const FLUSH_LIMIT: Duration = Duration::from_secs(5);
 
 /// Where a service's metrics and traces go. Flatten it into a binary's flags.
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct TelemetryFlags {
     /// Serve Prometheus metrics at /metrics on this address, over plain HTTP [default: no metrics]
     #[arg(long, value_name = "IP:PORT")]
@@ -27,9 +29,18 @@ pub struct TelemetryFlags {
     /// Let --metrics-listen reach beyond loopback, although whoever connects can read the metrics
     #[arg(long, requires = "metrics_listen")]
     allow_unauthenticated_metrics: bool,
-    /// Send traces to this OTLP collector over plain gRPC, such as http://127.0.0.1:4317 [default: no traces]
+    /// Send traces to this OTLP collector over gRPC, such as https://collector:4317 [default: no traces]
     #[arg(long, value_name = "URL")]
     otlp_endpoint: Option<String>,
+    /// The authorities that sign the collector's certificate [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "otlp_endpoint")]
+    otlp_ca_file: Option<PathBuf>,
+    /// A client certificate for the collector
+    #[arg(long, value_name = "FILE", requires = "otlp_endpoint")]
+    otlp_cert_file: Option<PathBuf>,
+    /// That certificate's key
+    #[arg(long, value_name = "FILE", requires = "otlp_cert_file")]
+    otlp_key_file: Option<PathBuf>,
 }
 
 /// A failure to set up metrics or traces.
@@ -42,9 +53,9 @@ pub enum SetupError {
     #[error("cannot serve metrics on {0}: {1}; choose another address with --metrics-listen")]
     Listen(SocketAddr, io::Error),
     /// The collector's URL is of no use. It is not repeated, since it may hold a password.
-    #[error("--otlp-endpoint is not a URL such as http://127.0.0.1:4317; TLS, a user and a path are not supported")]
+    #[error("--otlp-endpoint is not a URL such as http://127.0.0.1:4317; a user and a path are not supported")]
     Collector,
-    /// An `OTEL_` variable is wrong.
+    /// An `OTEL_` variable, or a certificate for the collector, is wrong.
     #[error("cannot export traces: {0}")]
     Exporter(#[from] opentelemetry_otlp::ExporterBuildError),
 }
@@ -55,7 +66,13 @@ pub struct Telemetry(Option<SdkTracerProvider>);
 impl TelemetryFlags {
     /// Starts JSON logs on standard error, even if it then fails, and what the flags ask for. Call it once.
     pub async fn start(&self, service: &'static str) -> Result<Telemetry, SetupError> {
-        let provider = self.otlp_endpoint.as_deref().map(|url| export::provider(service, url)).transpose();
+        let tls = Credentials {
+            ca_file: self.otlp_ca_file.clone(),
+            cert_file: self.otlp_cert_file.clone(),
+            key_file: self.otlp_key_file.clone(),
+            token_file: None,
+        };
+        let provider = self.otlp_endpoint.as_deref().map(|url| export::provider(service, url, &tls)).transpose();
         let tracer = provider.iter().flatten().next().map(|provider| provider.tracer("ferry"));
         let levels = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
         subscriber(levels, io::stderr, tracer).init();
@@ -113,7 +130,7 @@ mod tests {
 
     fn allowed(address: &str, allow_unauthenticated_metrics: bool) -> bool {
         let metrics_listen = Some(address.parse().unwrap());
-        TelemetryFlags { metrics_listen, allow_unauthenticated_metrics, otlp_endpoint: None }.metrics_address().is_ok()
+        TelemetryFlags { metrics_listen, allow_unauthenticated_metrics, ..Default::default() }.metrics_address().is_ok()
     }
 
     #[test]

@@ -20,7 +20,7 @@ subjects:
 {{- end }}
 
 {{/* The rules of the services. Each takes (list $ NAME). None gives a right on a Cluster API object: the services
-reach those with the registered kubeconfigs. */}}
+reach those with the registered kubeconfigs, or with the role of ownCluster. */}}
 
 {{- define "ferry.rules.calls" -}}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}

@@ -3,6 +3,7 @@
 {{- define "ferry.parts" -}}
 {{- $ := first . -}}
 {{- $address := $.Values.listenAddress -}}
+{{- $hasRules := and $.Values.rules (has (last .) (list "discovery" "mover")) -}}
 args:
   - --listen={{ $address }}:{{ include "ferry.port" . }}
   - --health-listen={{ $address }}:7400
@@ -25,7 +26,20 @@ args:
   {{- with $.Values.tracing.otlpEndpoint }}
   - {{ print "--otlp-endpoint=" . | quote }}
   {{- end }}
+  {{- if $.Values.tracing.caSecret }}
+  {{- if not (hasPrefix "https://" $.Values.tracing.otlpEndpoint) }}{{ fail "tracing.caSecret needs an https:// tracing.otlpEndpoint" }}{{ end }}
+  - --otlp-ca-file=/etc/ferry/otlp/ca.crt
+  {{- end }}
+  {{- if $hasRules }}
+  - --rules=/etc/ferry/rules/chart
+  {{- end }}
 mounts:
+  {{- if $hasRules }}
+  - {name: rules, mountPath: /etc/ferry/rules, readOnly: true}
+  {{- end }}
+  {{- if $.Values.tracing.caSecret }}
+  - {name: otlp, mountPath: /etc/ferry/otlp, readOnly: true}
+  {{- end }}
   - {name: service-account, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
   - {name: tls, mountPath: /etc/ferry/tls, readOnly: true}
   {{- if $.Values.access.clientCaSecret }}
@@ -39,10 +53,21 @@ volumes:
         - configMap: {name: kube-root-ca.crt, items: [{key: ca.crt, path: ca.crt}]}
   - name: tls
     secret: {secretName: {{ include "ferry.tlsSecret" . | quote }}}
+  {{- with $.Values.tracing.caSecret }}
+  - name: otlp
+    secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
+  {{- end }}
   {{- with $.Values.access.clientCaSecret }}
   - name: client-ca
     secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}
   {{- end }}
+{{- if $hasRules }}
+  - name: rules
+    configMap: {name: {{ include "ferry.name" (list $ "rules") }}}
+# The services read their rules once.
+annotations:
+  checksum/rules: {{ toYaml $.Values.rules | sha256sum | quote }}
+{{- end }}
 {{- end }}
 
 {{- define "ferry.parts.discovery" }}{}{{ end }}

@@ -21,7 +21,8 @@ volumeMounts:
 {{- if eq (empty .recipients) (empty .unencrypted) }}
 {{- fail (printf "backups.schedules.%s needs either recipients or unencrypted: true, since a backup holds Secrets" $name) }}
 {{- end }}
-{{- if and $.Values.clusters (not (has .cluster $.Values.clusters)) }}
+{{- $known := concat $.Values.clusters (keys ($.Values.mountedClusters | default dict)) (list ($.Values.ownCluster).name) }}
+{{- if and $.Values.clusters (not (has .cluster $known)) }}
 {{- fail (printf "backups.schedules.%s.cluster is not among `clusters`" $name) }}
 {{- end }}
 {{- if gt (len (include "ferry.name" $it)) 52 }}

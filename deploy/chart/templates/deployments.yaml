@@ -2,6 +2,7 @@
 {{- $it := list $ $name }}
 {{- $shared := include "ferry.parts" $it | fromYaml }}
 {{- $own := include (print "ferry.parts." $name) $ | fromYaml }}
+{{- $clusters := ternary dict (include "ferry.parts.clusters" $ | fromYaml) (eq $name "runtime-manager") }}
 {{- $metrics := include "ferry.servesMetrics" $ }}
 {{- $scraping := ternary (dict "prometheus.io/scrape" "true" "prometheus.io/port" "9090") dict $.Values.metrics.enabled }}
 ---
@@ -20,7 +21,7 @@ spec:
   template:
     metadata:
       labels: {{- include "ferry.podLabels" $it | nindent 8 }}
-      {{- with merge dict ($own.annotations | default dict) $scraping $.Values.pods.annotations }}
+      {{- with merge dict ($own.annotations | default dict) ($shared.annotations | default dict) ($clusters.annotations | default dict) $scraping $.Values.pods.annotations }}
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
@@ -33,11 +34,14 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- include "ferry.selector" $it | nindent 14 }}
+      {{- with $clusters.initContainers }}
+      initContainers: {{- toYaml . | nindent 8 }}
+      {{- end }}
       containers:
         - name: {{ $name }}
           {{- include "ferry.container" $ | nindent 10 }}
           command: [ferry-{{ $name }}]
-          args: {{- concat $shared.args ($own.args | default list) $service.extraArgs | toYaml | nindent 12 }}
+          args: {{- concat $shared.args ($clusters.args | default list) ($own.args | default list) $service.extraArgs | toYaml | nindent 12 }}
           env: {{- prepend $service.env (dict "name" "RUST_LOG" "value" $.Values.logLevel) | toYaml | nindent 12 }}
           {{- with $service.envFrom }}
           envFrom: {{- toYaml . | nindent 12 }}
@@ -68,6 +72,6 @@ spec:
             preStop:
               sleep: {seconds: 5}
           resources: {{- toYaml $service.resources | nindent 12 }}
-          volumeMounts: {{- concat $shared.mounts ($own.mounts | default list) | toYaml | nindent 12 }}
-      volumes: {{- concat $shared.volumes ($own.volumes | default list) | toYaml | nindent 8 }}
+          volumeMounts: {{- concat $shared.mounts ($clusters.mounts | default list) ($own.mounts | default list) | toYaml | nindent 12 }}
+      volumes: {{- concat $shared.volumes ($clusters.volumes | default list) ($own.volumes | default list) | toYaml | nindent 8 }}
 {{- end }}

@@ -1,6 +1,10 @@
 {{- /* Health needs no rule: a policy never keeps the kubelet from a Pod on its own node. */}}
-{{- define "ferry.dnsRule" -}}
-- ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+{{- /* A policy sees the port of the DNS Pod, not of its Service. On OpenShift that is 5353. */}}
+{{- define "ferry.commonEgress" -}}
+- ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}, {port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+{{- with .Values.networkPolicy.extraEgress }}
+{{ toYaml . }}
+{{- end }}
 {{- end }}
 
 {{- define "ferry.peer" -}}
@@ -45,7 +49,7 @@ spec:
       from: {{- toYaml $policy.scrapers | nindent 8 }}
     {{- end }}
   egress:
-    {{- include "ferry.dnsRule" $ | nindent 4 }}
+    {{- include "ferry.commonEgress" $ | nindent 4 }}
     {{- range $policy.egressPorts }}
     - ports: [{port: {{ . }}}]
     {{- end }}
@@ -57,9 +61,6 @@ spec:
     - ports: [{port: {{ include "ferry.port" (list $ .) }}}]
       to: {{- include "ferry.peer" (list $ .) | nindent 8 }}
     {{- end }}
-    {{- end }}
-    {{- with $policy.extraEgress }}
-    {{- toYaml . | nindent 4 }}
     {{- end }}
 {{- end }}
 
@@ -73,7 +74,7 @@ spec:
     matchLabels: {{- include "ferry.selector" (list $ .) | nindent 6 }}
   policyTypes: [Ingress, Egress]
   egress:
-    {{- include "ferry.dnsRule" $ | nindent 4 }}
+    {{- include "ferry.commonEgress" $ | nindent 4 }}
     - ports: [{port: {{ include "ferry.port" (list $ "mover") }}}]
       to: {{- include "ferry.peer" (list $ "mover") | nindent 8 }}
 {{- end }}

@@ -1,11 +1,16 @@
 //! Reads from a cluster all that selection needs.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ferry_api::discovery::KindList;
 use ferry_cluster::{Catalog, Cluster, Error, Listing};
-use ferry_graph::{Definition, Facts, Finding, Key, Kind, Namespaces, OPERATOR_GROUP, Object, Scope};
+use ferry_graph::{
+    Code, Definition, Facts, Finding, Key, Kind, Namespaces, OPERATOR_GROUP, Object, Pattern, Rules, Scope,
+};
+
+use crate::lists::{ListOptions, list_facts};
+use crate::outsiders::fetch_outsiders;
 
 /// A type in clusterctl's inventory, and a kind of the operator's.
 const INFRASTRUCTURE: &str = "InfrastructureProvider";
@@ -14,8 +19,19 @@ pub(crate) struct Collected {
     pub catalog: Catalog,
     pub facts: Vec<Facts>,
     pub lists: Vec<KindList>,
+    /// With what the options say.
+    pub rules: Rules,
     /// What could not be read, and options that matched nothing.
     pub findings: Vec<Finding>,
+}
+
+/// A request's selection, parsed.
+pub(crate) struct Asked {
+    pub scope: Scope,
+    pub rules: Rules,
+    pub leave_kinds: Vec<Pattern>,
+    /// Nothing outside the namespaces is read but Clusters, which may use the classes inside.
+    pub confined: bool,
 }
 
 /// One list, and the check that is lost if the caller may not make it. Without one, the list is essential.
@@ -39,15 +55,10 @@ impl Read<'_> {
     }
 }
 
-/// With `confined`, nothing outside the namespaces is read but Clusters, which may use the classes inside.
-pub(crate) async fn collect(
-    cluster: &Cluster,
-    scope: &Scope,
-    allow_cached: bool,
-    confined: bool,
-) -> Result<Collected, Error> {
+pub(crate) async fn collect(cluster: &Cluster, asked: &Asked, options: ListOptions<'_>) -> Result<Collected, Error> {
+    let Asked { ref scope, confined, .. } = *asked;
     let (mut catalog, recorded) = tokio::try_join!(cluster.catalog(), provider_namespaces(cluster, Kind::provider()))?;
-    let mut findings = widen(&mut catalog, scope, confined);
+    let (rules, mut findings) = widen(&mut catalog, asked);
     let mut inventories = vec![(Kind::provider(), recorded)];
     if let Some(operated) = catalog.of(&Key::new(OPERATOR_GROUP, INFRASTRUCTURE, "", "")) {
         inventories.push((operated.kind.clone(), provider_namespaces(cluster, operated.kind.clone()).await?));
@@ -60,18 +71,27 @@ pub(crate) async fn collect(
     let provider_namespaces = inventories.into_iter().filter_map(|(_, namespaces)| namespaces).flatten().collect();
     let mut reads = plan_reads(&catalog, scope, &provider_namespaces);
     reads.retain(|read| !confined || read.is_inside(scope) || read.definition.kind.key("", "").is_cluster());
-    let (mut facts, mut lists, mut forbidden) = (Vec::new(), Vec::new(), Vec::new());
+    let mut facts = Vec::new();
+    let mut lists = Vec::new();
+    let mut forbidden = Vec::new();
+    let mut broken = BTreeSet::new();
     while !reads.is_empty() {
-        let results = cluster.for_each(0..reads.len(), |at| list(cluster, &reads[at], allow_cached)).await?;
+        let results = cluster.for_each(0..reads.len(), |at| list(cluster, &rules, &reads[at], options)).await?;
         for (read, result) in std::mem::take(&mut reads).into_iter().zip(results) {
             match result {
-                Some((listed, resource_version)) => {
-                    let (kind, object_count) = (&read.definition.kind, listed.len() as u32);
-                    let (group, kind) = (kind.group.clone(), kind.name.clone());
-                    lists.push(KindList { group, kind, namespace: read.namespace, resource_version, object_count });
+                Listed::Facts(listed, resource_version) => {
+                    let kind = &read.definition.kind;
+                    lists.push(KindList {
+                        group: kind.group.clone(),
+                        kind: kind.name.clone(),
+                        namespace: read.namespace,
+                        resource_version,
+                        object_count: listed.len() as u32,
+                    });
                     facts.extend(listed);
                 }
-                None => {
+                Listed::Broken => _ = broken.insert(read.definition.kind.clone()),
+                Listed::Forbidden => {
                     reads.extend(read.fallbacks(scope));
                     forbidden.push(read);
                 }
@@ -80,27 +100,39 @@ pub(crate) async fn collect(
     }
     require_namespaces(cluster, scope, &facts).await?;
     findings.extend(unchecked(&forbidden));
+    findings.extend(broken.iter().map(|kind| {
+        let message = format!("could not check for dependents among {kind}, since their conversion webhook fails");
+        Finding::warning(Code::CheckSkipped, message, "mend the webhook, or remove the CRD")
+    }));
     if confined {
         findings.extend(crate::confine::warnings(&facts, &scope.namespaces));
     } else {
-        findings.extend(fetch_outsiders(cluster, &catalog, scope, &mut facts).await?);
+        findings.extend(fetch_outsiders(cluster, &catalog, &rules, scope, &mut facts).await?);
     }
-    Ok(Collected { catalog, facts, lists, findings })
+    // A mover would list them too.
+    catalog.definitions.retain(|definition| !broken.contains(&definition.kind));
+    Ok(Collected { catalog, facts, lists, rules, findings })
 }
 
-/// Makes selectable what the options include, unless the selection is confined.
-fn widen(catalog: &mut Catalog, scope: &Scope, confined: bool) -> Vec<Finding> {
+/// Makes selectable what the rules move, and what the options include unless the selection is confined.
+fn widen(catalog: &mut Catalog, Asked { scope, rules, leave_kinds, confined }: &Asked) -> (Rules, Vec<Finding>) {
     catalog.definitions.retain(|definition| definition.kind != Kind::provider());
     let included = || scope.include_kinds.iter().chain(&scope.include_objects);
+    let allowed = Vec::from_iter(included().filter(|_| !confined).cloned());
+    let kinds = Vec::from_iter(catalog.definitions.iter().map(|definition| &*definition.kind));
+    let (rules, conflicts) = rules.with_options(&kinds, &allowed, leave_kinds);
     for definition in &mut catalog.definitions {
-        definition.selectable |= !confined && included().any(|pattern| pattern.is_of(&definition.kind));
+        definition.selectable |= allowed.iter().any(|pattern| pattern.is_of(&definition.kind));
+        definition.selectable = rules.of_kind(&definition.kind.group, &definition.kind.name).selects(definition);
     }
-    let refusals = included().filter_map(|pattern| crate::confine::refusal(pattern, &catalog.definitions));
+    let refusals =
+        included().filter(|_| *confined).filter_map(|pattern| crate::confine::refusal(pattern, &catalog.definitions));
     let unknown =
         scope.include_kinds.iter().filter(|pattern| !catalog.definitions.iter().any(|it| pattern.is_of(&it.kind)));
-    let finding =
-        |pattern| Finding::blocker("INCLUDE_NOT_FOUND", format!("no CRD matches {pattern}"), "correct --include-kind");
-    unknown.map(finding).chain(refusals).collect()
+    let finding = |pattern| {
+        Finding::blocker(Code::IncludeNotFound, format!("no CRD matches {pattern}"), "correct --include-kind")
+    };
+    (rules, unknown.map(finding).chain(refusals).chain(conflicts).collect())
 }
 
 fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTreeSet<String>) -> Vec<Read<'a>> {
@@ -118,9 +150,7 @@ fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTr
                 let optional_for = (!selectable).then_some("for dependents that would be garbage-collected");
                 scope.namespaces.to_list().iter().for_each(|namespace| read(namespace, optional_for));
             }
-            (false, true) => read("", Some("for cluster-scoped objects, such as identities")),
-            // It cannot depend on a namespaced object, and cluster-scoped owners are never deleted.
-            (false, false) => {}
+            (false, _) => read("", Some("for cluster-scoped objects, such as identities")),
         }
         if sample.is_secret() {
             let outside = provider_namespaces.iter().filter(|namespace| !scope.namespaces.contains(namespace));
@@ -130,25 +160,26 @@ fn plan_reads<'a>(catalog: &'a Catalog, scope: &Scope, provider_namespaces: &BTr
     reads
 }
 
-/// The objects, and the list's version. `None` if the list is optional and forbidden.
-async fn list(cluster: &Cluster, read: &Read<'_>, allow_cached: bool) -> Result<Option<(Vec<Facts>, String)>, Error> {
-    let Read { definition, namespace, optional_for } = read;
-    let listing = Listing {
-        metadata_only: !has_spec_to_read(definition),
-        not_older_than: if allow_cached { "0" } else { "" },
-        ..Listing::whole(namespace)
-    };
-    match cluster.list_to_watch(&definition.kind, listing, |object| Some(Facts::of(&object, definition))).await {
-        Err(error) if error.is_forbidden() && optional_for.is_some() => Ok(None),
-        // A CRD that was never established has no objects.
-        Err(error) if error.is_not_found() && !definition.selectable => Ok(Some(Default::default())),
-        listed => listed.map(Some),
-    }
+enum Listed {
+    /// With the list's resourceVersion.
+    Facts(Vec<Facts>, String),
+    /// The list is optional, and the caller may not make it.
+    Forbidden,
+    /// The kind cannot be selected, and its conversion webhook fails.
+    Broken,
 }
 
-/// The data of Secrets and ConfigMaps is never fetched.
-fn has_spec_to_read(definition: &Definition) -> bool {
-    definition.selectable && !definition.kind.group.is_empty()
+async fn list(cluster: &Cluster, rules: &Rules, read: &Read<'_>, options: ListOptions<'_>) -> Result<Listed, Error> {
+    let Read { definition, namespace, optional_for } = read;
+    let cluster = if definition.selectable { cluster.clone() } else { cluster.skipping_broken_kinds() };
+    match list_facts(&cluster, rules, definition, namespace, options).await {
+        Ok((facts, version)) => Ok(Listed::Facts(facts, version)),
+        Err(error) if error.is_forbidden() && optional_for.is_some() => Ok(Listed::Forbidden),
+        Err(error) if error.is_conversion_failure() && !definition.selectable => Ok(Listed::Broken),
+        // A CRD that was never established has no objects.
+        Err(error) if error.is_not_found() && !definition.selectable => Ok(Listed::Facts(Vec::new(), String::new())),
+        Err(error) => Err(error),
+    }
 }
 
 fn unchecked(forbidden: &[Read<'_>]) -> Vec<Finding> {
@@ -162,59 +193,6 @@ fn unchecked(forbidden: &[Read<'_>]) -> Vec<Finding> {
         Finding::unchecked(check, &format!("list {}", lists.join(", ")))
     };
     checks.into_iter().map(finding).collect()
-}
-
-/// Fetches what the objects in scope name in other namespaces, and what those name in turn.
-async fn fetch_outsiders(
-    cluster: &Cluster,
-    catalog: &Catalog,
-    scope: &Scope,
-    facts: &mut Vec<Facts>,
-) -> Result<Vec<Finding>, Error> {
-    let mut known: HashSet<Key> = facts.iter().map(|object| object.key().clone()).collect();
-    let mut findings = Vec::new();
-    let mut followed = 0;
-    while followed < facts.len() {
-        let staying_cluster = |key: &Key| key.is_cluster() && !scope.namespaces.contains(&key.namespace);
-        let referrers = facts[followed..].iter().filter(|object| !staying_cluster(object.key()));
-        let named = referrers.flat_map(|object| object.needs().chain(object.mentions()));
-        let outside = named.filter(|key| !key.namespace.is_empty() && !scope.namespaces.contains(&key.namespace));
-        let wanted: Vec<(Key, &Definition)> = outside
-            .filter_map(|key| Some((key.clone(), catalog.of(key).filter(|definition| definition.kind.namespaced)?)))
-            .filter(|(key, _)| known.insert(key.clone()))
-            .collect();
-        followed = facts.len();
-
-        let fetched = cluster.for_each(0..wanted.len(), |at| fetch(cluster, wanted[at].1, &wanted[at].0)).await?;
-        for ((key, definition), result) in wanted.iter().zip(fetched) {
-            match result {
-                Fetched::Found(object) => facts.push(Facts::of(&object, definition)),
-                Fetched::Missing => {}
-                Fetched::Forbidden => {
-                    let right = format!("get {} in {}", definition.kind, key.namespace);
-                    findings.push(Finding::unchecked("whether it must travel too", &right).about(key));
-                }
-            }
-        }
-    }
-    Ok(findings)
-}
-
-enum Fetched {
-    Found(Object),
-    Missing,
-    Forbidden,
-}
-
-async fn fetch(cluster: &Cluster, definition: &Definition, key: &Key) -> Result<Fetched, Error> {
-    let kind = &definition.kind;
-    let result =
-        if has_spec_to_read(definition) { cluster.get(kind, key).await } else { cluster.get_metadata(kind, key).await };
-    match result {
-        Ok(object) => Ok(object.map_or(Fetched::Missing, Fetched::Found)),
-        Err(error) if error.is_forbidden() => Ok(Fetched::Forbidden),
-        Err(error) => Err(error),
-    }
 }
 
 /// Where infrastructure providers keep the Secrets of cluster-scoped identities. `None` if the caller may not know.

@@ -1,6 +1,6 @@
 //! Keeps a graph within its namespaces, for a caller who has no rights beyond them.
 
-use ferry_graph::{CLUSTERCTL_LABEL, Definition, Edge, Facts, Finding, Graph, Namespaces, Node, Pattern};
+use ferry_graph::{CLUSTERCTL_LABEL, Code, Definition, Edge, Facts, Finding, Graph, Namespaces, Node, Pattern};
 
 const REMEDY: &str = "have a user with cluster-wide rights do this, or see that the target has what is needed";
 
@@ -11,8 +11,9 @@ pub(crate) fn warnings(facts: &[Facts], namespaces: &Namespaces) -> Vec<Finding>
     outside.sort_unstable();
     outside.dedup();
     let general = "nothing outside the namespaces is included, such as cluster-scoped identities and their Secrets";
-    let needed = |key| Finding::warning("CONFINED", "it is needed, but lies outside the namespaces", REMEDY).about(key);
-    [Finding::warning("CONFINED", general, REMEDY)].into_iter().chain(outside.into_iter().map(needed)).collect()
+    let needed =
+        |key| Finding::warning(Code::Confined, "it is needed, but lies outside the namespaces", REMEDY).about(key);
+    [Finding::warning(Code::Confined, general, REMEDY)].into_iter().chain(outside.into_iter().map(needed)).collect()
 }
 
 /// Blocks an option that names only kinds that cannot be selected.
@@ -21,7 +22,7 @@ pub(crate) fn refusal(pattern: &Pattern, definitions: &[Definition]) -> Option<F
     let kind = &named().next()?.kind;
     let message =
         format!("{kind} cannot be included in a confined selection: its CRD lacks the label {CLUSTERCTL_LABEL}");
-    named().all(|it| !it.selectable).then(|| Finding::blocker("KIND_NOT_PERMITTED", message, REMEDY))
+    named().all(|it| !it.selectable).then(|| Finding::blocker(Code::KindNotPermitted, message, REMEDY))
 }
 
 /// Drops the Clusters of other namespaces, which were read so that the classes they use are kept.

@@ -1,5 +1,6 @@
 //! The discovery service's binary.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -16,13 +17,17 @@ struct Flags {
     clusters: ClusterFlags,
     #[command(flatten)]
     telemetry: TelemetryFlags,
+    /// A file of rules for kinds, beside the shipped ones. Give discovery and the mover the same. Repeatable
+    #[arg(long = "rules", value_name = "FILE")]
+    rules: Vec<PathBuf>,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
     ferry_server::run(env!("CARGO_BIN_NAME"), &flags.telemetry, async {
-        let (server, registry) = (flags.server.open(7401).await?, flags.clusters.registry().await?);
-        let routes = ferry_discovery::routes(registry.clone());
+        let server = flags.server.open(7401).await?;
+        let registry = flags.clusters.registry().await?;
+        let routes = ferry_discovery::routes_with_rules(registry.clone(), ferry_api::read_rules(&flags.rules)?);
         Ok(server.serve(routes, ferry_discovery::policy(), registry.home(), async {}).await?)
     })
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use ferry_api::inventory::{CompareClustersResponse, Fit, Inventory, KindVerdict, Provider, ProviderVerdict};
 use ferry_api::types::ResourceKind;
-use ferry_graph::{Definition, Finding};
+use ferry_graph::{Code, Definition, Finding};
 
 use crate::provider::{is_operated, is_pending, is_same, needed_version, parse_version, position, title};
 use crate::validate::validate_target;
@@ -69,16 +69,17 @@ pub(crate) fn compare(source: &Side, target: &Side, mut kinds: Vec<ResourceKind>
 
 pub(crate) fn no_source_providers() -> Finding {
     let message = "the source records no providers, so their versions were not compared";
-    Finding::warning("NO_PROVIDERS", message, "check that the target runs the same ones")
+    Finding::warning(Code::NoProviders, message, "check that the target runs the same ones")
 }
 
 pub(crate) fn contracts_differ(source: &str, target: &str) -> Finding {
     let message = format!("the source has the contract {source} and the target {target}");
-    Finding::blocker("CONTRACT_DIFFERS", message, "upgrade Cluster API on the older side")
+    Finding::blocker(Code::ContractDiffers, message, "upgrade Cluster API on the older side")
 }
 
 fn contract_finding(source: &Side, target: &Side) -> Option<Finding> {
-    let (ours, theirs) = (&source.inventory.contract, &target.inventory.contract);
+    let ours = &source.inventory.contract;
+    let theirs = &target.inventory.contract;
     if ours.is_empty() || ours == theirs {
         return None;
     }
@@ -103,23 +104,25 @@ fn provider_verdict(source: &Provider, candidates: &[Provider]) -> ProviderVerdi
 }
 
 fn provider_finding(verdict: &ProviderVerdict) -> Option<Finding> {
-    let (source, target) = (verdict.source.as_ref()?, verdict.target.as_ref());
-    let (title, ours) = (title(source), needed_version(source)?);
+    let source = verdict.source.as_ref()?;
+    let target = verdict.target.as_ref();
+    let title = title(source);
+    let ours = needed_version(source)?;
     let theirs = target.map_or("", |target| &target.version);
     Some(match verdict.fit() {
         Fit::Same | Fit::Newer | Fit::Unspecified => return None,
         Fit::Missing if target.is_some() => Finding::blocker(
-            "PROVIDER_MISSING",
+            Code::ProviderMissing,
             format!("the target's operator has not installed {title} yet"),
             "wait for it, or see the conditions of its object",
         ),
         Fit::Missing => Finding::blocker(
-            "PROVIDER_MISSING",
+            Code::ProviderMissing,
             format!("the target lacks {title}"),
             format!("install {ours} or later there; `ferry providers plan` prints the command"),
         ),
         Fit::Older => Finding::blocker(
-            "PROVIDER_OLDER",
+            Code::ProviderOlder,
             format!("the target has {title} at {theirs}, older than the source's {ours}"),
             if target.is_some_and(is_operated) {
                 "raise spec.version in its object there; `ferry providers plan` prints the command"
@@ -128,7 +131,7 @@ fn provider_finding(verdict: &ProviderVerdict) -> Option<Finding> {
             },
         ),
         Fit::InvalidVersion => Finding::blocker(
-            "PROVIDER_VERSION_INVALID",
+            Code::ProviderVersionInvalid,
             format!("the versions {ours:?} and {theirs:?} of {title} are not both semantic versions"),
             "correct the version in its object",
         ),
@@ -153,5 +156,5 @@ fn kind_finding(verdict: &KindVerdict) -> Option<Finding> {
         [] => format!("the target has no CRD for {kind} in the group {group:?}"),
         versions => format!("the target serves {kind}.{group} at {}, but not at {version}", versions.join(", ")),
     };
-    Some(Finding::blocker("KIND_NOT_SERVED", message, "install or upgrade its provider on the target"))
+    Some(Finding::blocker(Code::KindNotServed, message, "install or upgrade its provider on the target"))
 }

@@ -2,6 +2,7 @@
 //! cluster can take another's objects.
 
 mod compare;
+mod deployments;
 mod entries;
 pub mod limits;
 mod metadata;
@@ -92,7 +93,8 @@ impl InventoryService for Inventory {
         request: Request<SimulateInstallRequest>,
     ) -> Result<Response<SimulateInstallResponse>, Status> {
         let SimulateInstallRequest { cluster, providers, releases } = request.into_inner();
-        let (wanted, repository) = (Wanted::parse(&providers)?, Repository::parse(&releases)?);
+        let wanted = Wanted::parse(&providers)?;
+        let repository = Repository::parse(&releases)?;
         let cluster = any_cluster(&self.registry, &cluster).await?.whole()?;
         let installer = plan::installer(&cluster.inventory, cluster.has_operator());
         Ok(Response::new(simulate(cluster.inventory, &wanted, &repository, installer)))
@@ -120,7 +122,8 @@ impl InventoryService for Inventory {
         }
         let (source, target) =
             tokio::try_join!(management_cluster(&self.registry, &source), any_cluster(&self.registry, &cluster))?;
-        let (source, target) = (source.whole()?, target.whole()?);
+        let source = source.whole()?;
+        let target = target.whole()?;
         let installer = plan::installer(&target.inventory, target.has_operator());
         Ok(Response::new(plan::least(source.inventory, target.inventory, &repository, installer)))
     }
@@ -129,7 +132,7 @@ impl InventoryService for Inventory {
         &self,
         request: Request<CompareClustersRequest>,
     ) -> Result<Response<CompareClustersResponse>, Status> {
-        let CompareClustersRequest { origin, target, kinds } = request.into_inner();
+        let CompareClustersRequest { origin, target: name, kinds, check_deployments } = request.into_inner();
         let origin = origin.ok_or_else(|| invalid("source", "name a cluster, or give source_inventory"))?;
         at_most("kinds", kinds.len(), MAX_KINDS, "kinds")?;
         if let Origin::SourceInventory(recorded) = &origin {
@@ -141,8 +144,19 @@ impl InventoryService for Inventory {
                 Origin::SourceInventory(recorded) => Ok(Side::recorded(recorded)),
             }
         };
-        let (source, target) = tokio::try_join!(source, management_cluster(&self.registry, &target))?;
-        Ok(Response::new(compare(&source, &target.side(), kinds)))
+        let (source, target) = tokio::try_join!(source, management_cluster(&self.registry, &name))?;
+        let target = target.side();
+        let mut response = compare(&source, &target, kinds);
+        if check_deployments {
+            // A backup without a manifest does not say which providers it needs.
+            let needed = &source.inventory.providers;
+            let mut providers = target.inventory.providers;
+            providers.retain(|it| needed.is_empty() || needed.iter().any(|other| is_same(it, other)));
+            let findings = deployments::check(&self.registry.connect(&name).await?, providers).await?;
+            response.compatible &= !findings.iter().any(Finding::blocks);
+            response.findings.extend(findings.into_iter().map(Into::into));
+        }
+        Ok(Response::new(response))
     }
 }
 
@@ -154,11 +168,11 @@ fn look_up<'a>(providers: &'a [Provider], wanted: &Provider) -> Result<&'a Provi
         [one] => Ok(one),
         [] => {
             let message = format!("the cluster lacks {title}; `ferry providers list` shows what it has");
-            Err(error(Code::NotFound, "PROVIDER_MISSING", message, &metadata))
+            Err(error(Code::NotFound, ferry_graph::Code::ProviderMissing.as_str(), message, &metadata))
         }
         ref several => {
             let message = format!("{title} has {} instances: {:.1000}", several.len(), validate::places(several));
-            Err(error(Code::FailedPrecondition, "PROVIDER_DUPLICATED", message, &metadata))
+            Err(error(Code::FailedPrecondition, ferry_graph::Code::ProviderDuplicated.as_str(), message, &metadata))
         }
     }
 }

@@ -21,7 +21,8 @@ struct Flags {
 fn main() -> ExitCode {
     let flags = Flags::parse();
     ferry_server::run(env!("CARGO_BIN_NAME"), &flags.telemetry, async {
-        let (server, registry) = (flags.server.open(7402).await?, flags.clusters.registry().await?);
+        let server = flags.server.open(7402).await?;
+        let registry = flags.clusters.registry().await?;
         let routes = ferry_inventory::routes(registry.clone());
         Ok(server.serve(routes, ferry_inventory::policy(), registry.home(), async {}).await?)
     })

@@ -5,7 +5,7 @@ mod least;
 mod upgrade;
 
 use ferry_api::inventory::{Action, Inventory, PlanProvidersResponse, Provider, ProviderOrigin, Step};
-use ferry_graph::Finding;
+use ferry_graph::{Code, Finding};
 use semver::Version;
 
 pub(crate) use self::{least::least, upgrade::upgrade};
@@ -87,7 +87,7 @@ impl<'a> Draft<'a> {
 
     fn warn_of_steps(&mut self, provider: &Provider, goal: &Release) {
         let message = format!("one upgrade cannot take {} from {} to {}", title(provider), provider.version, goal.tag);
-        self.findings.push(Finding::warning("UPGRADE_IN_STEPS", message, "carry this plan out, then plan again"));
+        self.findings.push(Finding::warning(Code::UpgradeInSteps, message, "carry this plan out, then plan again"));
     }
 
     /// clusterctl upgrades nothing while any provider's present or later version is in no release series.
@@ -104,11 +104,12 @@ impl<'a> Draft<'a> {
     /// Checks the cluster as the plan would leave it, and adds the commands if nothing blocks.
     fn finish(mut self) -> PlanProvidersResponse {
         self.choices.sort_by_cached_key(|(_, provider, _)| position(provider));
-        let (mut steps, mut providers) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut providers = Vec::new();
         for (action, provider, release) in self.choices {
             let (version, contract) = release.map(|it| (it.tag, it.contract)).unwrap_or_default();
             if action == Action::Keep {
-                self.findings.extend(doubt(&provider).filter(|it| it.reason != "CONTRACT_UNKNOWN"));
+                self.findings.extend(doubt(&provider).filter(|it| it.code() != Code::ContractUnknown));
                 providers.push(provider.clone());
             } else {
                 self.findings.extend(unnameable(&provider));
@@ -132,6 +133,6 @@ fn unnameable(provider: &Provider) -> Option<Finding> {
     let is_typed = ProviderType::ALL.iter().any(|it| it.name == provider.r#type);
     (!is_typed || !is_plain_name(&provider.name)).then(|| {
         let message = format!("no command can name the {:?} {:?}", provider.r#type, provider.name);
-        Finding::blocker("PROVIDER_NAME_INVALID", message, "correct the name and type in its object")
+        Finding::blocker(Code::ProviderNameInvalid, message, "correct the name and type in its object")
     })
 }

@@ -37,14 +37,14 @@ impl Reading {
 /// Reads a cluster that must have Cluster API, of any release.
 pub(crate) async fn management_cluster(registry: &Registry, name: &str) -> Result<Reading, Error> {
     let cluster = registry.connect(name).await?;
-    cluster.briefly().identity().await?;
+    cluster.first_contact().identity().await?;
     read(&cluster).await
 }
 
 /// Reads a cluster that may have no Cluster API yet.
 pub(crate) async fn any_cluster(registry: &Registry, name: &str) -> Result<Reading, Error> {
     let cluster = registry.connect(name).await?;
-    match cluster.briefly().identity().await {
+    match cluster.first_contact().identity().await {
         Ok(_) | Err(Error::NoClusterApi { .. }) => read(&cluster).await,
         Err(error) => Err(error),
     }
@@ -54,7 +54,8 @@ async fn read(cluster: &Cluster) -> Result<Reading, Error> {
     let (definitions, recorded) = tokio::try_join!(cluster.definitions(), list(cluster, Kind::provider()))?;
     let kinds: Vec<_> = definitions.iter().map(|it| it.kind.clone()).filter(|it| it.is_operator_provider()).collect();
     let operated = concurrently(kinds, |kind| list(cluster, kind)).await?;
-    let (mut entries, mut forbidden) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut forbidden = Vec::new();
     for listed in [recorded].into_iter().chain(operated) {
         match listed {
             Listed::Entries(listed) => entries.extend(listed),

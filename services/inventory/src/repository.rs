@@ -73,7 +73,8 @@ impl Repository {
 }
 
 fn offer(prefix: &str, title: &str, given: &ProviderReleases) -> Result<Offer, Status> {
-    let (versions, yaml) = (format!("{prefix}versions"), format!("{prefix}metadata_yaml"));
+    let versions = format!("{prefix}versions");
+    let yaml = format!("{prefix}metadata_yaml");
     at_most(&versions, given.versions.len(), MAX_VERSIONS, "versions")?;
     at_most(&yaml, given.metadata_yaml.len(), MAX_METADATA_BYTES, "bytes")?;
     let metadata = Metadata::parse(&given.metadata_yaml)

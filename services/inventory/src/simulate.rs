@@ -2,7 +2,7 @@
 
 use ferry_api::inventory::{Install, Inventory, Provider, ProviderOrigin, SimulateInstallResponse};
 use ferry_api::status::invalid;
-use ferry_graph::Finding;
+use ferry_graph::{Code, Finding};
 use semver::Version;
 use tonic::Status;
 
@@ -40,7 +40,8 @@ impl Wanted {
     }
 
     fn release<'a>(&self, repository: &'a Repository, contract: &str) -> Result<&'a Release, Box<Finding>> {
-        let (title, releases) = (title(&self.provider), repository.releases(&self.provider));
+        let title = title(&self.provider);
+        let releases = repository.releases(&self.provider);
         let fits = |it: &Release| is_core(&self.provider) || accepts(contract, &it.contract);
         let release = match &self.version {
             Some(version) => releases.iter().find(|it| it.version == *version),
@@ -49,7 +50,7 @@ impl Wanted {
         };
         let release = release.ok_or_else(|| {
             let version = self.version.as_ref().map_or("version".into(), |version| format!("v{version}"));
-            Finding::blocker("NO_VERSION_FITS", format!("the repository has no {version} of {title}"), "add it there")
+            Finding::blocker(Code::NoVersionFits, format!("the repository has no {version} of {title}"), "add it there")
         })?;
         if release.contract.is_empty() { Err(unlisted(&self.provider, &release.tag).into()) } else { Ok(release) }
     }
@@ -58,7 +59,7 @@ impl Wanted {
 /// clusterctl refuses a version that is in no release series.
 pub(crate) fn unlisted(provider: &Provider, version: &str) -> Finding {
     let message = format!("the metadata.yaml of {} has no release series for {version}", title(provider));
-    Finding::blocker("SERIES_MISSING", message, "add the series, or use the file of a later release")
+    Finding::blocker(Code::SeriesMissing, message, "add the series, or use the file of a later release")
 }
 
 pub(crate) fn simulate(
@@ -68,7 +69,8 @@ pub(crate) fn simulate(
     installer: ProviderOrigin,
 ) -> SimulateInstallResponse {
     let mut after = repository.annotate(cluster);
-    let (mut findings, mut added) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut added = Vec::new();
     for wanted in wanted {
         let is_there = |version: &Version| {
             let mut same = after.providers.iter().filter(|it| is_same(it, &wanted.provider));
@@ -81,7 +83,9 @@ pub(crate) fn simulate(
         match wanted.release(repository, contract(&after)) {
             Ok(release) if is_there(&release.version) => {}
             Ok(Release { tag, contract, .. }) => {
-                let (version, contract, origin) = (tag.clone(), contract.clone(), installer.into());
+                let version = tag.clone();
+                let contract = contract.clone();
+                let origin = installer.into();
                 let provider = Provider { version, contract, origin, ..wanted.provider.clone() };
                 after.providers.push(provider.clone());
                 added.push(provider);

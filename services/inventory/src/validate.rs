@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use ferry_api::inventory::{Inventory, Provider};
-use ferry_graph::{Contract, Finding};
+use ferry_graph::{Code, Contract, Finding};
 
 use crate::provider::{is_core, is_operated, is_pending, parse_version, title};
 
@@ -38,7 +38,7 @@ pub(crate) fn validate_target(target: &Inventory) -> Vec<Finding> {
     if target.providers.is_empty() {
         // A chart can install Cluster API and record nothing. The comparison blocks if the source needs a provider.
         let message = "the target records no providers, so they were not validated";
-        let unknown = Finding::warning("NO_PROVIDERS", message, "check that it runs one instance of each");
+        let unknown = Finding::warning(Code::NoProviders, message, "check that it runs one instance of each");
         return unsupported(&target.contract).into_iter().chain([unknown]).collect();
     }
     let on_target = |it: Finding| Finding { message: format!("on the target, {}", it.message), ..it };
@@ -53,17 +53,17 @@ pub(crate) fn instances(inventory: &Inventory) -> Vec<Finding> {
     }
     let cores: Vec<&Provider> = inventory.providers.iter().filter(|it| is_core(it)).collect();
     let mut findings = Vec::from_iter(match cores.len() {
-        0 => Some(Finding::blocker("NO_CORE_PROVIDER", "no core provider is recorded", "install cluster-api")),
+        0 => Some(Finding::blocker(Code::NoCoreProvider, "no core provider is recorded", "install cluster-api")),
         1 => None,
         count => Some(Finding::blocker(
-            "SEVERAL_CORE_PROVIDERS",
+            Code::SeveralCoreProviders,
             format!("there are {count} core providers: {}", places(&cores)),
             "keep one; a cluster has one management group",
         )),
     });
     for group in groups.values().filter(|group| group.len() > 1 && !is_core(group[0])) {
         findings.push(Finding::blocker(
-            "PROVIDER_DUPLICATED",
+            Code::ProviderDuplicated,
             format!("{} has {} instances: {}", title(group[0]), group.len(), places(group)),
             "keep one, and give each tenant an identity of its own",
         ));
@@ -71,7 +71,7 @@ pub(crate) fn instances(inventory: &Inventory) -> Vec<Finding> {
     for provider in inventory.providers.iter().filter(|it| !it.watched_namespace.is_empty()) {
         let Provider { namespace, watched_namespace, .. } = provider;
         findings.push(Finding::blocker(
-            "PROVIDER_RESTRICTED",
+            Code::ProviderRestricted,
             format!("{} in {namespace} watches only the namespace {watched_namespace}", title(provider)),
             if is_operated(provider) {
                 "remove spec.manager.cacheNamespace from its object"
@@ -104,7 +104,7 @@ pub(crate) fn contracts(inventory: &Inventory) -> Vec<Finding> {
     let finding = |provider: &Provider| {
         let Provider { version, contract, .. } = provider;
         Finding::blocker(
-            "PROVIDER_CONTRACT_DIFFERS",
+            Code::ProviderContractDiffers,
             format!("{} {version} has the contract {contract}, and the core provider {cluster}", title(provider)),
             format!("use a version of it for {cluster}"),
         )
@@ -115,7 +115,7 @@ pub(crate) fn contracts(inventory: &Inventory) -> Vec<Finding> {
 pub(crate) fn unsupported(contract: &str) -> Option<Finding> {
     (!contract.is_empty() && Contract::of_version(contract).is_none()).then(|| {
         let message = format!("the contract is {contract}, and Ferry moves objects of v1beta1 and v1beta2");
-        Finding::blocker("CONTRACT_UNSUPPORTED", message, "use a release of Cluster API with one of those")
+        Finding::blocker(Code::ContractUnsupported, message, "use a release of Cluster API with one of those")
     })
 }
 
@@ -123,13 +123,13 @@ pub(crate) fn doubt(provider: &Provider) -> Option<Finding> {
     let title = title(provider);
     if is_pending(provider) {
         let message = format!("the operator has not installed {title} yet");
-        Some(Finding::warning("PROVIDER_PENDING", message, "see the conditions of its object"))
+        Some(Finding::warning(Code::ProviderPending, message, "see the conditions of its object"))
     } else if parse_version(&provider.version).is_none() {
         let message = format!("the version {:?} of {title} is not a semantic version", provider.version);
-        Some(Finding::warning("PROVIDER_VERSION_INVALID", message, "correct the version in its object"))
+        Some(Finding::warning(Code::ProviderVersionInvalid, message, "correct the version in its object"))
     } else if provider.contract.is_empty() {
         let message = format!("the contract of {title} {} is unknown", provider.version);
-        Some(Finding::warning("CONTRACT_UNKNOWN", message, "give its metadata.yaml, with --repository"))
+        Some(Finding::warning(Code::ContractUnknown, message, "give its metadata.yaml, with --repository"))
     } else {
         None
     }

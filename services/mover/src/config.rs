@@ -5,9 +5,10 @@ use std::time::Duration;
 use ferry_api::Link;
 use ferry_backup::Identities;
 use ferry_cluster::{DEFAULT_STATE_NAMESPACE, Registry};
+use ferry_graph::Rules;
 use ferry_store::Stores;
 
-use crate::BackupRoot;
+use crate::location::BackupRoot;
 
 /// How a mover is set up. Start from [`Config::new`].
 #[derive(Clone)]
@@ -27,12 +28,13 @@ pub struct Config {
     pub stores: Stores,
     /// The keys that open encrypted archives.
     pub identities: Identities,
+    /// The rules for kinds that a new operation begins with, before those of its request.
+    pub rules: Rules,
     /// How long a mover must be silent before it counts as dead. All movers that share a cluster must agree on it.
     pub lease: Duration,
     /// How long transient errors are retried.
     pub patience: Duration,
-    /// A move of chosen Clusters narrows its reads to them when more than this many objects are the others', or
-    /// when earlier waves have moved twice as many.
+    /// It has no effect: every read of a move is whole.
     pub focus_above: usize,
 }
 
@@ -47,8 +49,9 @@ impl Config {
             backup_root: BackupRoot::Under(Vec::new()),
             stores: Stores::default(),
             identities: Identities::default(),
+            rules: Rules::default(),
             lease: Duration::from_secs(15),
-            patience: ferry_cluster::PATIENCE,
+            patience: ferry_cluster::RETRY_TIMEOUT,
             focus_above: 500,
         }
     }

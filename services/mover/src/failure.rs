@@ -1,62 +1,63 @@
 //! Why an operation cannot go on.
 
 use ferry_api::{status, types};
+use ferry_graph::Code;
 use serde::{Deserialize, Serialize};
-use tonic::{Code, Status};
+use tonic::Status;
 
 /// The cause of a failure. It is stored with the operation, so it outlives the process.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 #[error("{message}")]
 pub(crate) struct Failure {
-    pub reason: String,
+    #[serde(rename = "reason")]
+    pub code: Code,
     pub message: String,
     pub remedy: String,
 }
 
 impl Failure {
-    pub fn new(reason: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { reason: reason.into(), message: message.into(), remedy: remedy.into() }
+    pub fn new(code: Code, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { code, message: message.into(), remedy: remedy.into() }
     }
 
     /// The findings hold the causes.
     pub fn blocked(blockers: usize) -> Self {
         let message = if blockers == 1 { "1 check failed".into() } else { format!("{blockers} checks failed") };
-        Self::new("BLOCKED", message, "settle what the findings name")
+        Self::new(Code::Blocked, message, "settle what the findings name")
     }
 
+    pub fn not_settled(cause: &str) -> Self {
+        let remedy = "stop what writes to the objects, or raise --settle-timeout";
+        Self::new(Code::NotSettled, format!("the objects did not come to rest: {cause}"), remedy)
+    }
+
+    /// A cancellation, or the mover's shutdown.
     pub fn interrupted() -> Self {
         ferry_cluster::Error::Interrupted.into()
     }
 
-    /// A cancellation, or the mover's shutdown.
-    pub fn is_interruption(&self) -> bool {
-        self.reason == ferry_cluster::Error::Interrupted.reason()
+    /// Whether this run was told to stop, or has been replaced, rather than having met a problem.
+    pub fn ends_the_run(&self) -> bool {
+        matches!(self.code, Code::Interrupted | Code::LockLost)
     }
 
-    pub fn is_lock_lost(&self) -> bool {
-        self.reason == ferry_cluster::Error::LockLost.reason()
-    }
-
-    /// Whether a cluster said no, for a reason other than rights or credentials.
-    pub fn is_refusal(&self) -> bool {
-        self.reason == "REQUEST_REFUSED"
-    }
-
-    /// Whether a cluster gave no lasting answer.
-    pub fn is_outage(&self) -> bool {
-        self.reason == "CLUSTER_UNREACHABLE"
+    /// The same failure with one more thing to do.
+    #[must_use]
+    pub fn then(self, remedy: &str) -> Self {
+        let remedy = if self.remedy.is_empty() { remedy.into() } else { format!("{}; {remedy}", self.remedy) };
+        Self { remedy, ..self }
     }
 }
 
 impl From<ferry_cluster::Error> for Failure {
     fn from(error: ferry_cluster::Error) -> Self {
-        Self::new(error.reason(), error.to_string(), error.remedy())
+        Self::new(error.failure_code(), error.to_string(), error.remedy())
     }
 }
 
 impl From<ferry_backup::Error> for Failure {
     fn from(error: ferry_backup::Error) -> Self {
-        Self::new(error.reason(), error.to_string(), "")
+        Self::new(error.reason().into(), error.to_string(), "")
     }
 }
 
@@ -64,7 +65,7 @@ impl From<ferry_store::Error> for Failure {
     fn from(error: ferry_store::Error) -> Self {
         match error {
             ferry_store::Error::Interrupted => Self::interrupted(),
-            error => Self::new(error.reason(), error.to_string(), ""),
+            error => Self::new(error.reason().into(), error.to_string(), ""),
         }
     }
 }
@@ -73,9 +74,9 @@ impl From<ferry_store::Error> for Failure {
 impl From<Status> for Failure {
     fn from(error: Status) -> Self {
         match status::reason(&error) {
-            Some(reason) => Self::new(&reason, error.message(), ""),
+            Some(reason) => Self::new(reason.as_str().into(), error.message(), ""),
             None => Self::new(
-                "SERVICE_UNREACHABLE",
+                Code::ServiceUnreachable,
                 format!("the discovery or the inventory service did not answer: {}", error.message()),
                 "check the mover's --discovery and --inventory, and that both run",
             ),
@@ -84,20 +85,20 @@ impl From<Status> for Failure {
 }
 
 impl From<Failure> for types::Failure {
-    fn from(Failure { reason, message, remedy }: Failure) -> Self {
-        Self { reason, message, remedy }
+    fn from(Failure { code, message, remedy }: Failure) -> Self {
+        Self { reason: code.to_string(), message, remedy }
     }
 }
 
 /// A failure to start.
 impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
-        let code = match failure.reason.as_str() {
-            "DEADLINE_EXCEEDED" => Code::DeadlineExceeded,
-            _ if failure.is_outage() => Code::Unavailable,
-            _ => Code::FailedPrecondition,
+        let grpc_code = match failure.code {
+            Code::DeadlineExceeded => tonic::Code::DeadlineExceeded,
+            Code::ClusterUnreachable => tonic::Code::Unavailable,
+            _ => tonic::Code::FailedPrecondition,
         };
-        let message = [failure.message, failure.remedy].into_iter().filter(|part| !part.is_empty());
-        status::error(code, &failure.reason, message.collect::<Vec<_>>().join("; "), &[])
+        let parts = [failure.message, failure.remedy].into_iter().filter(|part| !part.is_empty());
+        status::error(grpc_code, failure.code.as_str(), Vec::from_iter(parts).join("; "), &[])
     }
 }

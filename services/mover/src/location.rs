@@ -66,6 +66,11 @@ impl Location {
         }
     }
 
+    /// The URL as a summary gives it. It is empty for a directory.
+    pub(crate) fn archive_url(&self) -> String {
+        self.url().map(Url::to_string).unwrap_or_default()
+    }
+
     fn local_path(&self) -> Option<PathBuf> {
         match self {
             Self::Directory(path) => Some(path.clone()),

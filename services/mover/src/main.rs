@@ -45,6 +45,9 @@ struct Flags {
     /// A file of age private keys, for encrypted archives. Repeatable
     #[arg(long = "identity", value_name = "FILE")]
     identities: Vec<PathBuf>,
+    /// A file of rules for kinds, beside the shipped ones. Give discovery and the mover the same. Repeatable
+    #[arg(long = "rules", value_name = "FILE")]
+    rules: Vec<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -59,7 +62,8 @@ fn main() -> ExitCode {
             token_file: flags.peer_token_file,
         };
         let peer = |flag, url| Link::to_replicas(url, &credentials).map_err(|cause| format!("{flag}: {cause}"));
-        let (discovery, inventory) = (peer("--discovery", &flags.discovery)?, peer("--inventory", &flags.inventory)?);
+        let discovery = peer("--discovery", &flags.discovery)?;
+        let inventory = peer("--inventory", &flags.inventory)?;
         // Not left to clap, which would repeat a URL that is refused for holding a credential.
         let roots =
             flags.backup_roots.iter().map(|root| root.parse().map_err(|cause| format!("--backup-root: {cause}")));
@@ -69,6 +73,7 @@ fn main() -> ExitCode {
             backup_root: BackupRoot::Under(roots.collect::<Result<_, _>>()?),
             stores: Stores::from_environment(),
             identities: Identities::read(&flags.identities)?,
+            rules: ferry_api::read_rules(&flags.rules)?,
             ..Config::new(registry.clone(), discovery, inventory)
         });
         mover.take_over_orphans();

@@ -10,7 +10,7 @@ use pbjson_types::Timestamp;
 use serde_json::Value;
 use tonic::{Code, Status};
 
-use crate::ledger::{Entry, Ledger, Life, Stage, Step};
+use crate::ledger::{Entry, InstanceState, Ledger, Stage, Step};
 use crate::refusal::{about, rejected, unknown_instance, wrong_state};
 
 const MOST_PENDING: usize = 8;
@@ -38,42 +38,43 @@ impl Ticket<'_> {
         fingerprint: &str,
         admit: impl FnOnce() -> Result<Instance, Status>,
     ) -> Answer {
-        if let Some(life) = &ledger.life {
-            if life.fingerprint != fingerprint {
+        if let Some(state) = &ledger.state {
+            if state.fingerprint != fingerprint {
                 admit()?;
                 let problem = "exists with another plan, platform region, context or parameters; update it instead";
                 return Err(about(&ledger.instance_id, Code::AlreadyExists, "INSTANCE_EXISTS", problem));
             }
-            refuse_if_deprovisioning(life)?;
-            return Ok(Some(life.origin.clone()));
+            refuse_if_deprovisioning(state)?;
+            return Ok(Some(state.origin.clone()));
         }
         let instance = admit()?;
         let mode = self.config.mode(instance.plan);
-        let mut life = Life::new(instance, &self.id, fingerprint, mode);
+        let mut state = InstanceState::new(instance, &self.id, fingerprint, mode);
+        state.created_by = Some(self.id.clone());
         let mut entry = self.entry(ledger, OperationKind::Provision);
-        entry.start(life.mode.driver(), self.now);
-        entry.go_to(Step::first_of_a_build(life.mode));
+        entry.start(state.mode.driver(), self.now);
+        entry.go_to(Step::first_of_a_build(state.mode));
         if entry.step == Step::Order {
-            life.instance.runtime_id = None;
+            state.instance.runtime_id = None;
         }
-        ledger.life = Some(life);
+        ledger.state = Some(state);
         self.enqueue(ledger, entry)
     }
 
     /// `runtime` is the live Runtime. It is left as the update would make it.
     pub fn update(&self, ledger: &mut Ledger, update: &Update, runtime: &mut Option<Value>) -> Answer {
-        let life = provisioned(ledger)?;
+        let state = provisioned(ledger)?;
         let id = &ledger.instance_id;
-        if life.expired {
+        if state.expired {
             let refusal = || wrong_state(id, "EXPIRED", "has expired, and can only be deprovisioned");
             return if update.has_global_account() { Ok(None) } else { Err(refusal()) };
         }
         let switch = ledger.pending().rfind(|entry| entry.suspends() || entry.kind() == OperationKind::Unsuspend);
-        let will_be_suspended = switch.map_or(life.is_suspended(), Entry::suspends);
+        let will_be_suspended = switch.map_or(state.is_suspended(), Entry::suspends);
         let running_switch = switch.map(|entry| entry.operation.id.clone());
-        let has_failed_to = |stage| switch.is_none() && life.stage == stage;
+        let has_failed_to = |stage| switch.is_none() && state.stage == stage;
 
-        let kind = match update.active().filter(|_| life.instance.plan.can_suspend()) {
+        let kind = match update.active().filter(|_| state.instance.plan.can_suspend()) {
             Some(false) if will_be_suspended && !has_failed_to(Stage::SuspensionFailed) => return Ok(running_switch),
             Some(false) => OperationKind::Suspend,
             _ if has_failed_to(Stage::UnsuspensionFailed) => return Err(unsuspension_failed(id)),
@@ -85,19 +86,19 @@ impl Ticket<'_> {
             None => return self.change(ledger, update, runtime, will_be_suspended),
         };
         let update = update.context_only();
-        let instance = for_a_new_runtime(self.config, &life.instance, &update)?;
+        let instance = for_a_new_runtime(self.config, &state.instance, &update)?;
         *runtime = (kind == OperationKind::Unsuspend).then(|| preview(self.config, &instance)).transpose()?;
         self.enqueue(ledger, Entry { update: Some(update), ..self.entry(ledger, kind) })
     }
 
     fn change(&self, ledger: &mut Ledger, update: &Update, runtime: &mut Option<Value>, suspended: bool) -> Answer {
-        let life = provisioned(ledger)?;
+        let state = provisioned(ledger)?;
         let (instance, changes_runtime) = if suspended {
             *runtime = None;
-            (for_a_new_runtime(self.config, &life.instance, update)?, false)
+            (for_a_new_runtime(self.config, &state.instance, update)?, false)
         } else {
-            let driver = life.driver(self.config, runtime.as_ref());
-            let updated = ferry_runtime::update(self.config, &life.instance, runtime.as_ref(), update, driver);
+            let driver = state.driver(self.config, runtime.as_ref());
+            let updated = ferry_runtime::update(self.config, &state.instance, runtime.as_ref(), update, driver);
             let updated = updated.map_err(rejected)?;
             let is_missing = runtime.is_none() && driver == ferry_runtime::Driver::Kim && ledger.running().is_none();
             (updated.instance, std::mem::replace(runtime, updated.runtime) != *runtime || is_missing)
@@ -107,7 +108,7 @@ impl Ticket<'_> {
         let last = ledger.pending().next_back().filter(|entry| entry.kind() == OperationKind::Update);
         let is_settled = ledger.pending().all(|entry| entry.update.is_none());
         let repeats_last = last.and_then(|entry| entry.update.as_ref()).is_some_and(|it| stored(it) == stored(update));
-        let changes_nothing = is_settled && !changes_runtime && instance == life.instance;
+        let changes_nothing = is_settled && !changes_runtime && instance == state.instance;
         if repeats_last || (changes_nothing && !ledger.has_just_failed()) {
             return Ok(last.map(|entry| entry.operation.id.clone()));
         }
@@ -115,29 +116,29 @@ impl Ticket<'_> {
         if suspended && ledger.running().is_none() {
             entry.start(self.config.mode(instance.plan).driver(), self.now);
             entry.end(STORED_FOR_LATER);
-            ledger.life.iter_mut().for_each(|life| life.instance = instance.clone());
+            ledger.state.iter_mut().for_each(|state| state.instance = instance.clone());
         }
         self.enqueue(ledger, entry)
     }
 
     pub fn expire(&self, ledger: &mut Ledger) -> Answer {
-        let plan = ledger.life.as_ref().map(|life| life.instance.plan).filter(|plan| !plan.can_expire());
+        let plan = ledger.state.as_ref().map(|state| state.instance.plan).filter(|plan| !plan.can_expire());
         if let Some(plan) = plan {
             return Err(invalid("plan", format!("only trial and free expire, and the instance has {}", plan.name())));
         }
-        let life = provisioned(ledger)?;
+        let state = provisioned(ledger)?;
         let running = running_of(ledger, OperationKind::Expire);
-        if running.is_some() || (life.expired && life.stage == Stage::Suspended) {
+        if running.is_some() || (state.expired && state.stage == Stage::Suspended) {
             return Ok(running);
         }
-        ledger.life.iter_mut().for_each(|life| life.expired = true);
+        ledger.state.iter_mut().for_each(|state| state.expired = true);
         self.enqueue(ledger, self.entry(ledger, OperationKind::Expire))
     }
 
     pub fn deprovision(&self, ledger: &mut Ledger) -> Answer {
         let running = running_of(ledger, OperationKind::Deprovision);
-        let Some(life) = ledger.life.as_mut().filter(|_| running.is_none()) else { return Ok(running) };
-        life.deprovisioning = true;
+        let Some(state) = ledger.state.as_mut().filter(|_| running.is_none()) else { return Ok(running) };
+        state.deprovisioning = true;
         self.enqueue(ledger, self.entry(ledger, OperationKind::Deprovision))
     }
 
@@ -160,21 +161,21 @@ impl Ticket<'_> {
 }
 
 /// The instance, if it may still be changed.
-pub(crate) fn provisioned(ledger: &Ledger) -> Result<&Life, Status> {
-    let life = ledger.life.as_ref().ok_or_else(|| unknown_instance(&ledger.instance_id))?;
-    refuse_if_deprovisioning(life)?;
-    refuse_if_never_built(life).map(|()| life)
+pub(crate) fn provisioned(ledger: &Ledger) -> Result<&InstanceState, Status> {
+    let state = ledger.state.as_ref().ok_or_else(|| unknown_instance(&ledger.instance_id))?;
+    refuse_if_deprovisioning(state)?;
+    refuse_if_never_built(state).map(|()| state)
 }
 
-pub(crate) fn refuse_if_never_built(life: &Life) -> Result<(), Status> {
+pub(crate) fn refuse_if_never_built(state: &InstanceState) -> Result<(), Status> {
     let problem = "failed to provision, and can only be deprovisioned";
-    let refusal = || wrong_state(&life.instance.instance_id, "PROVISIONING_FAILED", problem);
-    if life.stage == Stage::ProvisioningFailed { Err(refusal()) } else { Ok(()) }
+    let refusal = || wrong_state(&state.instance.instance_id, "PROVISIONING_FAILED", problem);
+    if state.stage == Stage::ProvisioningFailed { Err(refusal()) } else { Ok(()) }
 }
 
-fn refuse_if_deprovisioning(life: &Life) -> Result<(), Status> {
-    let refusal = || wrong_state(&life.instance.instance_id, "DEPROVISIONING", "is being deprovisioned");
-    if life.deprovisioning { Err(refusal()) } else { Ok(()) }
+fn refuse_if_deprovisioning(state: &InstanceState) -> Result<(), Status> {
+    let refusal = || wrong_state(&state.instance.instance_id, "DEPROVISIONING", "is being deprovisioned");
+    if state.deprovisioning { Err(refusal()) } else { Ok(()) }
 }
 
 pub(crate) fn suspension_failed(id: &str) -> Status {

@@ -39,12 +39,12 @@ impl Backend {
         shutdown: &CancellationToken,
     ) -> Result<Self, SetupError> {
         config.check_shoot_domain()?;
-        let for_calls = cluster.briefly().limited_to(CONCURRENCY / 2);
+        let for_calls = cluster.short_timeout().limited_to(CONCURRENCY / 2);
         Ok(Self {
             for_operations: cluster.limited_to(CONCURRENCY / 2),
             store: Store::new(for_calls.clone(), &settings.state_namespace),
-            runtimes: Resources::new(&cluster.briefly(), &config.namespace, "Runtime"),
-            kubeconfig_requests: Resources::new(&cluster.briefly(), &config.namespace, "GardenerCluster"),
+            runtimes: Resources::new(&cluster.short_timeout(), &config.namespace, "Runtime"),
+            kubeconfig_requests: Resources::new(&cluster.short_timeout(), &config.namespace, "GardenerCluster"),
             election: Election::new(cluster, &settings.state_namespace, LEASE, settings.lease),
             shutdown: shutdown.clone(),
             provisioner: config.provisioner.as_ref().map(Provisioner::new).transpose()?,

@@ -72,7 +72,7 @@ impl Backend {
     }
 
     async fn expire(&self, fence: &Fence) -> Result<(), Error> {
-        let cluster = self.for_operations.behind(&[fence]);
+        let cluster = self.for_operations.fenced_by(&[fence]);
         for stored in self.store.all().await? {
             let instance = stored.ledger.instance_id.clone();
             if let Err(error) = self.expire_one(&cluster, stored).await {
@@ -89,7 +89,7 @@ impl Backend {
         };
         let mut left = Ledger::clone(&stored.ledger);
         prune(&mut left)?;
-        if left.life.is_none() && left.entries.is_empty() {
+        if left.state.is_none() && left.entries.is_empty() {
             self.store.delete(cluster, &stored).await
         } else {
             self.store.change(cluster, stored, prune).await.map(drop)

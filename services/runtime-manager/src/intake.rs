@@ -3,6 +3,7 @@
 use ferry_api::operation::{now, parse_id};
 use ferry_api::runtime::{self as api, Operation};
 use ferry_api::status::invalid;
+use ferry_cluster::Reflector;
 use ferry_graph::Object;
 use ferry_runtime::{Config, Generated, INSTANCE_LABEL, Instance, ProvisionRequest, admit};
 use ferry_server::Caller;
@@ -19,6 +20,7 @@ use crate::store::{Claim, Stored};
 
 /// Seven hex digits do collide in a large fleet, but hardly twice in a row.
 const SHOOT_NAME_DRAWS: usize = 8;
+const SHOOT_LABEL: &str = "kyma-project.io/shoot-name";
 
 impl Backend {
     pub async fn provision(
@@ -41,15 +43,21 @@ impl Backend {
             Ok(instance) if !order.runtime_id.is_empty() => self.legacy_namesake(instance).await?,
             _ => None,
         };
-        let admitted = admitted.and_then(|instance| {
-            let runtime = instance.runtime_name().and_then(|name| runtimes.get(&name));
-            self.require_free_ids(&instance, &Vec::from_iter(runtime.into_iter().chain(legacy))).map(|()| instance)
-        });
+        let runtime_name = admitted.as_ref().ok().and_then(Instance::runtime_name);
+        let runtime = runtime_name.and_then(|name| runtimes.get(&name));
+        let namesakes = Vec::from_iter(runtime.into_iter().chain(legacy));
+        let admitted = admitted.and_then(|instance| self.require_free_ids(&instance, &namesakes).map(|()| instance));
+        let unused = require_no_cluster(&order, &namesakes, runtimes);
         // For a new instance, the create itself shows whether the cache was right.
-        let is_new = admitted.is_ok() && !validate_only && self.store.cached(&order.instance_id).is_none();
+        let is_new =
+            admitted.is_ok() && unused.is_ok() && !validate_only && self.store.cached(&order.instance_id).is_none();
         let stored =
             if is_new { Stored::empty(&order.instance_id) } else { self.store.read(&order.instance_id).await? };
-        let rule = |ledger: &mut Ledger| ticket.provision(ledger, &fingerprint, || admitted.clone());
+        let rule = |ledger: &mut Ledger| {
+            // The cluster that an instance already has is no obstacle to a repeat of its order.
+            let unused = if ledger.state.is_some() { Ok(()) } else { unused.clone() };
+            ticket.provision(ledger, &fingerprint, || admitted.clone().and_then(|instance| unused.map(|()| instance)))
+        };
         let operation = self.submit(caller, stored, &ticket, validate_only, rule).await?;
         let rendered = admitted.ok().filter(|_| validate_only && operation.is_none());
         let runtime_json = json(rendered.map(|instance| preview(&self.config, &instance)).transpose()?);
@@ -62,8 +70,8 @@ impl Backend {
         let ticket = self.ticket(&instance_id, &request.request_id)?;
         let update = requests::update(request)?;
         let stored = self.store.read(&instance_id).await?;
-        let live = match &stored.ledger.life {
-            Some(life) => self.runtimes.read(&self.for_calls, &life.instance).await?,
+        let live = match &stored.ledger.state {
+            Some(state) => self.runtimes.read(&self.for_calls, &state.instance).await?,
             None => None,
         };
         let mut runtime = None;
@@ -151,6 +159,23 @@ impl Backend {
             Ok(())
         }
     }
+}
+
+/// An order builds a new cluster. If it took over one that exists, its failure would delete that cluster.
+fn require_no_cluster(order: &ProvisionRequest, namesakes: &[Object], runtimes: &Reflector) -> Result<(), Status> {
+    let is_living = |object: &Object| object.meta().deletion_timestamp.is_none();
+    let has_the_shoot = |runtime: &Object| runtime.meta().labels.get(SHOOT_LABEL) == Some(&order.shoot_name);
+    let taken = |reason, what: &str| {
+        let problem = format!("cannot have the {what} of a cluster that exists");
+        Err(about(&order.instance_id, Code::AlreadyExists, reason, &problem))
+    };
+    if namesakes.iter().any(is_living) {
+        return taken("RUNTIME_ID_TAKEN", "runtime id");
+    }
+    if !order.shoot_name.is_empty() && runtimes.all().iter().any(|it| has_the_shoot(it) && is_living(it)) {
+        return taken("SHOOT_NAME_TAKEN", "shoot name");
+    }
+    Ok(())
 }
 
 /// Provisions and updates an instance in memory, by the same rules as a stored one.

@@ -22,7 +22,8 @@ const FINISHED_KEPT: usize = 50;
 pub(crate) struct Ledger {
     pub instance_id: String,
     /// `None` once it is deprovisioned. The operations outlast it.
-    pub life: Option<Life>,
+    #[serde(rename = "life")]
+    pub state: Option<InstanceState>,
     /// In order of arrival. Those in progress are at the end, and the first of them runs.
     pub entries: Vec<Entry>,
 }
@@ -30,7 +31,7 @@ pub(crate) struct Ledger {
 /// An instance, and where it stands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Life {
+pub(crate) struct InstanceState {
     pub instance: Instance,
     /// The operation that brought it here, and the fingerprint of that request.
     pub origin: String,
@@ -45,6 +46,10 @@ pub(crate) struct Life {
     /// What the caller said of the cluster when it was migrated.
     #[serde(default)]
     pub live: Live,
+    /// The operation that built its latest runtime, and whose id that Runtime bears. `None` if it was migrated here, or
+    /// built by a release that did not mark its Runtimes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_by: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,7 +126,7 @@ impl Ledger {
     /// Drops old operations. An instance keeps its first, for a repeated order, and its last, for a retry.
     pub fn prune(&mut self, now: Timestamp) {
         let last = self.entries.last().map(|entry| &entry.operation.id);
-        let pinned = self.life.as_ref().map(|life| [Some(life.origin.clone()), last.cloned()]).unwrap_or_default();
+        let pinned = self.state.as_ref().map(|state| [Some(state.origin.clone()), last.cloned()]).unwrap_or_default();
         let surplus = self.entries.len().saturating_sub(self.pending().count() + FINISHED_KEPT);
         let mut position = 0;
         self.entries.retain(|entry| {
@@ -132,7 +137,7 @@ impl Ledger {
     }
 }
 
-impl Life {
+impl InstanceState {
     pub fn new(instance: Instance, origin: &str, fingerprint: &str, mode: Mode) -> Self {
         let (origin, fingerprint, stage) = (origin.into(), fingerprint.into(), Stage::Active);
         Self {
@@ -144,6 +149,7 @@ impl Life {
             expired: false,
             deprovisioning: false,
             live: Live::default(),
+            created_by: None,
         }
     }
 

@@ -6,8 +6,8 @@
 
 mod admission;
 mod backend;
-mod census;
 mod dispatch;
+mod gauges;
 mod intake;
 mod ledger;
 mod migration;
@@ -75,7 +75,8 @@ impl Manager {
             backend.prepare().await?;
             self.tasks.spawn(backend.clone().stand_for_leader());
             if ferry_telemetry::metrics::are_on() {
-                self.tasks.spawn(self.shutdown.clone().run_until_cancelled_owned(backend.clone().count_regularly()));
+                self.tasks
+                    .spawn(self.shutdown.clone().run_until_cancelled_owned(backend.clone().publish_gauges_regularly()));
             }
         }
         Ok(())

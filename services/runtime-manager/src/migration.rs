@@ -13,7 +13,7 @@ use tonic::{Code, Status};
 
 use crate::admission::{Ticket, provisioned};
 use crate::backend::Backend;
-use crate::ledger::{Entry, Ledger, Life, Stage};
+use crate::ledger::{Entry, InstanceState, Ledger, Stage};
 use crate::provisioner::{Progress, RuntimeStatus};
 use crate::refusal::{about, as_failure, rejected, unanswered, unknown_instance, wrong_state};
 use crate::requests;
@@ -79,28 +79,28 @@ impl Backend {
 impl Case<'_> {
     async fn migrate(&mut self, target: Target) -> Result<(), Status> {
         let (backend, config, id) = (self.backend, self.ticket.config, &target.instance_id);
-        let (life, view) = match (&self.stored.ledger.life, &target.order) {
+        let (state, view) = match (&self.stored.ledger.state, &target.order) {
             (Some(_), _) => {
-                let life = self.at_rest()?.clone();
-                self.refuse_if_migrated(&life.instance).await?;
-                let view = backend.idle_view(&life.instance).await?;
-                (life, view)
+                let state = self.at_rest()?.clone();
+                self.refuse_if_migrated(&state.instance).await?;
+                let view = backend.idle_view(&state.instance).await?;
+                (state, view)
             }
             (None, Some(_)) => self.adopt(&target).await?,
             (None, None) => return Err(unknown_instance(id)),
         };
-        let live = given_live(&target, &life.instance.shoot_name)?;
-        let runtime = legacy::migrate(config, &life.instance, &view, &live).map_err(rejected)?;
+        let live = given_live(&target, &state.instance.shoot_name)?;
+        let runtime = legacy::migrate(config, &state.instance, &view, &live).map_err(rejected)?;
         let json = runtime.to_string();
         if json.len() > LARGEST_RUNTIME {
             return Err(invalid("shoot", format!("its settings give a Runtime of more than {LARGEST_RUNTIME} bytes")));
         }
         self.report.runtime_json = if self.validate_only { json } else { String::new() };
-        self.run(OperationKind::Migrate, with_live(life, live), Some(runtime)).await
+        self.run(OperationKind::Migrate, with_live(state, live), Some(runtime)).await
     }
 
     /// Makes an instance for a runtime that an earlier broker ordered.
-    async fn adopt(&self, target: &Target) -> Result<(Life, View), Status> {
+    async fn adopt(&self, target: &Target) -> Result<(InstanceState, View), Status> {
         let (backend, config) = (self.backend, self.ticket.config);
         let mut order = requests::order(target.order.clone().unwrap_or_default());
         if ![&target.instance_id, ""].contains(&order.instance_id.as_str()) {
@@ -119,7 +119,7 @@ impl Case<'_> {
         backend.require_free_ids(&instance, &[])?;
         self.refuse_if_migrated(&instance).await?;
         let fingerprint = order.fingerprint(config).map_err(rejected)?;
-        Ok((Life::new(instance, &self.ticket.id, &fingerprint, Mode::ProvisionerOnly), view))
+        Ok((InstanceState::new(instance, &self.ticket.id, &fingerprint, Mode::ProvisionerOnly), view))
     }
 
     async fn refuse_if_migrated(&self, instance: &Instance) -> Result<(), Status> {
@@ -131,32 +131,32 @@ impl Case<'_> {
         }
     }
 
-    async fn compare(&mut self, target: &Target) -> Result<Life, Status> {
-        let life = with_runtime(&self.stored.ledger)?.clone();
-        let runtime = self.runtime(&life).await?;
-        require_legacy(&life)?;
-        let view = self.backend.legacy_status(&life.instance).await?.view().map_err(unanswered)?;
-        let live = given_live(target, &life.instance.shoot_name)?;
-        let life = with_live(life, live);
-        let comparison = legacy::compare(&view, &life.live, &runtime);
+    async fn compare(&mut self, target: &Target) -> Result<InstanceState, Status> {
+        let state = with_runtime(&self.stored.ledger)?.clone();
+        let runtime = self.runtime(&state).await?;
+        require_legacy(&state)?;
+        let view = self.backend.legacy_status(&state.instance).await?.view().map_err(unanswered)?;
+        let live = given_live(target, &state.instance.shoot_name)?;
+        let state = with_live(state, live);
+        let comparison = legacy::compare(&view, &state.live, &runtime);
         self.report.comparison = Some(describe(&comparison));
-        require_agreement(&life, &comparison).map(|()| life)
+        require_agreement(&state, &comparison).map(|()| state)
     }
 
     async fn hand_over(&mut self, target: &Target) -> Result<(), Status> {
-        let life = self.at_rest()?;
-        if self.ticket.config.driver(Some(&self.runtime(life).await?)) == Driver::Kim {
+        let state = self.at_rest()?;
+        if self.ticket.config.driver(Some(&self.runtime(state).await?)) == Driver::Kim {
             return Err(wrong_state(&target.instance_id, "ALREADY_HANDED_OVER", "is driven by KIM already"));
         }
-        self.backend.idle_view(&life.instance).await?;
-        let life = self.compare(target).await?;
-        self.run(OperationKind::HandOver, life, None).await
+        self.backend.idle_view(&state.instance).await?;
+        let state = self.compare(target).await?;
+        self.run(OperationKind::HandOver, state, None).await
     }
 
     async fn revert(&mut self) -> Result<(), Status> {
-        let (life, ledger) = (self.at_rest()?, &self.stored.ledger);
-        require_legacy(life)?;
-        let runtime = self.backend.runtimes.read(&self.backend.for_calls, &life.instance).await?;
+        let (state, ledger) = (self.at_rest()?, &self.stored.ledger);
+        require_legacy(state)?;
+        let runtime = self.backend.runtimes.read(&self.backend.for_calls, &state.instance).await?;
         let runtime = runtime.as_ref().map(Object::value);
         // A revert that failed after it had changed the label has not told the Provisioner yet.
         let last_revert = ledger.entries.iter().rfind(|entry| entry.kind() == OperationKind::Revert);
@@ -165,18 +165,18 @@ impl Case<'_> {
         else {
             return Err(wrong_state(&ledger.instance_id, "ALREADY_REVERTED", "is driven by the Provisioner already"));
         };
-        require_expressible(life, &self.backend.idle_view(&life.instance).await?, &runtime)?;
-        self.run(OperationKind::Revert, life.clone(), None).await
+        require_expressible(state, &self.backend.idle_view(&state.instance).await?, &runtime)?;
+        self.run(OperationKind::Revert, state.clone(), None).await
     }
 
     /// Starts an operation on the ledger that was checked, and waits for its end.
-    async fn run(&mut self, kind: OperationKind, life: Life, migrated: Option<Value>) -> Result<(), Status> {
+    async fn run(&mut self, kind: OperationKind, state: InstanceState, migrated: Option<Value>) -> Result<(), Status> {
         let (ticket, checked) = (&self.ticket, self.stored.ledger.clone());
         let rule = |ledger: &mut Ledger| {
             if *ledger != *checked {
                 return Err(busy(&ledger.instance_id));
             }
-            ledger.life = Some(life.clone());
+            ledger.state = Some(state.clone());
             ticket.enqueue(ledger, Entry { migrated: migrated.clone(), ..ticket.entry(ledger, kind) })
         };
         self.report.operation =
@@ -187,15 +187,15 @@ impl Case<'_> {
         Ok(())
     }
 
-    fn at_rest(&self) -> Result<&Life, Status> {
+    fn at_rest(&self) -> Result<&InstanceState, Status> {
         let ledger = &self.stored.ledger;
         provisioned(ledger)?;
         if ledger.running().is_some() { Err(busy(&ledger.instance_id)) } else { with_runtime(ledger) }
     }
 
-    async fn runtime(&self, life: &Life) -> Result<Value, Status> {
-        let id = &life.instance.instance_id;
-        match self.backend.runtimes.read(&self.backend.for_calls, &life.instance).await? {
+    async fn runtime(&self, state: &InstanceState) -> Result<Value, Status> {
+        let id = &state.instance.instance_id;
+        match self.backend.runtimes.read(&self.backend.for_calls, &state.instance).await? {
             None => Err(wrong_state(id, "NOT_MIGRATED", "has no Runtime; migrate it first")),
             Some(it) if it.meta().deletion_timestamp.is_some() => {
                 Err(wrong_state(id, "DEPROVISIONING", "is being deleted"))
@@ -205,32 +205,32 @@ impl Case<'_> {
     }
 }
 
-pub(crate) fn require_agreement(life: &Life, comparison: &Comparison) -> Result<(), Status> {
+pub(crate) fn require_agreement(state: &InstanceState, comparison: &Comparison) -> Result<(), Status> {
     if comparison.differences.is_empty() {
         return Ok(());
     }
     let paths = Vec::from_iter(comparison.differences.iter().map(|it| it.path.as_str())).join(", ");
     let problem = format!("differs between the Provisioner and its Runtime at {paths}; make them agree");
-    Err(wrong_state(&life.instance.instance_id, "VIEWS_DIFFER", &problem))
+    Err(wrong_state(&state.instance.instance_id, "VIEWS_DIFFER", &problem))
 }
 
-pub(crate) fn require_expressible(life: &Life, view: &View, runtime: &Value) -> Result<(), Status> {
-    let mut features = legacy::inexpressible(&life.instance, runtime);
+pub(crate) fn require_expressible(state: &InstanceState, view: &View, runtime: &Value) -> Result<(), Status> {
+    let mut features = legacy::inexpressible(&state.instance, runtime);
     features.extend(legacy::resized_volume(view, runtime));
     let problem = format!("uses what the Provisioner cannot express: {}", features.join(", "));
-    if features.is_empty() { Ok(()) } else { Err(wrong_state(&life.instance.instance_id, "INEXPRESSIBLE", &problem)) }
+    if features.is_empty() { Ok(()) } else { Err(wrong_state(&state.instance.instance_id, "INEXPRESSIBLE", &problem)) }
 }
 
-fn require_legacy(life: &Life) -> Result<(), Status> {
+fn require_legacy(state: &InstanceState) -> Result<(), Status> {
     let refusal =
-        || wrong_state(&life.instance.instance_id, "NEVER_LEGACY", "was built by KIM; the Provisioner never had it");
-    if life.mode == Mode::Kim { Err(refusal()) } else { Ok(()) }
+        || wrong_state(&state.instance.instance_id, "NEVER_LEGACY", "was built by KIM; the Provisioner never had it");
+    if state.mode == Mode::Kim { Err(refusal()) } else { Ok(()) }
 }
 
-fn with_runtime(ledger: &Ledger) -> Result<&Life, Status> {
-    let life = provisioned(ledger)?;
-    let is_up = life.stage == Stage::Active && life.instance.runtime_id.is_some();
-    if is_up { Ok(life) } else { Err(wrong_state(&ledger.instance_id, "SUSPENDED", "has no runtime")) }
+fn with_runtime(ledger: &Ledger) -> Result<&InstanceState, Status> {
+    let state = provisioned(ledger)?;
+    let is_up = state.stage == Stage::Active && state.instance.runtime_id.is_some();
+    if is_up { Ok(state) } else { Err(wrong_state(&ledger.instance_id, "SUSPENDED", "has no runtime")) }
 }
 
 fn idle(id: &str, status: &RuntimeStatus) -> Result<View, Status> {
@@ -264,8 +264,11 @@ fn given_live(target: &Target, shoot_name: &str) -> Result<Live, Status> {
 }
 
 /// The provider's settings are in the Runtime, and are not compared.
-fn with_live(life: Life, live: Live) -> Life {
-    Life { live: Live { infrastructure_config: None, control_plane_config: None, ..live.or(life.live) }, ..life }
+fn with_live(state: InstanceState, live: Live) -> InstanceState {
+    InstanceState {
+        live: Live { infrastructure_config: None, control_plane_config: None, ..live.or(state.live) },
+        ..state
+    }
 }
 
 fn describe(comparison: &Comparison) -> api::Comparison {

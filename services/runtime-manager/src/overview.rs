@@ -4,15 +4,15 @@ use ferry_api::runtime::{self as api, Filter, OperationKind, OperationState, Run
 use ferry_runtime::{Config, Driver, Mode, Plan};
 use serde_json::Value;
 
-use crate::ledger::{Entry, Ledger, Life, Stage, api_driver};
+use crate::ledger::{Entry, InstanceState, Ledger, Stage, api_driver};
 use crate::provisioner::{Progress, RuntimeStatus};
 use crate::status;
 
 /// Everything but the JSON fields and the Provisioner's view. `resource` needs only its metadata and status.
-pub(crate) fn outline(config: &Config, ledger: &Ledger, life: &Life, resource: Option<&Value>) -> Runtime {
+pub(crate) fn outline(config: &Config, ledger: &Ledger, state: &InstanceState, resource: Option<&Value>) -> Runtime {
     let started = ledger.running().filter(|entry| entry.operation.start_time.is_some() && entry.removes());
-    let driver = started.map_or_else(|| life.driver(config, resource), Entry::driver);
-    let instance = &life.instance;
+    let driver = started.map_or_else(|| state.driver(config, resource), Entry::driver);
+    let instance = &state.instance;
     Runtime {
         instance_id: instance.instance_id.clone(),
         runtime_id: instance.runtime_id.clone().unwrap_or_default(),
@@ -24,23 +24,23 @@ pub(crate) fn outline(config: &Config, ledger: &Ledger, life: &Life, resource: O
         subaccount_id: instance.context.subaccount_id.clone(),
         shoot_name: instance.shoot_name.clone(),
         driver: api_driver(driver).into(),
-        state: state(ledger, life, driver, resource).into(),
-        expired: life.expired,
+        state: runtime_state(ledger, state, driver, resource).into(),
+        expired: state.expired,
         has_resource: resource.is_some(),
         last_operation: ledger.running().or(ledger.entries.last()).map(|entry| entry.operation.clone()),
         ..Runtime::default()
     }
 }
 
-fn state(ledger: &Ledger, life: &Life, driver: Driver, resource: Option<&Value>) -> RuntimeState {
+fn runtime_state(ledger: &Ledger, state: &InstanceState, driver: Driver, resource: Option<&Value>) -> RuntimeState {
     let touches_cluster = |entry: &&Entry| !matches!(entry.kind(), OperationKind::Migrate | OperationKind::HandOver);
     let last = ledger.running().or(ledger.entries.iter().rfind(touches_cluster)).filter(touches_cluster);
     match (resource.filter(|_| driver == Driver::Kim), last) {
         (Some(resource), _) => status::state(resource),
         (None, Some(entry)) if entry.is_pending() && entry.builds() => RuntimeState::Pending,
-        _ if life.stage == Stage::Suspended => RuntimeState::Suspended,
+        _ if state.stage == Stage::Suspended => RuntimeState::Suspended,
         (None, Some(entry)) if entry.is_pending() && entry.removes() => RuntimeState::Terminating,
-        _ if life.stage != Stage::Active => RuntimeState::Failed,
+        _ if state.stage != Stage::Active => RuntimeState::Failed,
         _ if driver == Driver::Kim => RuntimeState::Gone,
         (None, Some(entry)) if entry.is_pending() => RuntimeState::Pending,
         (None, Some(entry)) if entry.operation.state() == OperationState::Failed => RuntimeState::Failed,
@@ -49,10 +49,10 @@ fn state(ledger: &Ledger, life: &Life, driver: Driver, resource: Option<&Value>)
 }
 
 /// Adds the spec and the status.
-pub(crate) fn fill(runtime: &mut Runtime, config: &Config, life: &Life, resource: Option<&Value>) {
-    let is_dry_run = resource.is_none() && life.mode == Mode::DryRun && life.instance.runtime_id.is_some();
+pub(crate) fn fill(runtime: &mut Runtime, config: &Config, state: &InstanceState, resource: Option<&Value>) {
+    let is_dry_run = resource.is_none() && state.mode == Mode::DryRun && state.instance.runtime_id.is_some();
     let rendered =
-        is_dry_run.then(|| ferry_runtime::render(config, &life.instance, Driver::Provisioner).ok()).flatten();
+        is_dry_run.then(|| ferry_runtime::render(config, &state.instance, Driver::Provisioner).ok()).flatten();
     let Some(resource) = resource.or(rendered.as_ref()) else { return };
     let json = |field| resource.get(field).map(Value::to_string).unwrap_or_default();
     (runtime.spec_json, runtime.status_json) = (json("spec"), json("status"));

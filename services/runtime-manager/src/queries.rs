@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout_at};
 use tonic::Status;
 
 use crate::backend::Backend;
-use crate::ledger::{Ledger, Life};
+use crate::ledger::{InstanceState, Ledger};
 use crate::refusal::{unknown_instance, wrong_state};
 use crate::resources::belongs_to;
 use crate::{overview, requests};
@@ -34,7 +34,7 @@ pub(crate) struct Outlined {
 impl Backend {
     pub async fn get_runtime(&self, instance_id: &str) -> Result<Runtime, Status> {
         let ledger = self.store.read(instance_id).await?.ledger;
-        let resource = self.runtimes.read(&self.for_calls, &life_of(&ledger)?.instance).await?;
+        let resource = self.runtimes.read(&self.for_calls, &state_of(&ledger)?.instance).await?;
         let outlined = self.outline(ledger, resource).ok_or_else(|| unknown_instance(instance_id))?;
         Ok(self.complete(outlined, Instant::now() + VIEW_LIMIT).await)
     }
@@ -52,7 +52,7 @@ impl Backend {
     pub async fn matching(&self, filter: &Filter) -> Result<Vec<Outlined>, Status> {
         let (ledgers, runtimes) = tokio::try_join!(self.store.all(), self.runtimes.mirror())?;
         let outline = |ledger: Arc<Ledger>| {
-            let instance = &ledger.life.as_ref()?.instance;
+            let instance = &ledger.state.as_ref()?.instance;
             let resource = instance.runtime_name().and_then(|name| runtimes.get(&name));
             let resource = resource.filter(|resource| belongs_to(resource, instance));
             self.outline(ledger, resource).filter(|it| overview::matches(filter, &it.runtime))
@@ -65,19 +65,19 @@ impl Backend {
             let metadata = json!({"labels": it.meta().labels, "deletionTimestamp": it.meta().deletion_timestamp});
             json!({"metadata": metadata, "status": {"state": it.part(&["status", "state"])}})
         });
-        let runtime = overview::outline(&self.config, &ledger, ledger.life.as_ref()?, brief.as_ref());
+        let runtime = overview::outline(&self.config, &ledger, ledger.state.as_ref()?, brief.as_ref());
         Some(Outlined { runtime, ledger, resource })
     }
 
     async fn complete(&self, Outlined { mut runtime, ledger, resource }: Outlined, deadline: Instant) -> Runtime {
-        let Some(life) = &ledger.life else { return runtime };
+        let Some(state) = &ledger.state else { return runtime };
         let whole: Option<Value> = resource.map(|it| it.value_without(&["metadata"]));
-        overview::fill(&mut runtime, &self.config, life, whole.as_ref());
+        overview::fill(&mut runtime, &self.config, state, whole.as_ref());
         drop(whole);
-        let has_view = runtime.driver() == api::Driver::Provisioner && life.instance.runtime_id.is_some();
+        let has_view = runtime.driver() == api::Driver::Provisioner && state.instance.runtime_id.is_some();
         if let Some(provisioner) = self.provisioner().ok().filter(|_| has_view) {
             let status =
-                match timeout_at(deadline, async { provisioner.line(&life.instance).await.runtime().await }).await {
+                match timeout_at(deadline, async { provisioner.line(&state.instance).await.runtime().await }).await {
                     Ok(status) => status.map_err(|error| error.to_string()),
                     Err(_) => Err(format!("the Provisioner did not answer within {} s", VIEW_LIMIT.as_secs())),
                 };
@@ -88,7 +88,7 @@ impl Backend {
 
     pub async fn kubeconfig(&self, instance_id: &str) -> Result<String, Status> {
         let ledger = self.store.read(instance_id).await?.ledger;
-        let instance = &life_of(&ledger)?.instance;
+        let instance = &state_of(&ledger)?.instance;
         let missing = |why| wrong_state(instance_id, "KUBECONFIG_NOT_AVAILABLE", &format!("has no kubeconfig {why}"));
         let name = instance.runtime_name().ok_or_else(|| missing("while it has no runtime"))?;
         let (kind, cluster) = (Kind::secret(), &self.for_calls);
@@ -159,8 +159,8 @@ pub(crate) fn list_plans(config: &Config, request: &api::ListPlansRequest) -> Re
     Ok(api::ListPlansResponse { plans: plans.into_iter().map(describe).collect(), next_page_token })
 }
 
-fn life_of(ledger: &Ledger) -> Result<&Life, Status> {
-    ledger.life.as_ref().ok_or_else(|| unknown_instance(&ledger.instance_id))
+fn state_of(ledger: &Ledger) -> Result<&InstanceState, Status> {
+    ledger.state.as_ref().ok_or_else(|| unknown_instance(&ledger.instance_id))
 }
 
 fn operation_in(ledger: &Ledger, id: &str) -> Result<Operation, Status> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferry_cluster::{Cluster, Error, MANAGER, Mirror};
+use ferry_cluster::{Cluster, Error, MANAGER, Reflector};
 use ferry_graph::{Kind, Object};
 use ferry_runtime::{INSTANCE_LABEL, Instance};
 use serde_json::Value;
@@ -13,7 +13,7 @@ pub(crate) struct Resources {
     pub kind: Arc<Kind>,
     cluster: Cluster,
     namespace: String,
-    mirror: OnceCell<Mirror>,
+    mirror: OnceCell<Reflector>,
 }
 
 impl Resources {
@@ -23,8 +23,10 @@ impl Resources {
     }
 
     /// The one watch that all operations share.
-    pub async fn mirror(&self) -> Result<&Mirror, Error> {
-        self.mirror.get_or_try_init(|| Mirror::start(&self.cluster, self.kind.clone(), &self.namespace, "", ())).await
+    pub async fn mirror(&self) -> Result<&Reflector, Error> {
+        self.mirror
+            .get_or_try_init(|| Reflector::start(&self.cluster, self.kind.clone(), &self.namespace, "", ()))
+            .await
     }
 
     /// Whatever has the instance's runtime id for its name.

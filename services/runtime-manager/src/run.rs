@@ -5,9 +5,10 @@
 mod build;
 mod change;
 mod driver;
+mod error;
 mod follow;
-mod halt;
 mod legacy;
+mod ownership;
 mod remove;
 mod start;
 
@@ -23,9 +24,9 @@ use ferry_telemetry::metrics::{self, Retry};
 use tokio::time::sleep;
 use tracing::Instrument;
 
-use self::halt::Halt;
+use self::error::StepError;
 use crate::backend::Backend;
-use crate::ledger::{Entry, Ledger, Life, Stage, Step, elapsed};
+use crate::ledger::{Entry, InstanceState, Ledger, Stage, Step, elapsed};
 use crate::status::abridged;
 use crate::store::Stored;
 
@@ -40,7 +41,7 @@ pub(crate) struct Run {
     stored: Stored,
     /// These two are ahead of the ledger until they are saved.
     entry: Entry,
-    life: Life,
+    state: InstanceState,
     /// The Runtime's conditions as last seen, in case the operation fails.
     conditions: Vec<Condition>,
 }
@@ -50,11 +51,11 @@ impl Run {
     pub fn next(backend: &Arc<Backend>, fence: &Fence, instance_id: &str) -> Option<Self> {
         let stored = backend.store.cached(instance_id)?;
         Some(Self {
-            cluster: backend.for_operations.behind(&[fence]).until(&backend.shutdown),
+            cluster: backend.for_operations.fenced_by(&[fence]).cancel_on(&backend.shutdown),
             backend: backend.clone(),
             fence: fence.clone(),
             entry: stored.ledger.running()?.clone(),
-            life: stored.ledger.life.clone()?,
+            state: stored.ledger.state.clone()?,
             conditions: Vec::new(),
             stored,
         })
@@ -69,11 +70,11 @@ impl Run {
         let mut wait = FIRST_RETRY;
         while self.entry.is_pending() {
             let mut outcome = Box::pin(self.step()).await;
-            if let Err(Halt::Retry(cause)) = outcome {
+            if let Err(StepError::Retry(cause)) = outcome {
                 outcome = self.retry(&cause, wait).await;
                 wait = (wait * 2).min(LONGEST_RETRY);
             }
-            if let Err(Halt::Failed(failure)) = outcome {
+            if let Err(StepError::Failed(failure)) = outcome {
                 outcome = self.fail(failure).await;
             }
             if outcome.is_err() {
@@ -89,7 +90,7 @@ impl Run {
         tracing::info!(operation = operation.id, instance = operation.instance_id, kind, state, reason, "ended");
     }
 
-    async fn step(&mut self) -> Result<(), Halt> {
+    async fn step(&mut self) -> Result<(), StepError> {
         match self.entry.step.clone() {
             Step::Queued => self.start().await,
             Step::Order => self.order().await,
@@ -105,25 +106,25 @@ impl Run {
             Step::AwaitIdleProvisioner => self.await_idle_provisioner().await,
             Step::CallProvisioner(previous) => self.call_provisioner_again(previous).await,
             Step::AwaitProvisioner => self.await_provisioner().await,
-            Step::Ended => Err(Halt::failed("RECORD_UNREADABLE", "the operation has no step to go on with", "")),
+            Step::Ended => Err(StepError::failed("RECORD_UNREADABLE", "the operation has no step to go on with", "")),
         }
     }
 
     fn instance(&self) -> &Instance {
-        &self.life.instance
+        &self.state.instance
     }
 
-    async fn advance(&mut self, step: Step) -> Result<(), Halt> {
+    async fn advance(&mut self, step: Step) -> Result<(), StepError> {
         self.entry.go_to(step);
         self.save().await
     }
 
-    async fn succeed(&mut self, description: &str) -> Result<(), Halt> {
+    async fn succeed(&mut self, description: &str) -> Result<(), StepError> {
         self.entry.end(description);
         self.save().await
     }
 
-    async fn retry(&mut self, cause: &str, wait: Duration) -> Result<(), Halt> {
+    async fn retry(&mut self, cause: &str, wait: Duration) -> Result<(), StepError> {
         tracing::warn!(operation = self.entry.operation.id, cause, "retrying");
         metrics::retry(Retry::RuntimeStep);
         self.entry.operation.start_time.get_or_insert_with(now);
@@ -137,7 +138,7 @@ impl Run {
         }
     }
 
-    async fn fail(&mut self, failure: Failure) -> Result<(), Halt> {
+    async fn fail(&mut self, failure: Failure) -> Result<(), StepError> {
         let (has_begun, is_abandoned) = (self.entry.step != Step::Queued, self.entry.step == Step::Abandon);
         let operation = &mut self.entry.operation;
         if let Some(first) = operation.failure.as_mut().filter(|_| is_abandoned) {
@@ -147,26 +148,26 @@ impl Run {
         (operation.failure, operation.conditions) = (Some(failure), std::mem::take(&mut self.conditions));
         if self.entry.builds() && has_begun {
             let is_first = self.entry.kind() == OperationKind::Provision;
-            self.life.stage = if is_first { Stage::ProvisioningFailed } else { Stage::UnsuspensionFailed };
+            self.state.stage = if is_first { Stage::ProvisioningFailed } else { Stage::UnsuspensionFailed };
             return self.advance(Step::Abandon).await;
         }
-        if self.entry.suspends() && self.life.stage != Stage::ProvisioningFailed {
-            self.life.stage = Stage::SuspensionFailed;
+        if self.entry.suspends() && self.state.stage != Stage::ProvisioningFailed {
+            self.state.stage = Stage::SuspensionFailed;
         }
         self.end_as_failed().await
     }
 
-    async fn end_as_failed(&mut self) -> Result<(), Halt> {
+    async fn end_as_failed(&mut self) -> Result<(), StepError> {
         self.entry.end("failed");
         self.save().await
     }
 
     /// Writes the entry and the instance in one go. It never gives up, since what it holds may be a reply that will not
     /// come again.
-    async fn save(&mut self) -> Result<(), Halt> {
+    async fn save(&mut self) -> Result<(), StepError> {
         let known = self.entry.operation.sequence;
         (self.entry.operation.sequence, self.entry.operation.update_time) = (known + 1, Some(now()));
-        let cluster = self.backend.for_operations.behind(&[&self.fence]);
+        let cluster = self.backend.for_operations.fenced_by(&[&self.fence]);
         loop {
             let record = |ledger: &mut Ledger| self.record(ledger, known);
             match self.backend.store.change(&cluster, self.stored.clone(), record).await {
@@ -174,28 +175,31 @@ impl Run {
                     self.stored = stored;
                     return Ok(());
                 }
-                Err(Halt::Retry(cause) | Halt::Failed(Failure { message: cause, .. })) => {
+                Err(StepError::Retry(cause) | StepError::Failed(Failure { message: cause, .. })) => {
                     tracing::warn!(operation = self.entry.operation.id, cause, "cannot record an operation");
                     self.interruptible(sleep(FIRST_RETRY * 4)).await?;
                 }
-                Err(Halt::Stopped) => return Err(Halt::Stopped),
+                Err(StepError::Stopped) => return Err(StepError::Stopped),
             }
         }
     }
 
-    fn record(&self, ledger: &mut Ledger, known: u64) -> Result<(), Halt> {
+    fn record(&self, ledger: &mut Ledger, known: u64) -> Result<(), StepError> {
         let ours = &self.entry.operation;
-        let entry = ledger.entries.iter_mut().find(|entry| entry.operation.id == ours.id).ok_or(Halt::Stopped)?;
+        let entry = ledger.entries.iter_mut().find(|entry| entry.operation.id == ours.id).ok_or(StepError::Stopped)?;
         if entry.operation.sequence != known {
             // It is this very write, whose reply was lost, or else another leader's.
-            return if entry.operation == *ours { Ok(()) } else { Err(Halt::Stopped) };
+            return if entry.operation == *ours { Ok(()) } else { Err(StepError::Stopped) };
         }
         *entry = self.entry.clone();
         let is_gone = self.entry.kind() == OperationKind::Deprovision && !entry.is_pending() && ours.failure.is_none();
         // Requests that arrive meanwhile set these two.
-        let keep_marks =
-            |it: &Life| Life { expired: it.expired, deprovisioning: it.deprovisioning, ..self.life.clone() };
-        ledger.life = ledger.life.as_ref().filter(|_| !is_gone).map(keep_marks);
+        let keep_marks = |it: &InstanceState| InstanceState {
+            expired: it.expired,
+            deprovisioning: it.deprovisioning,
+            ..self.state.clone()
+        };
+        ledger.state = ledger.state.as_ref().filter(|_| !is_gone).map(keep_marks);
         Ok(())
     }
 
@@ -207,7 +211,7 @@ impl Run {
     }
 
     /// The time until the operation's deadline, or the failure for having none left.
-    fn time_left(&self) -> Result<Duration, Halt> {
+    fn time_left(&self) -> Result<Duration, StepError> {
         let (timeouts, operation) = (&self.backend.config.timeouts, &self.entry.operation);
         let (key, limit) = match &self.entry {
             entry if entry.builds() => ("create", timeouts.create),
@@ -218,7 +222,7 @@ impl Run {
         if left.is_zero() {
             let limit = humantime::format_duration(limit);
             let message = format!("it did not end within {limit} (timeouts.{key}), {}", operation.description);
-            return Err(Halt::failed("TIMED_OUT", &message, self.remedy()));
+            return Err(StepError::failed("TIMED_OUT", &message, self.remedy()));
         }
         Ok(left)
     }
@@ -234,7 +238,7 @@ impl Run {
     }
 
     /// Waits before another try. The last try is made at the deadline.
-    async fn pause(&mut self, duration: Duration) -> Result<(), Halt> {
+    async fn pause(&mut self, duration: Duration) -> Result<(), StepError> {
         let duration = duration.min(self.time_left()?);
         if !self.is_saved() {
             self.save().await?;
@@ -242,7 +246,7 @@ impl Run {
         self.interruptible(sleep(duration)).await
     }
 
-    async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, Halt> {
-        self.backend.shutdown.run_until_cancelled(work).await.ok_or(Halt::Stopped)
+    async fn interruptible<T>(&self, work: impl Future<Output = T>) -> Result<T, StepError> {
+        self.backend.shutdown.run_until_cancelled(work).await.ok_or(StepError::Stopped)
     }
 }

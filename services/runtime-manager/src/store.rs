@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use ferry_cluster::{Cluster, Deletion, Error, Listing, MANAGER, Mirror, Reflection, version_of};
+use ferry_cluster::{Cluster, Deletion, Error, Listing, MANAGER, Projection, Reflector, version_of};
 use ferry_graph::{Key, Kind, Object};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -20,7 +20,7 @@ const MOST_CONFLICTS: usize = 100;
 pub(crate) struct Store {
     cluster: Cluster,
     namespace: String,
-    mirror: OnceCell<Mirror<Indexer>>,
+    mirror: OnceCell<Reflector<Indexer>>,
     index: Arc<Index>,
 }
 
@@ -100,7 +100,7 @@ impl Store {
 
     /// How many of a user's operations run or wait, as far as the cache knows.
     pub fn pending_of(&self, user: &str) -> usize {
-        let all = self.mirror.get().into_iter().flat_map(Mirror::all).flatten();
+        let all = self.mirror.get().into_iter().flat_map(Reflector::all).flatten();
         all.map(|stored| stored.ledger.pending().filter(|entry| entry.operation.started_by == user).count()).sum()
     }
 
@@ -194,10 +194,11 @@ impl Store {
         stored
     }
 
-    async fn mirror(&self) -> Result<&Mirror<Indexer>, Error> {
+    async fn mirror(&self) -> Result<&Reflector<Indexer>, Error> {
         let labels = format!("{}={}", SORT.0, SORT.1);
-        let start =
-            || Mirror::start(&self.cluster, Kind::config_map(), &self.namespace, &labels, Indexer(self.index.clone()));
+        let start = || {
+            Reflector::start(&self.cluster, Kind::config_map(), &self.namespace, &labels, Indexer(self.index.clone()))
+        };
         self.mirror.get_or_try_init(start).await
     }
 
@@ -206,7 +207,7 @@ impl Store {
     }
 }
 
-impl Reflection for Indexer {
+impl Projection for Indexer {
     type Image = Result<Stored, Error>;
 
     fn image(&self, object: Object) -> Self::Image {
@@ -230,7 +231,7 @@ impl Reflection for Indexer {
 }
 
 fn claims(ledger: &Ledger) -> impl Iterator<Item = Claim> {
-    let instance = ledger.life.as_ref().map(|life| &life.instance);
+    let instance = ledger.state.as_ref().map(|state| &state.instance);
     let operations = ledger.entries.iter().map(|entry| Claim::Operation(entry.operation.id.clone()));
     let shoot = instance.map(|it| Claim::Shoot(it.shoot_name.clone()));
     operations.chain(shoot).chain(instance.and_then(|it| it.runtime_name()).map(Claim::Runtime))

@@ -56,6 +56,10 @@ impl Dialer {
         Ok(Self { endpoint, credentials, look_up })
     }
 
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { endpoint: self.endpoint.timeout(timeout), ..self }
+    }
+
     /// A channel that connects on first use and after each break: to `preferred` if that answers, and else to any
     /// address of the host. Certificates are checked against the host's name either way.
     pub fn channel(&self, preferred: Option<SocketAddr>) -> Channel {
@@ -130,7 +134,8 @@ impl Credentials {
         };
         let mut config = match (&self.cert_file, &self.key_file) {
             (Some(certificate), Some(key)) => {
-                let (chain, key) = (CredentialFile::read(certificate)?.certificates()?, CredentialFile::read(key)?);
+                let chain = CredentialFile::read(certificate)?.certificates()?;
+                let key = CredentialFile::read(key)?;
                 builder.with_client_auth_cert(chain, key.key()?).map_err(|cause| key.mismatch(&cause))?
             }
             (None, None) => builder.with_no_client_auth(),

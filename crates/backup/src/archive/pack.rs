@@ -1,12 +1,16 @@
 //! Writes an archive, one object at a time.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use age::stream::StreamWriter;
 use serde_json::Value;
 
 use super::ArchiveFault;
-use crate::{Error, MANIFEST_FILE, MAX_ARCHIVE_BYTES, Origin, Recipients, intake::Intake, manifest::Header, names};
+use crate::{
+    Error, MANIFEST_FILE, MAX_ARCHIVE_BYTES, NamespaceMetadata, Origin, Recipients, intake::Intake, manifest::Header,
+    names,
+};
 
 const TAR_BLOCK: u64 = 512;
 
@@ -48,9 +52,15 @@ impl<W: Write> Packer<W> {
     }
 
     /// Writes the manifest, and closes each layer.
-    pub fn finish(mut self, origin: Origin) -> Result<(), Error> {
+    pub fn finish(self, origin: Origin) -> Result<(), Error> {
+        self.finish_with(origin, BTreeMap::new())
+    }
+
+    /// The same, with the labels and annotations of the namespaces.
+    pub fn finish_with(mut self, origin: Origin, namespaces: BTreeMap<String, NamespaceMetadata>) -> Result<(), Error> {
+        let header = Header { namespace_metadata: namespaces, ..Header::now(origin) };
         let intake = std::mem::replace(&mut self.intake, Intake::new(""));
-        self.append(MANIFEST_FILE, &intake.close(Header::now(origin))?)?;
+        self.append(MANIFEST_FILE, &intake.close(header)?)?;
         let close = || match self.tar.into_inner()?.finish()? {
             Envelope::Sealed(sealed) => sealed.finish()?.flush(),
             Envelope::Open(mut sink) => sink.flush(),

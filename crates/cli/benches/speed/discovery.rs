@@ -11,7 +11,6 @@ use tokio::process::Command;
 
 use crate::figures::Runs;
 use crate::floor::AT_ONCE;
-use crate::moves::FERRY;
 use crate::server::{DISCOVERY, Server};
 use crate::stage::{NAMESPACE, Site};
 use crate::{Options, Outcome, process};
@@ -31,7 +30,7 @@ pub async fn among_many_kinds(options: &Options) -> Outcome {
     };
     let crds = Vec::from_iter((0..MORE_KINDS).map(crd));
     stream::iter(&crds).map(Ok).try_for_each_concurrent(AT_ONCE, |crd| site.plane.install_crd(crd)).await?;
-    let (paths, mut ferry) = (list_paths(&site).await?, Command::new(FERRY));
+    let (paths, mut ferry) = (list_paths(&site).await?, Command::new(&options.ferry));
     ferry.args(["graph", "-o", "json", "-n", NAMESPACE, "--kubeconfig"]).arg(site.link.kubeconfig());
 
     let (mut bare, mut graph) = (Runs::default(), Runs::default());

@@ -4,6 +4,7 @@ mod discovery;
 mod figures;
 mod floor;
 mod moves;
+mod namespaces;
 mod plot;
 mod process;
 mod server;
@@ -30,6 +31,13 @@ struct Options {
     /// The round trips for `move`, in milliseconds
     #[arg(long, value_name = "MS", value_delimiter = ',', default_value = "0,20")]
     rtt: Vec<u64>,
+    /// The numbers of namespaces for `namespaces`. Each is compared with the first
+    #[arg(long, value_name = "N", value_delimiter = ',', default_value = "100,1000")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    namespaces: Vec<u32>,
+    /// The `ferry` binary that `move`, `waves`, `namespaces` and `kinds` measure, such as another release's
+    #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_ferry"), hide_default_value = true)]
+    ferry: PathBuf,
     /// How many runs each median is of. clusterctl takes minutes, and runs once
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     runs: u8,
@@ -47,6 +55,8 @@ enum Benchmark {
     Move,
     /// The pauses in waves of two
     Waves,
+    /// A move of all namespaces, each with one Cluster
+    Namespaces,
     /// A move with 1,000 watchers
     Watchers,
     /// Discovery among 500 more kinds
@@ -74,6 +84,7 @@ fn main() -> Outcome {
             match benchmark {
                 Benchmark::Move => moves::side_by_side(&options).await,
                 Benchmark::Waves => moves::in_waves(&options).await,
+                Benchmark::Namespaces => namespaces::at_each_size(&options).await,
                 Benchmark::Watchers => watchers::on_a_move(&options).await,
                 Benchmark::Kinds => discovery::among_many_kinds(&options).await,
                 Benchmark::Graphs => discovery::cost_of_graphs(&options).await,

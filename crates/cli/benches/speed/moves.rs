@@ -15,8 +15,6 @@ use crate::process::{self, Usage};
 use crate::stage::{NAMESPACE, Stage};
 use crate::{Options, Outcome};
 
-pub const FERRY: &str = env!("CARGO_BIN_EXE_ferry");
-
 struct Run {
     seconds: f64,
     requests_an_object: f64,
@@ -31,7 +29,7 @@ pub async fn side_by_side(options: &Options) -> Outcome {
         let (mut floor, mut ferry, mut clusterctl) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..options.runs {
             floor.push(measure(None, options.clusters, round_trip).await?);
-            ferry.push(measure(Some(Path::new(FERRY)), options.clusters, round_trip).await?);
+            ferry.push(measure(Some(&options.ferry), options.clusters, round_trip).await?);
         }
         if let Some(program) = on_path("clusterctl") {
             clusterctl.push(measure(Some(&program), options.clusters, round_trip).await?);
@@ -51,7 +49,7 @@ pub async fn in_waves(options: &Options) -> Outcome {
     for _ in 0..options.runs {
         floor.0.push(measure(None, options.clusters, Duration::ZERO).await?.seconds);
         let stage = Stage::set(options.clusters, Duration::ZERO).await?;
-        let usage = process::run(mover(Path::new(FERRY), &stage).args(["--wave-size", "2", "-o", "json"])).await?;
+        let usage = process::run(mover(&options.ferry, &stage).args(["--wave-size", "2", "-o", "json"])).await?;
         stage.require_moved().await?;
         let mut pauses = Runs::default();
         for line in usage.stdout.lines() {

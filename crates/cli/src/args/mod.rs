@@ -14,7 +14,7 @@ mod values;
 
 use std::ffi::OsString;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, error::ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, ValueHint, error::ErrorKind};
 
 pub use self::{
     backups::{BackupCommand, DiffArgs, IdentityFlags, LocationFlags, RecipientFlags},
@@ -22,7 +22,8 @@ pub use self::{
     credentials::{CredentialFlags, credential_flags},
     migration::{FilterFlags, TargetsArgs},
     options::{
-        AdaptationFlags, Format, HandoverFlags, HiddenWarnings, ReportFlags, RunFlags, SelectionFlags, SettleFlags,
+        AcceptFlags, AdaptationFlags, Format, HandoverFlags, HiddenWarnings, ReportFlags, RuleFlags, RunFlags,
+        SelectionFlags, SettleFlags,
     },
     providers::ProvidersCommand,
     registrations::{AddArgs, ClustersCommand, HomeFlags, RemoveArgs},
@@ -91,11 +92,13 @@ pub enum Command {
     /// Create the objects of a backup, Ferry's or clusterctl's, on a management cluster
     #[command(after_help = exit::HELP)]
     Restore(Box<RestoreArgs>),
-    /// List, watch, cancel and resume moves, backups and restores
+    /// List, watch, cancel, resume and revert moves, backups and restores
     #[command(subcommand, after_help = exit::HELP)]
     Operations(OperationsCommand),
     /// Show the objects that a move would cover, and why
-    Graph(GraphArgs),
+    Graph(Box<GraphArgs>),
+    /// Print the rules for providers' kinds that are in force
+    Rules(RulesArgs),
     /// List, validate and compare the providers of management clusters, and plan their upgrades
     #[command(subcommand)]
     Providers(ProvidersCommand),
@@ -127,9 +130,11 @@ impl Command {
             Self::Operations(
                 OperationsCommand::Watch { report, .. }
                 | OperationsCommand::Cancel { report, .. }
-                | OperationsCommand::Resume { report, .. },
+                | OperationsCommand::Resume { report, .. }
+                | OperationsCommand::Revert { report, .. },
             ) => report.output,
             Self::Graph(args) => return args.output == GraphFormat::Json,
+            Self::Rules(args) => args.output,
             Self::Providers(command) => command.format(),
             Self::Runtime(command) => command.format(),
             Self::Clusters(command) => command.home().output,
@@ -193,6 +198,25 @@ pub enum OperationsCommand {
         #[command(flatten)]
         report: ReportFlags,
     },
+    /// Move the Clusters of a finished move back, even if they never became ready; give it the move's kubeconfigs
+    Revert {
+        /// The move's id
+        id: String,
+        /// Check and print the plan; write nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Edits for the way back, as for a move. Those of the first move are not undone
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+        edits: Option<String>,
+        #[command(flatten)]
+        accept: AcceptFlags,
+        #[command(flatten)]
+        records: RecordFlags,
+        #[command(flatten)]
+        handover: HandoverFlags,
+        #[command(flatten)]
+        report: ReportFlags,
+    },
 }
 
 /// Where an embedded mover looks for operations.
@@ -215,6 +239,15 @@ pub struct GraphArgs {
     pub source: SourceFlags,
     #[command(flatten)]
     pub selection: SelectionFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct RulesArgs {
+    /// The form of the output: text is YAML, with a document for each file
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    #[command(flatten)]
+    pub rules: RuleFlags,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

@@ -30,6 +30,34 @@ pub struct SelectionFlags {
     /// Go on although objects carry Flux or Argo CD markers
     #[arg(long)]
     pub accept_gitops: bool,
+    #[command(flatten)]
+    pub overrides: OverrideFlags,
+}
+
+/// Where the user knows better than Ferry.
+#[derive(Debug, Default, Args)]
+pub struct OverrideFlags {
+    /// Leave the objects of this kind behind, whatever ties them to the selection; repeatable
+    #[arg(long = "leave-kind", value_name = "KIND")]
+    pub leave_kinds: Vec<String>,
+    #[command(flatten)]
+    pub rules: RuleFlags,
+    #[command(flatten)]
+    pub accept: AcceptFlags,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct RuleFlags {
+    /// A file of rules for kinds, which win over Ferry's own; repeatable
+    #[arg(long = "rules", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub rule_files: Vec<String>,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct AcceptFlags {
+    /// Go on despite the blockers with this code, if they are a matter of judgement; repeatable
+    #[arg(long = "accept", value_name = "CODE", value_delimiter = ',')]
+    pub codes: Vec<String>,
 }
 
 // An empty value is refused: in a script, an unset variable must not widen a move to every Cluster.
@@ -67,7 +95,7 @@ pub struct SettleFlags {
     /// How long to wait for that, and for block-move annotations to go [default: 5m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub settle_timeout: Option<Duration>,
-    /// How long to wait for Clusters and Machines that are still provisioning [default: not at all]
+    /// How long to wait for rollouts, and for Clusters and Machines that are coming or going [default: not at all]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub wait_for_machines: Option<Duration>,
 }

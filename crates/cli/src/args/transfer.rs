@@ -5,7 +5,7 @@ use clap::{Args, ValueHint};
 use super::{
     BackupCommand, HandoverFlags, IdentityFlags, LocationFlags, RecipientFlags, ReportFlags, RunFlags, SelectionFlags,
     SettleFlags, SourceFlags, StateFlags, TargetFlags,
-    options::{AdaptationFlags, ArrivalFlags, ChoiceFlags},
+    options::{AdaptationFlags, ArrivalFlags, ChoiceFlags, OverrideFlags},
 };
 
 #[derive(Debug, Default, Args)]
@@ -25,6 +25,9 @@ pub struct MoveArgs {
     /// Move this many Clusters at a time, each wave with its own commit; with --wait, each must be ready first
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "keep_paused")]
     pub wave_size: Option<u32>,
+    /// Move the Clusters back if some are not ready within --wait-timeout
+    #[arg(long, requires = "wait")]
+    pub revert_on_timeout: bool,
     #[arg(skip)]
     pub encryption: RecipientFlags,
     #[arg(skip)]
@@ -88,6 +91,8 @@ pub struct RestoreArgs {
     #[command(flatten)]
     pub choice: ChoiceFlags,
     #[command(flatten)]
+    pub overrides: OverrideFlags,
+    #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
     pub target: TargetFlags,
@@ -126,6 +131,7 @@ impl From<RestoreArgs> for MoveArgs {
             accept_edits,
             drop_owners,
             choice,
+            overrides,
             run,
             target,
             state,
@@ -140,7 +146,7 @@ impl From<RestoreArgs> for MoveArgs {
             run,
             target,
             state,
-            selection: SelectionFlags { drop_owners, choice, ..SelectionFlags::default() },
+            selection: SelectionFlags { drop_owners, choice, overrides, ..SelectionFlags::default() },
             adaptation,
             handover: HandoverFlags { arrival, ..HandoverFlags::default() },
             report,

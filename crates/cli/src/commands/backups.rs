@@ -70,7 +70,9 @@ pub async fn run(command: &BackupCommand, globals: &Globals) -> Result<Exit, Err
 
 async fn diff(args: &DiffArgs, globals: &Globals) -> Result<Exit, Error> {
     let source = Side::from(&args.source);
-    let selection = Some(selection(&args.selection)?).filter(|selection| *selection != Selection::default());
+    let rules = crate::documents::rules(&args.selection.overrides.rules)?;
+    let selection =
+        Some(Selection { rules, ..selection(&args.selection)? }).filter(|selection| *selection != Selection::default());
     if args.new.is_some() && (source.kubeconfig.is_given() || source.name.is_some() || selection.is_some()) {
         return Err(Usage::Clash("a second backup", "the flags of a cluster").into());
     }

@@ -78,7 +78,7 @@ struct Outcome {
 async fn connect(flags: &HomeFlags) -> Result<Cluster, ClustersError> {
     let (path, context) = (given(&flags.kubeconfig), given(&flags.kubeconfig_context));
     let source = KubeconfigSource { path: path.map(Into::into), context: context.map(Into::into) };
-    Ok(Registry::new([(HOME.into(), source)]).connect(HOME).await?.briefly())
+    Ok(Registry::new([(HOME.into(), source)]).connect(HOME).await?.first_contact())
 }
 
 async fn add(args: &AddArgs, registrations: &Registrations) -> Result<Outcome, ClustersError> {
@@ -91,7 +91,7 @@ async fn add(args: &AddArgs, registrations: &Registrations) -> Result<Outcome, C
         return Err(ClustersError::Taken { name: args.name.clone(), server: other.server.clone() });
     }
     if !args.no_check {
-        cluster.briefly().identity().await.map_err(ClustersError::Check)?;
+        cluster.first_contact().identity().await.map_err(ClustersError::Check)?;
     }
     let result = match existing {
         Some(same) if same.holds(&kubeconfig) => "unchanged",

@@ -1,13 +1,14 @@
 //! `ferry graph`.
 
-use ferry_api::discovery::{StreamGraphRequest, StreamGraphResponse};
+use ferry_api::discovery::{Selection, StreamGraphRequest, StreamGraphResponse};
 use ferry_api::status::is_broken_connection;
-use ferry_graph::reasons;
+use ferry_graph::Code;
 use tonic::Status;
 
 use crate::{
     args::{Globals, GraphArgs, GraphFormat, SelectionFlags, SourceFlags, StateFlags},
     connection::Connection,
+    documents,
     error::Error,
     exit::Exit,
     output,
@@ -30,7 +31,8 @@ pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
         GraphFormat::Dot => output::lines(&graph::dot(&graph)),
         GraphFormat::Mermaid => output::lines(&graph::mermaid(&graph)),
     }?;
-    let bad_choice: Vec<_> = graph.findings.iter().filter(|finding| reasons::is_bad_choice(&finding.reason)).collect();
+    let bad_choice: Vec<_> =
+        graph.findings.iter().filter(|finding| Code::from(finding.reason.as_str()).is_bad_choice()).collect();
     // The tree ends with the findings, but a diagram has no place for them.
     bad_choice.iter().filter(|_| args.output != GraphFormat::Tree).for_each(|it| output::note(&text::finding(it)));
     Ok(if bad_choice.is_empty() { Exit::Done } else { Exit::Refused })
@@ -39,12 +41,13 @@ pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
 /// The whole graph, as one chunk.
 pub async fn fetch(
     source: &SourceFlags,
-    selection: &SelectionFlags,
+    flags: &SelectionFlags,
     servers: &[Address],
 ) -> Result<StreamGraphResponse, Error> {
     let placement =
         Placement::new(Service::Discovery, servers, source.into(), Side::default(), &StateFlags::default())?;
-    let (cluster, mut selection) = (placement.source()?, transfer::selection(selection)?);
+    let cluster = placement.source()?;
+    let mut selection = Selection { rules: documents::rules(&flags.overrides.rules)?, ..transfer::selection(flags)? };
     let connection = Connection::open(Service::Discovery, &placement)?;
     connection.fill_namespace(&mut selection).await?;
     let request = StreamGraphRequest { cluster, selection: Some(selection), ..StreamGraphRequest::default() };

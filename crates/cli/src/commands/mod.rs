@@ -6,6 +6,8 @@ mod demo;
 mod graph;
 mod operations;
 mod providers;
+mod revert;
+mod rules;
 mod runtime;
 mod transfer;
 mod ui;
@@ -42,6 +44,7 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
         }
         Command::Operations(command) => operations::run(command, &globals).await,
         Command::Graph(args) => graph::run(&args, &globals).await,
+        Command::Rules(args) => rules::run(&args, &globals).await,
         Command::Providers(command) => providers::run(&command, &globals).await,
         Command::Runtime(command) => runtime::run(&command, &globals).await,
         Command::Clusters(command) => {

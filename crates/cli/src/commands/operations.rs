@@ -4,15 +4,17 @@ use ferry_api::{
     MoverClient,
     mover::{
         CancelOperationRequest, GetOperationRequest, ListOperationsRequest, ListOperationsResponse, Operation,
-        ResumeOperationRequest,
+        ResumeOperationRequest, RevertOperationRequest,
     },
 };
+use ferry_mover::WARNING_METADATA;
 use tonic::Status;
 
-use super::{all_pages, program, show};
+use super::{all_pages, program, revert, show};
 use crate::{
     args::{Globals, OperationsCommand},
     connection::{Connection, has_default_kubeconfig},
+    documents,
     error::Error,
     exit::Exit,
     follow::{Ending, Follower, Role},
@@ -49,6 +51,16 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             let call = async { Ok(client.resume_operation(request).await?.into_inner().operation) };
             see_through(follower(Role::Driver, report)?, call, None).await.map(Exit::from)
         }
+        OperationsCommand::Revert { id, dry_run, edits, accept, handover, report, .. } => {
+            let request = RevertOperationRequest {
+                id,
+                handover: Some(transfer::handover(&handover)),
+                validate_only: dry_run,
+                accept: accept.codes,
+                edits: edits.as_deref().map(documents::edits).transpose()?.unwrap_or_default(),
+            };
+            revert::run(follower(Role::Driver, report)?, client, request).await.map(Exit::from)
+        }
         OperationsCommand::Cancel { id, report, .. } => {
             let call =
                 async { Ok(client.cancel_operation(CancelOperationRequest { id }).await?.into_inner().operation) };
@@ -66,27 +78,23 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
 }
 
 async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placement, Error> {
-    use OperationsCommand::{Cancel, Get, List, Resume, Watch};
+    use OperationsCommand::{Cancel, Get, List, Resume, Revert, Watch};
     let (List { records, .. }
     | Get { records, .. }
     | Watch { records, .. }
     | Cancel { records, .. }
-    | Resume { records, .. }) = command;
+    | Resume { records, .. }
+    | Revert { records, .. }) = command;
     let (source, target) = (Side::from(&records.source), Side::from(&records.target));
     let only_target = !source.kubeconfig.is_given() && target.kubeconfig.is_given();
     let placement = Placement::new(Service::Mover, &globals.servers, source, target, &records.state)?;
     let placement = if let Resume { keys, .. } = command { placement.with_keys(keys)? } else { placement };
-    // Records are on the target, so having no kubeconfig of one's own must not stand in the way of reading them.
-    let reads_only = matches!(command, List { .. } | Get { .. } | Watch { .. });
-    Ok(if reads_only && only_target && !has_default_kubeconfig().await {
-        placement.without_source()
-    } else {
-        placement
-    })
+    // Records are on the target, so having no kubeconfig of one's own must not stand in the way of using them.
+    Ok(if only_target && !has_default_kubeconfig().await { placement.without_source() } else { placement })
 }
 
 /// Follows the operation that a call returns, from `after` or else from where it then stands.
-async fn see_through(
+pub async fn see_through(
     mut follower: Follower<'_>,
     call: impl Future<Output = Result<Option<Operation>, Status>>,
     after: Option<u64>,
@@ -97,15 +105,20 @@ async fn see_through(
     }
 }
 
-async fn get(mut client: MoverClient, id: String) -> Result<Option<Operation>, Status> {
+pub async fn get(mut client: MoverClient, id: String) -> Result<Option<Operation>, Status> {
     Ok(client.get_operation(GetOperationRequest { id }).await?.into_inner().operation)
 }
 
 /// Every page, as one.
 async fn list(mut client: MoverClient) -> Result<ListOperationsResponse, Status> {
     let pages = all_pages(async |page_token| {
-        let page =
-            client.list_operations(ListOperationsRequest { page_token, ..Default::default() }).await?.into_inner();
+        let is_first = page_token.is_empty();
+        let reply = client.list_operations(ListOperationsRequest { page_token, ..Default::default() }).await?;
+        let warnings = reply.metadata().get_all_bin(WARNING_METADATA).into_iter().filter(|_| is_first);
+        for warning in warnings.filter_map(|warning| warning.to_bytes().ok()) {
+            output::note(&format!("warning: {}", String::from_utf8_lossy(&warning)));
+        }
+        let page = reply.into_inner();
         Ok((page.operations, page.next_page_token))
     });
     Ok(ListOperationsResponse { operations: pages.await?, ..Default::default() })

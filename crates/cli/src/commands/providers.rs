@@ -70,7 +70,7 @@ pub async fn run(command: &ProvidersCommand, globals: &Globals) -> Result<Exit, 
         }
         ProvidersCommand::Compare { .. } => {
             let origin = Some(Origin::Source(cluster));
-            let request = CompareClustersRequest { origin, target: placement.target()?, kinds: Vec::new() };
+            let request = CompareClustersRequest { origin, target: placement.target()?, ..Default::default() };
             let response = client.compare_clusters(request).await.map_err(explain)?.into_inner();
             show(output, &response, providers::comparison)?;
             response.compatible

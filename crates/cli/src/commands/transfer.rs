@@ -2,13 +2,17 @@
 
 use ferry_api::{
     MoverClient,
-    mover::{BackupLocation, MoveRequest, Operation, RestoreRequest, backup_location::Place, operation::Request},
+    mover::{
+        BackupLocation, BackupRequest, MoveRequest, Operation, RestoreRequest, backup_location::Place,
+        operation::Request,
+    },
     status::invalid,
 };
 use ferry_backup::{KeyError, Recipients};
 use ferry_store::Url;
 use tonic::Status;
 
+use super::revert;
 use crate::{
     args::{Globals, MoveArgs, RecipientFlags, given},
     connection::{Connection, has_default_kubeconfig},
@@ -36,6 +40,14 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
         adaptation.get_or_insert_default().edits = documents::edits(path)?;
     }
 
+    let rules = documents::rules(&args.selection.overrides.rules)?;
+    match &mut request {
+        Request::Move(MoveRequest { selection, .. }) | Request::Backup(BackupRequest { selection, .. }) => {
+            selection.get_or_insert_default().rules = rules;
+        }
+        Request::Restore(request) => request.rules = rules,
+    }
+
     let connection = Connection::open(Service::Mover, &placement)?;
     // The default namespace comes before the follower, while Ctrl-C still ends a credential plugin that hangs.
     match &mut request {
@@ -56,15 +68,23 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
         }
     }
 
-    let mut follower = Follower::new(&connection, &placement, Role::Driver, args.report, globals.verbosity)?;
-    let call = start(ferry_api::mover_client(connection.channel()), request.clone());
+    let new_follower = || Follower::new(&connection, &placement, Role::Driver, args.report, globals.verbosity);
+    let client = ferry_api::mover_client(connection.channel());
+    let mut follower = new_follower()?;
+    let call = start(client.clone(), request.clone());
     let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
     if let Some(archive) =
         operation.request.as_ref().and_then(restored_url).filter(|&it| Some(it) != restored_url(&request))
     {
         output::note(&format!("Taking {archive}"));
     }
-    follower.follow(&operation, 0).await.map(Exit::from)
+    let exit = follower.follow(&operation, 0).await?.into();
+    drop(follower);
+    if args.revert_on_timeout {
+        revert::if_timed_out(new_follower, client, &operation.id, exit).await
+    } else {
+        Ok(exit)
+    }
 }
 
 fn restored_url(request: &Request) -> Option<&str> {

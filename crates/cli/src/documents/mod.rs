@@ -10,10 +10,12 @@ use std::{
     io::{self, Read},
 };
 
+use ferry_api::discovery::RuleFile;
 use ferry_api::runtime::{ProvisionRequest, UpdateRequest, Zones};
-use ferry_runtime::{DiscoveredZones, DocumentError, limits::MAX_DOCUMENT_BYTES};
+use ferry_runtime::{DiscoveredZones, DocumentError, document_to_json, limits::MAX_DOCUMENT_BYTES};
 
 pub use self::{config::preview_config, edits::edits, targets::targets};
+use crate::args::RuleFlags;
 use crate::error::{Error, Usage};
 
 const STANDARD_INPUT: &str = "-";
@@ -32,6 +34,12 @@ pub fn update(path: &str) -> Result<UpdateRequest, Error> {
         discovered_zones: zones(request.discovered_zones),
         ..UpdateRequest::default()
     })
+}
+
+/// The files of `--rules`. The service checks what they say.
+pub fn rules(flags: &RuleFlags) -> Result<Vec<RuleFile>, Error> {
+    let file = |path: &String| Ok(RuleFile { name: path.clone(), text: load(path, document_to_json)? });
+    flags.rule_files.iter().map(file).collect()
 }
 
 /// Refuses files of which one would find standard input used up.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ferry_api::mover::{Operation, State};
+use ferry_api::mover::{Handover, Operation, State, operation::Request};
 
 use super::text::shell_word;
 use crate::{
@@ -46,22 +46,26 @@ impl Advice {
         Self { program: shell_word(program), flags: flags.into_iter().flatten().collect(), keys }
     }
 
-    /// What to do about an operation that has ended without finishing.
+    /// What to do about an operation that has ended without finishing, or without ready Clusters.
     pub fn next_step(&self, operation: &Operation) -> Option<String> {
-        let resume = self.command("resume", &operation.id);
+        let resume = self.resume(operation);
         match operation.state() {
             State::Held => Some(format!("The target is still paused. To unpause it: {resume}")),
             State::Stopped => Some(format!("The operation is not finished. Once the cause is mended: {resume}")),
+            State::Succeeded if is_a_move_that_is_not_ready(operation) => {
+                Some(format!("To move the Clusters back: {}", self.command("revert", &operation.id)))
+            }
             _ => None,
         }
     }
 
     /// What to say when the command goes before the operation has ended.
-    pub fn left(&self, id: &str, runs_here: bool) -> Vec<String> {
+    pub fn left(&self, operation: &Operation, runs_here: bool) -> Vec<String> {
+        let id = &operation.id;
         if runs_here {
             vec![
                 "The operation is not finished, and Clusters may be paused.".to_owned(),
-                format!("To resume it, run the same command again, or: {}", self.command("resume", id)),
+                format!("To resume it, run the same command again, or: {}", self.resume(operation)),
             ]
         } else {
             vec![
@@ -84,10 +88,32 @@ impl Advice {
         }
     }
 
+    /// A resume replaces the handover, so the command repeats what would be lost. The mover itself keeps an
+    /// interrupted `--keep-paused`.
+    fn resume(&self, operation: &Operation) -> String {
+        let handover = match &operation.request {
+            Some(Request::Move(request)) => request.handover,
+            Some(Request::Restore(request)) => request.handover,
+            Some(Request::Backup(_)) | None => None,
+        };
+        let Handover { leave_source, source_is_gone, ready_timeout, .. } = handover.unwrap_or_default();
+        let flags = [
+            leave_source.then(|| " --leave-source".into()),
+            source_is_gone.then(|| " --source-is-gone".into()),
+            ready_timeout.map(|timeout| format!(" --wait --wait-timeout {}s", timeout.seconds.max(1))),
+        ];
+        self.command("resume", &operation.id) + &flags.into_iter().flatten().collect::<String>()
+    }
+
     fn command(&self, verb: &str, id: &str) -> String {
         let keys = if verb == "resume" { &self.keys } else { "" };
         format!("{} operations {verb} {}{}{keys}", self.program, shell_word(id), self.flags)
     }
+}
+
+fn is_a_move_that_is_not_ready(operation: &Operation) -> bool {
+    let is_not_ready = operation.summary.as_ref().is_some_and(|summary| !summary.not_ready.is_empty());
+    is_not_ready && matches!(operation.request, Some(Request::Move(_)))
 }
 
 /// The same for `ferry runtime`, whose operations are neither cancelled nor resumed.
@@ -149,6 +175,15 @@ mod tests {
     }
 
     #[test]
+    fn a_stopped_move_is_resumed_with_its_waits() {
+        let placement = Placement::Embedded { source: None, target: None, state_namespace: None, identities: vec![] };
+        let handover = serde_json::json!({"leaveSource": true, "readyTimeout": "90s"});
+        let stopped = serde_json::json!({"id": "id", "state": "STATE_STOPPED", "move": {"handover": handover}});
+        let advice = Advice::new("ferry", &placement).next_step(&serde_json::from_value(stopped).unwrap()).unwrap();
+        assert!(advice.ends_with("resume id --leave-source --wait --wait-timeout 90s"), "{advice}");
+    }
+
+    #[test]
     fn leaving_a_deployed_operation_says_how_to_watch_and_cancel() {
         let placement = Placement::Deployed {
             url: "http://m".into(),
@@ -156,7 +191,8 @@ mod tests {
             source: Some("a".into()),
             target: None,
         };
-        let lines = Advice::new("ferry", &placement).left("id", false);
+        let lines =
+            Advice::new("ferry", &placement).left(&Operation { id: "id".into(), ..Operation::default() }, false);
         assert!(lines[1].ends_with("ferry operations watch id --server http://m"));
         assert!(lines[2].ends_with("ferry operations cancel id --server http://m"));
     }

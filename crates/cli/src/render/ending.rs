@@ -13,6 +13,7 @@ pub fn summary(operation: &Operation) -> Vec<String> {
     let (Some(summary), Some(request)) = (&operation.summary, &operation.request) else { return Vec::new() };
     let mut lines = vec![headline(request, summary)];
     lines.extend(labelled("Archive", &summary.archive));
+    lines.extend(labelled("Copied with their status", &summary.status_kinds.join(", ")));
     let longest = summary.pauses.iter().map(|pause| seconds(pause.duration)).reduce(f64::max);
     lines.extend(longest.map(|longest| format!("The longest pause of a Cluster was {longest:.1}s.")));
     lines.extend(summary.leftovers.iter().map(|object| format!("left on the source: {object}")));

@@ -186,7 +186,7 @@ mod tests {
             Event::Snapshot(with(&["a", "b"])),
             Event::Ended(with(&["a", "b", "c"])),
         ];
-        assert_eq!(told(false, events), ["phase: copy", "warning: a", "warning: b", "warning: c"]);
+        assert_eq!(told(false, events), ["phase: copy", "warning: a [X]", "warning: b [X]", "warning: c [X]"]);
     }
 
     #[test]

@@ -42,7 +42,8 @@ pub fn seconds(duration: Option<pbjson_types::Duration>) -> f64 {
 
 pub fn finding(finding: &Finding) -> String {
     let severity = if finding.severity() == Severity::Blocker { "blocker" } else { "warning" };
-    format!("{severity}: {finding}")
+    let code = if finding.reason.is_empty() { String::new() } else { format!(" [{}]", finding.reason) };
+    format!("{severity}: {finding}{code}")
 }
 
 /// Aligned columns under a header.

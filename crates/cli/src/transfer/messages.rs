@@ -14,7 +14,7 @@ use crate::{
 
 const DEFAULT_WAIT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
-/// The selection, which may still lack its default namespace.
+/// The selection, which may still lack its default namespace, and lacks the rules in its files.
 pub fn selection(flags: &SelectionFlags) -> Result<Selection, Usage> {
     let namespaces: BTreeSet<_> = flags.namespaces.iter().filter(|name| !name.is_empty()).cloned().collect();
     if flags.all_namespaces && !namespaces.is_empty() {
@@ -30,6 +30,9 @@ pub fn selection(flags: &SelectionFlags) -> Result<Selection, Usage> {
         clusters: flags.choice.clusters.clone(),
         selector: flags.choice.selector.clone().unwrap_or_default(),
         confined: false,
+        leave_kinds: flags.overrides.leave_kinds.clone(),
+        rules: Vec::new(),
+        accept: flags.overrides.accept.codes.clone(),
     })
 }
 

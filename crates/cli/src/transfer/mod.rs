@@ -13,7 +13,7 @@ use crate::{
     placement::{Address, Placement, Service, Side},
 };
 
-/// An operation that is ready to be asked for, but for its default namespace, its edits, its recipients and the
+/// An operation that is ready to be asked for, but for its default namespace, its edits, its rules, its recipients and the
 /// absolute path of its directory.
 #[derive(Debug)]
 pub struct Transfer {
@@ -58,6 +58,7 @@ fn between_clusters(args: &MoveArgs, mut placement: Placement) -> Result<Transfe
         request_id: request_id(args),
         adaptation: messages::adaptation(&args.adaptation)?,
         wave_size: args.wave_size.unwrap_or_default(),
+        reverts: String::new(),
     });
     Ok(Transfer { placement, request, ignored })
 }
@@ -107,6 +108,7 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
             ("--include", !args.selection.include_objects.is_empty()),
             ("--accept-gitops", args.selection.accept_gitops),
             ("--wave-size", args.wave_size.is_some()),
+            ("--revert-on-timeout", args.revert_on_timeout),
             ("--settle", args.settle.settle.is_some()),
             ("--settle-timeout", args.settle.settle_timeout.is_some()),
             ("--wait-for-machines", args.settle.wait_for_machines.is_some()),
@@ -130,6 +132,9 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
         adaptation: messages::adaptation(&args.adaptation)?,
         clusters: args.selection.choice.clusters.clone(),
         selector: args.selection.choice.selector.clone().unwrap_or_default(),
+        rules: Vec::new(),
+        accept: args.selection.overrides.accept.codes.clone(),
+        leave_kinds: args.selection.overrides.leave_kinds.clone(),
     });
     Ok(Transfer { placement, request, ignored: ignored.into_iter().flatten().collect() })
 }

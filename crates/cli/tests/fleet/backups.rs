@@ -4,43 +4,14 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use ferry_api::mover::backup_location::Place;
-use ferry_api::mover::{BackupLocation, BackupRequest, Operation, RestoreRequest, State};
+use ferry_api::mover::{BackupRequest, RestoreRequest, State};
 use ferry_sandbox::{Relay, Snapshot};
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
-use crate::rig::{Case, Finished, PAUSED, TestMover, blockers, ferry, own_reasons, reasons, succeeded, watched};
+use crate::rig::{Case, Finished, PAUSED, blockers, ferry, own_reasons, reasons, restore_request, succeeded, watched};
 
 const DRILL: &str = "6f1c2a52-0c0e-4d3b-9a55-3f6f0f1d7c11";
-
-fn location(directory: impl AsRef<Path>) -> Option<BackupLocation> {
-    Some(BackupLocation { place: Some(Place::Directory(directory.as_ref().to_str().unwrap().into())) })
-}
-
-fn backup_request(case: &Case, directory: &TempDir) -> BackupRequest {
-    let like = case.move_request();
-    let (source, selection, settling) = (like.source, like.selection, like.settling);
-    BackupRequest { source, selection, settling, location: location(directory), ..Default::default() }
-}
-
-fn restore_request(directory: impl AsRef<Path>) -> RestoreRequest {
-    RestoreRequest { location: location(directory), target: "target".into(), ..Default::default() }
-}
-
-async fn back_up(mover: &TestMover, request: BackupRequest) -> Operation {
-    mover.ended(&mover.client().backup(request).await.unwrap().into_inner().operation.unwrap().id).await
-}
-
-async fn restore(mover: &TestMover, request: RestoreRequest) -> Operation {
-    mover.ended(&mover.client().restore(request).await.unwrap().into_inner().operation.unwrap().id).await
-}
-
-async fn backed_up(case: &Case) -> TempDir {
-    let directory = tempdir().unwrap();
-    succeeded(&back_up(&case.setup().start(), backup_request(case, &directory)).await);
-    directory
-}
 
 async fn verify(directory: &TempDir) -> Finished {
     Finished::run(ferry(["backup", "verify", "--directory", directory.path().to_str().unwrap()])).await
@@ -75,13 +46,13 @@ async fn a_backup_leaves_the_source_as_it_was_and_restores_with_deliberate_pause
     }
     let before = case.on_source().await;
 
-    let directory = backed_up(&case).await;
+    let directory = case.backed_up().await;
     case.assert_not_moved(&before).await;
     assert_eq!(files(&directory).len(), before.len() + 1, "a file for each object, and the manifest");
     assert!(files(&directory).iter().all(|file| file.metadata().unwrap().permissions().mode() & 0o777 == 0o600));
     verify(&directory).await.assert(0, &format!("{} objects", before.len()));
 
-    let operation = restore(&case.setup().start(), restore_request(&directory)).await;
+    let operation = case.setup().start().run_restore(restore_request(&directory)).await;
     assert_eq!(succeeded(&operation).created as usize, before.len());
     assert!(reasons(&operation).contains(&"SOURCE_UNKNOWN"));
     case.assert_holds(&before, &before).await;
@@ -92,10 +63,10 @@ async fn a_backup_without_a_manifest_is_unpaused_in_full() {
     let case = Case::new().await;
     let running = case.seed(1).await;
     case.source.patch(running.get("Cluster", "wc0000").unwrap(), &json!({"spec": {"paused": true}})).await.unwrap();
-    let directory = backed_up(&case).await;
+    let directory = case.backed_up().await;
     fs::remove_file(directory.path().join("ferry-manifest.yaml")).unwrap();
 
-    succeeded(&restore(&case.setup().start(), restore_request(&directory)).await);
+    succeeded(&case.setup().start().run_restore(restore_request(&directory)).await);
     assert_eq!(running.differences(&case.on_target().await), [""; 0]);
 }
 
@@ -103,10 +74,10 @@ async fn a_backup_without_a_manifest_is_unpaused_in_full() {
 async fn dry_runs_write_to_no_cluster_and_no_directory() {
     let case = Case::new().await;
     let before = case.seed(0).await;
-    let (empty, full) = (tempdir().unwrap(), backed_up(&case).await);
+    let (empty, full) = (tempdir().unwrap(), case.backed_up().await);
     let (mover, relays) = watched(&case).await;
-    let backup = back_up(&mover, BackupRequest { validate_only: true, ..backup_request(&case, &empty) }).await;
-    let restore = restore(&mover, RestoreRequest { validate_only: true, ..restore_request(&full) }).await;
+    let backup = mover.run_backup(BackupRequest { validate_only: true, ..case.backup_request(&empty) }).await;
+    let restore = mover.run_restore(RestoreRequest { validate_only: true, ..restore_request(&full) }).await;
 
     assert_eq!([backup, restore].map(|it| succeeded(&it).objects as usize), [before.len(); 2]);
     assert_eq!((relays.each_ref().map(Relay::writes), files(&empty).len()), ([0, 0], 0));
@@ -116,7 +87,7 @@ async fn dry_runs_write_to_no_cluster_and_no_directory() {
 async fn a_backup_in_format_1_restores_with_exact_values() {
     let case = Case::new().await;
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("backup").join("tests/fixtures/format-1");
-    assert_eq!(succeeded(&restore(&case.setup().start(), restore_request(fixture)).await).created, 6);
+    assert_eq!(succeeded(&case.setup().start().run_restore(restore_request(fixture)).await).created, 6);
 
     let restored = Snapshot::take(&case.target, "fixture").await.unwrap();
     let get = |kind, name| restored.get(kind, name).unwrap();
@@ -135,7 +106,7 @@ async fn a_backup_in_format_1_restores_with_exact_values() {
 async fn an_edited_backup_is_refused_before_any_write_unless_edits_are_accepted() {
     let case = Case::new().await;
     let before = case.seed(1).await;
-    let directory = backed_up(&case).await;
+    let directory = case.backed_up().await;
     let (file, mut addon) = file_of(&directory, "ConfigMap", "cni-addon");
     addon["data"]["cni.yaml"] = "edited".into();
     fs::write(file, addon.to_string()).unwrap();
@@ -147,13 +118,13 @@ async fn an_edited_backup_is_refused_before_any_write_unless_edits_are_accepted(
     let verified = verify(&directory).await;
     ["cni-addon", "wc0000-proxy", "extra"].into_iter().for_each(|name| verified.assert(3, name));
     let (mover, relays) = watched(&case).await;
-    let operation = restore(&mover, restore_request(&directory)).await;
+    let operation = mover.run_restore(restore_request(&directory)).await;
     assert_eq!(operation.state(), State::Failed);
     assert_eq!(blockers(&operation), ["OBJECT_CHANGED cni-addon", "OBJECT_MISSING wc0000-proxy"]);
     assert!(reasons(&operation).contains(&"OBJECT_UNLISTED"));
     assert_eq!(relays.each_ref().map(Relay::writes), [0, 0]);
 
-    succeeded(&restore(&mover, RestoreRequest { accept_edits: true, ..restore_request(&directory) }).await);
+    succeeded(&mover.run_restore(RestoreRequest { accept_edits: true, ..restore_request(&directory) }).await);
     assert_eq!(
         before.differences(&case.on_target().await),
         [
@@ -167,7 +138,7 @@ async fn an_edited_backup_is_refused_before_any_write_unless_edits_are_accepted(
 /// Restores a fleet with `--keep-paused`, and returns what the source holds and the backup.
 async fn drill(case: &Case) -> (Snapshot, TempDir) {
     let before = case.seed(1).await;
-    let directory = backed_up(case).await;
+    let directory = case.backed_up().await;
     let arguments =
         ["restore", "--keep-paused", "--request-id", DRILL, "--directory", directory.path().to_str().unwrap()];
     at_target(case, &arguments).await.assert(0, "resume");
@@ -210,10 +181,10 @@ async fn a_cluster_that_is_not_ready_only_warns_and_is_saved() {
     case.source.patch_status(before.get("Cluster", "wc0000").unwrap(), &unready).await.unwrap();
 
     let (mover, directory) = (case.setup().start(), tempdir().unwrap());
-    let operation = back_up(&mover, backup_request(&case, &directory)).await;
+    let operation = mover.run_backup(case.backup_request(&directory)).await;
     assert_eq!(succeeded(&operation).objects as usize, before.len());
     assert_eq!((own_reasons(&operation), blockers(&operation).len()), (vec!["NOT_PROVISIONED"], 0));
-    succeeded(&restore(&mover, restore_request(&directory)).await);
+    succeeded(&mover.run_restore(restore_request(&directory)).await);
     case.assert_holds(&before, &before).await;
 }
 
@@ -222,8 +193,8 @@ async fn a_backup_does_not_replace_that_of_another_namespace() {
     let case = Case::new().await;
     let other = case.another().await;
     tokio::join!(case.seed(1), other.seed(1));
-    let directory = backed_up(&case).await;
-    let refusal = other.setup().start().client().backup(backup_request(&other, &directory)).await.unwrap_err();
+    let directory = case.backed_up().await;
+    let refusal = other.setup().start().client().backup(other.backup_request(&directory)).await.unwrap_err();
     assert!(refusal.message().contains(&format!("a backup of Cluster {}/wc0000", case.namespace)), "{refusal}");
     verify(&directory).await.assert(0, "");
 }

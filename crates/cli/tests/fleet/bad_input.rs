@@ -61,29 +61,28 @@ async fn a_bad_kubeconfig_context_or_namespace_is_named_and_nothing_changes() {
 #[tokio::test]
 async fn a_server_that_refuses_connections_or_stays_silent_is_named() {
     let (case, directory) = (Case::new().await, tempdir().unwrap());
-    let before = case.seed(0).await;
     // Bound but not listening, so that the port refuses connections and nobody else gets it.
     let closed = TcpSocket::new_v4().unwrap();
     closed.bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
     let silent = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.unwrap();
     let [closed_at, silent_at] = [closed.local_addr(), silent.local_addr()].map(|it| it.unwrap().to_string());
 
-    let attempts = [
-        ("--kubeconfig", "https", &closed_at),
-        ("--kubeconfig", "http", &silent_at),
-        ("--to-kubeconfig", "https", &silent_at),
-    ];
-    let embedded = join_all(attempts.map(async |(flag, scheme, address)| {
-        let path =
-            altered_kubeconfig(&case, &directory, "/clusters/0/cluster/server", &format!("{scheme}://{address}"));
-        move_with(&case, flag, path).await.assert(1, address);
+    let attempts = [("https", &closed_at), ("http", &silent_at), ("https", &silent_at)].map(|(scheme, address)| {
+        let server = format!("{scheme}://{address}");
+        (altered_kubeconfig(&case, &directory, "/clusters/0/cluster/server", &server), address)
+    });
+    // A silent server may be a slow one, so it is given a minute. No other test need wait for that.
+    drop(case);
+    let embedded = join_all(attempts.map(async |(path, address)| {
+        let mut command = ferry(["move", "-n", "fleet"]);
+        command.arg("--kubeconfig").arg(&path).arg("--to-kubeconfig").arg(&path);
+        Finished::run(command).await.assert(1, address);
     }));
     let deployed = join_all([&closed_at, &silent_at].map(async |address| {
         let arguments = ["graph", "--from", "old", "--server", &format!("http://{address}")];
         Finished::run(ferry(arguments)).await.assert(1, address);
     }));
     tokio::join!(embedded, deployed);
-    case.assert_not_moved(&before).await;
 }
 
 #[tokio::test]

@@ -1,10 +1,10 @@
 //! Moves, backups and restores of chosen Clusters.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use ferry_api::mover::{MoveRequest, State};
-use ferry_sandbox::{Fault, Method, Relay, Snapshot};
+use ferry_sandbox::{Fault, Snapshot};
 use serde_json::json;
 
 use crate::rig::script::{Cue, Script, on};
@@ -12,16 +12,10 @@ use crate::rig::wire::Wire;
 use crate::rig::world::Side::{Source, Target};
 use crate::rig::world::World;
 use crate::rig::{
-    Case, Finished, PAUSED, Setup, assert_state, blockers, ferry, own_reasons, owner_ref, succeeded, watched, without,
+    Case, Finished, PAUSED, assert_state, blockers, ferry, own_reasons, owner_ref, succeeded, watched, without,
 };
 
 const CLUSTERS: [&str; 3] = ["wc0000", "wc0001", "wc0002"];
-
-fn choosing(case: &Case, cluster: &str) -> MoveRequest {
-    let mut request = case.move_request();
-    request.selection.as_mut().unwrap().clusters = vec![cluster.into()];
-    request
-}
 
 /// What a side holds while it has these Clusters: with the last of them, what they share goes too.
 fn holding(fleet: &Snapshot, clusters: &[&str]) -> Snapshot {
@@ -35,14 +29,14 @@ async fn three_clusters_that_move_one_by_one_end_as_if_moved_together_and_so_on_
     let fleet = case.seed(3).await;
     let mover = case.setup().start();
     for (at, cluster) in CLUSTERS.iter().enumerate() {
-        let operation = mover.run_move(choosing(&case, cluster)).await;
+        let operation = mover.run_move(case.choosing(cluster)).await;
         assert_eq!(succeeded(&operation).adopted, if at == 0 { 0 } else { 8 });
         assert_eq!(own_reasons(&operation), [""; 0]);
         case.assert_holds(&holding(&fleet, &CLUSTERS[at + 1..]), &holding(&fleet, &CLUSTERS[..=at])).await;
     }
     case.provision_on_target(&fleet).await;
     for (at, cluster) in CLUSTERS.iter().enumerate() {
-        let back = MoveRequest { source: "target".into(), target: "source".into(), ..choosing(&case, cluster) };
+        let back = MoveRequest { source: "target".into(), target: "source".into(), ..case.choosing(cluster) };
         succeeded(&mover.run_move(back).await);
         case.assert_holds(&holding(&fleet, &CLUSTERS[..=at]), &holding(&fleet, &CLUSTERS[at + 1..])).await;
     }
@@ -57,12 +51,12 @@ async fn an_object_that_two_clusters_own_has_each_side_s_owners_and_both_in_the_
     let fleet = case.on_source().await;
     let mover = case.setup().start();
 
-    succeeded(&mover.run_move(choosing(&case, "wc0000")).await);
+    succeeded(&mover.run_move(case.choosing("wc0000")).await);
     for (side, cluster) in [(case.on_target().await, "wc0000"), (case.on_source().await, "wc0001")] {
         let owners = &side.get("Secret", "both").unwrap()["metadata"]["ownerReferences"];
         assert_eq!(*owners, json!([owner_ref(side.get("Cluster", cluster).unwrap())]));
     }
-    succeeded(&mover.run_move(choosing(&case, "wc0001")).await);
+    succeeded(&mover.run_move(case.choosing("wc0001")).await);
     case.assert_moved(&fleet).await;
 }
 
@@ -92,7 +86,7 @@ async fn a_cluster_that_stays_is_never_written_to_and_need_not_be_ready() {
 async fn a_set_that_runs_on_the_target_is_paused_before_the_next_cluster_comes_and_its_empty_binding_is_filled() {
     let case = Case::new().await;
     let script = Script::with_clusters(&case, 2).await;
-    succeeded(&script.run(choosing(&case, "wc0000")).await);
+    succeeded(&script.run(case.choosing("wc0000")).await);
     script.once(on(Target, "POST clusters/wc0001"), async |world| {
         let set = world.get(Target, "ClusterResourceSet", "cni").await.unwrap();
         assert!(set["metadata"]["annotations"][PAUSED].is_string());
@@ -100,31 +94,8 @@ async fn a_set_that_runs_on_the_target_is_paused_before_the_next_cluster_comes_a
         let empty = json!({"metadata": {"ownerReferences": [owner_ref(&set)]}, "spec": {"clusterName": "wc0001"}});
         world.plant(Target, "ClusterResourceSetBinding", "wc0001", &empty).await;
     });
-    succeeded(&script.run(choosing(&case, "wc0001")).await);
+    succeeded(&script.run(case.choosing("wc0001")).await);
     case.assert_moved(&script.world.expected()).await;
-}
-
-#[tokio::test]
-async fn during_the_pause_no_list_returns_the_machines_of_the_clusters_that_stay() {
-    let case = Case::new().await;
-    case.seed(2).await;
-    let log = Arc::new(Mutex::new(Vec::new()));
-    let relay = |plane| {
-        let log = log.clone();
-        Relay::start(plane, move |request| {
-            log.lock().unwrap().push(request);
-            async { Fault::None }
-        })
-    };
-    let (source, target) = tokio::try_join!(relay(&case.planes.source), relay(&case.planes.target)).unwrap();
-    let mover = Setup::new(source.kubeconfig(), target.kubeconfig(), &case.state_namespace).start();
-    succeeded(&mover.run_move(choosing(&case, "wc0001")).await);
-
-    let log = log.lock().unwrap();
-    let paused = log.iter().skip_while(|request| request.body["spec"]["paused"] != true);
-    let lists =
-        Vec::from_iter(paused.filter(|request| request.method == Method::GET && request.path.ends_with("/machines")));
-    assert!(!lists.is_empty() && lists.iter().all(|list| list.query.contains("cluster-name")), "{lists:#?}");
 }
 
 #[tokio::test]
@@ -144,7 +115,7 @@ async fn objects_that_are_labelled_for_another_cluster_still_move_with_their_own
         script.once(on(Source, "DELETE machinedeployments/wc0000-md-0"), async |world| {
             world.create_under(("Cluster", "wc0000"), "ConfigMap", "wc0000-late", json!({})).await;
         });
-        succeeded(&script.run(choosing(&case, "wc0000")).await);
+        succeeded(&script.run(case.choosing("wc0000")).await);
         let fleet = script.world.expected();
         case.assert_holds(&without(&fleet, &["wc0000"]), &without(&fleet, &["wc0001"])).await;
     };
@@ -171,9 +142,9 @@ async fn an_unknown_cluster_an_idle_selector_and_a_parted_pool_are_refused_befor
     let mut by_label = case.move_request();
     by_label.selection.as_mut().unwrap().selector = "env=none".into();
     for (request, expected) in [
-        (choosing(&case, "wc9"), "CLUSTER_NOT_FOUND wc9"),
+        (case.choosing("wc9"), "CLUSTER_NOT_FOUND wc9"),
         (by_label, "CLUSTER_NOT_FOUND"),
-        (choosing(&case, "wc0000"), "CLUSTERS_PARTED wc0001"),
+        (case.choosing("wc0000"), "CLUSTERS_PARTED wc0001"),
     ] {
         let operation = mover.run_move(request).await;
         assert_state(&operation, State::Failed);

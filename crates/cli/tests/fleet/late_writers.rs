@@ -1,13 +1,16 @@
 //! Controllers and people who write after the commit, while the source is being emptied.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
 use ferry_api::mover::{Operation, State};
 use ferry_sandbox::Fault;
 use serde_json::json;
 
-use crate::rig::script::{Cue, Script, on};
+use crate::rig::script::{Cue, Script, on, reply};
 use crate::rig::world::Side::{Source, Target};
 use crate::rig::world::{WORKERS, World, label};
-use crate::rig::{Case, assert_state, blockers, owner_ref, reasons};
+use crate::rig::{Case, assert_state, blockers, in_time, owner_ref, reasons, succeeded};
 
 const SET: &str = "wc0000-md-0-set";
 const FALLBACK: &str = "DELETED_BEFORE_STRIPPING";
@@ -211,4 +214,60 @@ async fn a_replaced_object_is_carried_a_deleted_one_is_reported_and_a_dependent_
     assert_eq!(warned_of(&operation, "DELETED_ON_SOURCE"), ["in-memory-worker-bootstrap"]);
     assert_eq!(warned_of(&operation, "CREATED_ON_SOURCE"), ["late"]);
     assert!(case.source.get(&account).await.unwrap().unwrap()["metadata"]["ownerReferences"].is_null());
+}
+
+#[tokio::test]
+async fn a_machine_whose_status_never_rests_is_never_terminating_with_its_providers_finalizer() {
+    let case = Case::new().await;
+    let script = Script::start(&case).await;
+    let was_exposed = Arc::new(AtomicBool::new(false));
+    for method in ["PATCH", "DELETE"] {
+        let was_exposed = was_exposed.clone();
+        script.repeat(usize::MAX, on(Source, &format!("{method} machines/wc0000-md-0-0")), move |world, round| {
+            let was_exposed = was_exposed.clone();
+            async move {
+                let Some(machine) = world.get(Source, "Machine", "wc0000-md-0-0").await else { return Fault::None };
+                let is_terminating = machine["metadata"]["deletionTimestamp"].is_string();
+                let has_finalizer = machine["metadata"]["finalizers"].to_string().contains("machine.cluster.x-k8s.io");
+                was_exposed.fetch_or(is_terminating && has_finalizer, SeqCst);
+                world.set_status(Source, &machine, &json!({"phase": format!("{method} {round}")})).await;
+                Fault::None
+            }
+        });
+    }
+    in_time("the end of the move", script.assert_moves(&case)).await;
+    assert!(!was_exposed.load(SeqCst), "its controller would have destroyed the machine");
+}
+
+#[tokio::test]
+async fn a_staying_clusters_template_that_a_late_edit_names_is_copied_and_not_deleted() {
+    let case = Case::new().await;
+    let script = Script::with_clusters(&case, 2).await;
+    let naming = || json!({"spec": {"template": {"spec": {"infrastructureRef": {"name": "shared"}}}}});
+    script.world.create("DevMachineTemplate", "shared", json!({"spec": {"template": {"spec": {"size": "xl"}}}})).await;
+    script.world.edit(Source, "MachineDeployment", "wc0001-md-0", naming()).await;
+    script.once(deleting("machinedeployments/wc0000-md-0"), move |world| async move {
+        world.edit(Source, "MachineDeployment", WORKERS, naming()).await;
+    });
+
+    succeeded(&script.run(case.choosing("wc0000")).await);
+    for side in [Source, Target] {
+        assert!(script.world.get(side, "DevMachineTemplate", "shared").await.is_some(), "the {side:?} lacks it");
+    }
+}
+
+#[tokio::test]
+async fn a_proxys_404_does_not_hide_a_cluster_that_was_applied_again_on_the_source() {
+    let case = Case::new().await;
+    let script = Script::start(&case).await;
+    script.once(deleting("clusterclasses/in-memory"), async |world| {
+        let spec = world.expected().get("Cluster", "wc0000").unwrap()["spec"].clone();
+        world.plant(Source, "Cluster", "wc0000", &json!({"spec": spec})).await;
+    });
+    // Unlike the API server's, this answer has no details that name the object.
+    let reading = on(Source, "GET clusters/wc0000").after(Source, "DELETE clusterclasses/in-memory");
+    script.fail(8, reading, reply(404, "no route to the backend"));
+
+    assert_state(&script.run(case.move_request()).await, State::Stopped);
+    assert!(!script.world.runs(Target, "wc0000").await);
 }

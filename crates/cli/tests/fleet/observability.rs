@@ -196,3 +196,14 @@ async fn a_mover_reports_the_stopped_moves_of_another_and_goes_on_while_it_canno
     scraped(&mover, r#"ferry_rpc_duration_seconds_count{method="Move"}"#).await;
     assert!(!scrape(&mover).await.contains("invented"));
 }
+
+#[tokio::test]
+async fn traces_reach_a_collector_over_tls() {
+    let authority = tempfile::NamedTempFile::new().unwrap();
+    let collector = Collector::start_with_tls(authority.path()).await;
+    let flags = ["--otlp-endpoint", &collector.url, "--otlp-ca-file", authority.path().to_str().unwrap()];
+    let service = Service::start("discovery", flags).await;
+    Finished::run(ferry(["rules", "--server", &service.url])).await.assert(0, "metal3");
+    service.stop().await;
+    assert!(collector.spans().iter().any(|(_, span)| span.name.ends_with("/ListRules")));
+}

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use ferry_api::mover::{CancelOperationRequest, ListOperationsRequest, State};
-use ferry_sandbox::RelayedRequest;
+use ferry_sandbox::{Method, RelayedRequest};
 use rustix::process::Signal;
 use tonic::Code;
 
-use crate::rig::wire::{Gate, creates_a_machine, deletes_a_machine};
-use crate::rig::{Case, Finished, Setup, blockers, ferry, signal};
+use crate::rig::wire::{Gate, Wire, creates_a_machine, deletes_a_machine};
+use crate::rig::{Case, Finished, Setup, blockers, ferry, in_time, signal};
 
 #[tokio::test]
 async fn a_live_mover_refuses_the_same_command_and_any_other() {
@@ -92,4 +92,27 @@ async fn a_mover_that_sleeps_past_its_lease_writes_nothing_when_it_wakes() {
         case.assert_moved(&before).await;
     };
     tokio::join!(undo, finish);
+}
+
+#[tokio::test]
+async fn a_mover_that_wakes_after_its_successor_died_takes_over_again_and_finishes() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let gate = Gate::new(&case, deletes_a_machine).await;
+    let sleeper = ferry(gate.wire.move_arguments(&case)).spawn().unwrap();
+    gate.until_reached().await;
+    signal(&sleeper, Signal::STOP);
+    gate.open();
+
+    let deletes_a_cluster =
+        |write: &RelayedRequest| write.method == Method::DELETE && write.path.contains("/clusters/");
+    let wire = Wire::cut_before(&case, deletes_a_cluster).await;
+    let successor = Setup { lease: Duration::from_secs(15), ..wire.setup(&case) }.start();
+    successor.start_move(case.move_request()).await;
+    wire.until_cut().await;
+    drop(successor);
+
+    signal(&sleeper, Signal::CONT);
+    in_time("the end of the woken mover", Finished::of(sleeper)).await.assert(0, "Moved");
+    case.assert_moved(&before).await;
 }

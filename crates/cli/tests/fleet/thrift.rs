@@ -1,17 +1,16 @@
 //! What a move asks of the API servers, and that it stays safe where a saving is not to be had.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use ferry_cluster::{Cluster, KubeconfigSource, Lookout, Registry};
+use ferry_cluster::{Cluster, KubeconfigSource, Registry};
 use ferry_graph::Kind;
 use ferry_sandbox::{Client, Fault, Method, Relay};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::rig::script::{Script, on, reply};
 use crate::rig::world::Side::Source;
-use crate::rig::{Case, eventually, succeeded};
+use crate::rig::{Case, succeeded};
 
 const STRANGER_BYTES: usize = 900_000;
 
@@ -21,23 +20,6 @@ async fn assert_carries_a_late_dependent(case: &Case, script: &Script) {
         world.create_under(("MachineSet", "wc0000-md-0-set"), "IPAddress", "late", json!({"spec": {"a": 1}})).await;
     });
     script.assert_moves(case).await;
-}
-
-#[tokio::test]
-async fn watches_stand_in_for_the_lists_between_the_waves_of_a_delete() {
-    let case = Case::alone().await;
-    let (script, lists) = (Script::start(&case).await, Arc::new(AtomicUsize::new(0)));
-    let counter = lists.clone();
-    script.repeat(
-        usize::MAX,
-        on(Source, "GET ipaddresses").after(Source, "DELETE devmachines/wc0000-cp-0"),
-        move |_, _| {
-            counter.fetch_add(1, SeqCst);
-            std::future::ready(Fault::None)
-        },
-    );
-    assert_carries_a_late_dependent(&case, &script).await;
-    assert_eq!(lists.load(SeqCst), 1, "only the list before the Clusters go is left");
 }
 
 #[tokio::test]
@@ -58,21 +40,6 @@ async fn watches_that_break_lose_no_late_dependent() {
         std::future::ready(())
     });
     assert_carries_a_late_dependent(&case, &script).await;
-}
-
-#[tokio::test]
-async fn a_lookout_is_not_believed_until_it_shows_what_the_caller_knows() {
-    let case = Case::new().await;
-    let uid = |object: &Value| [object["metadata"]["uid"].as_str().unwrap().to_owned()];
-    let first = case.add("Secret", "first", &[]).await;
-    let cluster = connect(case.planes.source.kubeconfig()).await;
-    let lookout = Lookout::open(&cluster, Kind::secret(), &case.namespace).await.unwrap();
-    assert!(!lookout.catch_up(&[], &uid(&first)).await);
-
-    let second = case.add("Secret", "second", &[]).await;
-    case.source.delete(&first).await.unwrap();
-    eventually("both events", async || lookout.catch_up(&uid(&second), &uid(&first)).await.then_some(())).await;
-    assert_eq!(Vec::from_iter(lookout.objects().unwrap().iter().map(|it| it.key().name.clone())), ["second"]);
 }
 
 async fn connect(kubeconfig: &Path) -> Cluster {

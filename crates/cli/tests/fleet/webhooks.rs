@@ -94,7 +94,7 @@ async fn every_delete_reaches_a_guard_marked_and_not_terminating() {
 }
 
 #[tokio::test]
-async fn a_real_denial_is_final_reported_in_the_servers_words_and_undone_safely() {
+async fn a_lasting_denial_is_reported_in_the_servers_words_and_undone_safely() {
     let case = Case::alone().await;
     let before = case.seed(1).await;
     let resources = ["machines", "machinesets", "machinehealthchecks"];
@@ -109,7 +109,7 @@ async fn a_real_denial_is_final_reported_in_the_servers_words_and_undone_safely(
     assert_state(&operation, State::Failed);
     let message = operation.failure.unwrap().message;
     assert!(message.contains("the budget allows no more machines") && message.contains("wc0000-md-0-0"), "{message}");
-    assert_eq!(count(&reviews, "CREATE Machine/wc0000-md-0-0"), 1);
+    assert!(count(&reviews, "CREATE Machine/wc0000-md-0-0") > 1, "it may have been a stale cache");
     assert!(assert_deletes_were_safe(&reviews) > 0);
     case.assert_not_moved(&before).await;
 }
@@ -192,4 +192,30 @@ async fn a_source_that_will_not_let_go_stops_the_move_and_leave_source_finishes_
     assert!(left.get("Machine", "wc0000-cp-0").is_some());
     let listed = finished.summary.unwrap().leftovers;
     assert_eq!(listed.iter().map(|it| (&*it.kind, &*it.name)).collect::<BTreeSet<_>>(), names(&left));
+}
+
+#[tokio::test]
+async fn a_finalizer_that_a_webhook_always_restores_stops_the_move_until_the_webhook_is_gone() {
+    let case = Case::alone().await;
+    let before = case.seed(1).await;
+    let finalizers = before.get("Machine", "wc0000-cp-0").unwrap()["metadata"]["finalizers"].clone();
+    let restore = move |review: &Review| match review.request.as_str() {
+        "UPDATE Machine/wc0000-cp-0" => {
+            Verdict::Patch(json!([{"op": "add", "path": "/metadata/finalizers", "value": finalizers}]))
+        }
+        _ => Verdict::Allow,
+    };
+    let webhook = Webhook::install_mutating(&case.source, &case.namespace, &["machines"], restore).await;
+    let mover = case.setup().start();
+    let stopped = mover.run_move(case.move_request()).await;
+    let while_stopped = [case.on_source().await, case.on_target().await];
+    webhook.remove().await;
+
+    assert_state(&stopped, State::Stopped);
+    assert_eq!(stopped.failure.unwrap().reason, "NOT_SETTLED");
+    for side in &while_stopped {
+        assert_eq!(side.get("Cluster", "wc0000").unwrap()["spec"]["paused"], true);
+    }
+    assert_state(&mover.run_move(case.move_request()).await, State::Succeeded);
+    case.assert_moved(&before).await;
 }

@@ -1,4 +1,4 @@
-//! Chosen Clusters, cohorts and waves.
+//! Chosen Clusters, groups and waves.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,8 @@ fn fleet(names: &[&str]) -> World {
     world.add("ClusterResourceSet a/set", &[]);
     world.add("ConfigMap a/addon", &["ClusterResourceSet a/set"]);
     for name in names {
-        let (cluster, mut fields) = (format!("Cluster a/{name}"), world.using("ClusterClass a/class"));
+        let cluster = format!("Cluster a/{name}");
+        let mut fields = world.using("ClusterClass a/class");
         fields["metadata"]["labels"]["name"] = (*name).into();
         world.add_with(&cluster, &[], fields);
         world.add(&format!("Machine a/{name}"), &[&cluster]);
@@ -203,14 +204,16 @@ fn clusters_that_leave_one_by_one_take_everything_and_nothing_that_is_still_need
         let mut ids = Vec::from_iter(names.map(|name| format!("Machine a/{name}")));
         for number in 0..12 {
             let mut pick = || ids[random.usize(..ids.len())].clone();
-            let (owners, named) = ([pick(), pick()], pick());
+            let owners = [pick(), pick()];
+            let named = pick();
             let owners = Vec::from_iter(owners.iter().take(random.usize(1..=2)).map(String::as_str));
             let reference = (named.starts_with("Dev") && random.bool()).then(|| world.reference(&named));
             ids.push(format!("DevMachineTemplate a/t{number}"));
             world.add_with(&ids[ids.len() - 1], &owners, json!({"spec": {"infrastructureRef": reference}}));
         }
         random.shuffle(&mut names);
-        let (everything, mut arrived) = (world.facts.len(), BTreeSet::new());
+        let everything = world.facts.len();
+        let mut arrived = BTreeSet::new();
         for name in names {
             let graph = world.graph_of(&choosing(&[name]));
             assert_eq!(blockers(&graph), [""; 0], "seed {seed}");

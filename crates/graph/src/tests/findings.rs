@@ -2,18 +2,8 @@
 
 use serde_json::json;
 
-use super::{MOVE, World, labelled, node, scope};
-use crate::{Fate, Graph, Scope};
-
-/// The findings, as "Severity REASON object".
-fn found(graph: &Graph) -> Vec<String> {
-    let line = |finding: &crate::Finding| {
-        assert!(!finding.blocks() || !finding.remedy.is_empty(), "{finding:?}");
-        let object = finding.object.iter().map(|key| format!(" {key}")).collect::<String>();
-        format!("{:?} {}{object}", finding.severity, finding.reason)
-    };
-    graph.findings.iter().map(line).collect()
-}
+use super::{MOVE, World, found, labelled, node, scope};
+use crate::{Fate, Scope};
 
 #[test]
 fn an_owner_outside_the_selection_blocks_until_it_is_included_or_dropped() {

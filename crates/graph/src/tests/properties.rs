@@ -90,7 +90,8 @@ fn owners(graph: &Graph, node: usize) -> impl Iterator<Item = (EdgeKind, usize)>
 }
 
 fn closes_a_cycle(graph: &Graph, node: usize, owner: usize) -> bool {
-    let (mut seen, mut pending) = (HashSet::new(), vec![owner]);
+    let mut seen = HashSet::new();
+    let mut pending = vec![owner];
     while let Some(next) = pending.pop() {
         if seen.insert(next) {
             pending.extend(owners(graph, next).map(|(_, to)| to));

@@ -1,5 +1,7 @@
 //! One workload cluster: its Cluster, infrastructure, control plane and workers.
 
+use std::net::Ipv4Addr;
+
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -22,8 +24,14 @@ pub(super) fn blueprints(fleet: &Fleet, name: &str) -> Vec<Blueprint> {
     std::iter::once(cluster.root).chain(parts.into_iter().flatten()).collect()
 }
 
-fn endpoint(cluster: &str) -> Value {
-    json!({"spec": {"controlPlaneEndpoint": {"host": format!("{cluster}.invalid"), "port": 6443}}})
+/// A loopback address and port drawn from the namespace and the name, because Clusters that share an endpoint count as
+/// one workload cluster. Nothing listens there.
+fn endpoint(fleet: &Fleet, cluster: &str) -> Value {
+    let hash = Sha256::digest(format!("{}/{cluster}", fleet.namespace));
+    // The upper half of 127.0.0.0/8 is clear of the addresses that local services use.
+    let host = Ipv4Addr::new(127, hash[0] | 0x80, hash[1], hash[2]);
+    let port = 6443 + u16::from(hash[3]);
+    json!({"spec": {"controlPlaneEndpoint": {"host": host.to_string(), "port": port}}})
 }
 
 fn replicas(count: usize) -> Value {
@@ -51,7 +59,7 @@ fn root(fleet: &Fleet, name: &str, labels: &Value) -> Blueprint {
     Blueprint::new(fleet, "Cluster", name)
         .update("kubectl-create", labelled(&json!({"cni": "default"}), &json!({"spec": {"clusterNetwork": network, "topology": topology}})))
         .apply(TOPOLOGY, labelled(labels, &references))
-        .update(CORE, endpoint(name))
+        .update(CORE, endpoint(fleet, name))
         .finalizers(CORE, &["cluster.cluster.x-k8s.io"])
         .status(CORE, provisioned)
         .status(CORE, json!({"phase": "Provisioned", "conditions": conditions(&["ControlPlaneInitialized", "InfrastructureReady"])}))
@@ -85,7 +93,7 @@ impl Workload<'_> {
     fn infrastructure(&self) -> Blueprint {
         let fields = cloned_from("DevClusterTemplate", class::CLUSTER_TEMPLATE, &json!({"spec": dev_cluster_spec()}));
         self.part("DevCluster", &format!("{}-infra", self.name), Tie::Blocking, &fields)
-            .update("capd-manager", endpoint(self.name))
+            .update("capd-manager", endpoint(self.fleet, self.name))
             .finalizers("capd-manager", &["dockercluster.infrastructure.cluster.x-k8s.io"])
             .status("capd-manager", self.fleet.reached("provisioned"))
     }

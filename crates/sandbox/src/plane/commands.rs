@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::credentials::{CERTIFICATE, KEY, PUBLIC_KEY, TOKENS};
+use super::credentials::{AUTHORITY, CERTIFICATE, KEY, PUBLIC_KEY, TOKENS};
 
 #[derive(Clone, Copy)]
 pub(super) struct Ports {
@@ -68,6 +68,7 @@ pub(super) fn api_server(program: &Path, directory: &Path, ports: Ports) -> Comm
             "--service-cluster-ip-range=127.77.0.0/24",
         ]);
     for (flag, file) in [
+        ("--client-ca-file", AUTHORITY),
         ("--tls-cert-file", CERTIFICATE),
         ("--tls-private-key-file", KEY),
         ("--service-account-key-file", PUBLIC_KEY),

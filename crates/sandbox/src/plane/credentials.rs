@@ -13,6 +13,8 @@ use uuid::Uuid;
 
 use super::PlaneError;
 
+/// It signs the server's certificate, and whatever client certificates a test makes with `ca.key`.
+pub(super) const AUTHORITY: &str = "ca.crt";
 pub(super) const CERTIFICATE: &str = "tls.crt";
 pub(super) const KEY: &str = "tls.key";
 pub(super) const PUBLIC_KEY: &str = "tls.pub";
@@ -51,6 +53,8 @@ impl Credentials {
         let (admin_token, tenant_token) = (Uuid::new_v4().to_string(), Uuid::new_v4().to_string());
         let tokens = format!("{admin_token},admin,1,system:masters\n{tenant_token},tenant,2\n");
         for (name, content) in [
+            (AUTHORITY, authority.pem()),
+            ("ca.key", authority.key().serialize_pem()),
             (CERTIFICATE, certificate.pem()),
             (KEY, key.serialize_pem()),
             (PUBLIC_KEY, key.public_key_pem()),

@@ -76,7 +76,12 @@ async fn a_watch_carries_events_until_the_relay_is_cut() {
     let plane = shared().await;
     let relay = Relay::start(plane, async |_| Fault::None).await.unwrap();
     let client = connect(relay.kubeconfig()).await;
-    let path = "/api/v1/namespaces/default/configmaps?watch=true&fieldSelector=metadata.name%3Dwatched";
+    // A watch without a version waits for the server's cache to reach etcd's latest revision. Before etcd 3.4.31,
+    // only a write to a ConfigMap takes the cache there, and the watch fails if none comes within three seconds.
+    let collection = "/api/v1/namespaces/default/configmaps?fieldSelector=metadata.name%3Dwatched";
+    let list: Value = client.request(Request::get(collection).body(Vec::new()).unwrap()).await.unwrap();
+    let version = list["metadata"]["resourceVersion"].as_str().unwrap();
+    let path = format!("{collection}&watch=true&resourceVersion={version}");
     let mut events = client.send(Request::get(path).body(Vec::new().into()).unwrap()).await.unwrap().into_body();
 
     plane.client().create(&config_map("default", "watched")).await.unwrap();
@@ -84,7 +89,8 @@ async fn a_watch_carries_events_until_the_relay_is_cut() {
     while !line.ends_with(b"\n") {
         line.extend(events.frame().await.unwrap().unwrap().into_data().unwrap());
     }
-    assert_eq!(serde_json::from_slice::<Value>(&line).unwrap()["type"], "ADDED");
+    let event: Value = serde_json::from_slice(&line).unwrap();
+    assert_eq!(event["type"], "ADDED", "{event}");
 
     relay.cut();
     assert!(events.frame().await.unwrap().is_err());

@@ -13,8 +13,8 @@ use futures::TryStreamExt;
 use tonic::{Code, Status};
 
 use super::{Gate, Refusal};
-use crate::Caller;
 use crate::quota::{Slot, exhausted};
+use crate::{Caller, entries};
 
 /// They tell only what `proto/` does, so an identity is enough.
 const REFLECTION: [&str; 2] = [
@@ -23,6 +23,8 @@ const REFLECTION: [&str; 2] = [
 ];
 /// Before a message come a byte that says whether it is compressed, and its length.
 const PREFIX: usize = 5;
+/// With one entry for this many bytes of the size limit, a decoded request is about as large as that limit.
+const BYTES_PER_ENTRY: usize = 64;
 const READ_LIMIT: Duration = Duration::from_secs(10);
 
 pub(super) async fn apply_policy(
@@ -39,6 +41,12 @@ pub(super) async fn apply_policy(
     let method = gate.policy.method(head.uri.path()).ok_or_else(other_service)?;
     let reserve = |size| gate.bytes.take_many(caller.name(), size);
     let (frame, _held_until_answered) = first_frame(body, gate.policy.largest_request, READ_LIMIT, reserve).await?;
+    let most = gate.policy.largest_request / BYTES_PER_ENTRY;
+    if entries::count(head.uri.path(), &frame[PREFIX..]) > most {
+        return Err(
+            exhausted("REQUEST_TOO_LARGE", format!("the request has over {most} fields and list entries")).into()
+        );
+    }
     gate.policy.check(method, caller, frame.slice(PREFIX..)).await?;
     Ok(next.run(Request::from_parts(head, frame.into())).await)
 }

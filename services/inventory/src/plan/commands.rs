@@ -1,7 +1,7 @@
 //! The commands that carry a plan out. They are lists of words, so no shell has a say in them.
 
 use ferry_api::inventory::{Action, Command, Provider, Step};
-use ferry_graph::{Finding, OPERATOR_GROUP};
+use ferry_graph::{Code, Finding, OPERATOR_GROUP};
 use serde_json::json;
 
 use crate::provider::{ProviderType, is_core, is_operated, title};
@@ -18,8 +18,10 @@ pub(super) fn commands(steps: &[Step]) -> (Vec<Command>, Vec<Finding>) {
         let changes = chosen.filter_map(|step| Some((step.provider.as_ref()?, step.version.as_str())));
         changes.filter(|(provider, _)| is_operated(provider) == operated).collect()
     };
-    let (upgrades, installs) = (changes(Action::Upgrade, false), changes(Action::Install, false));
-    let (mut commands, mut findings) = (Vec::new(), Vec::new());
+    let upgrades = changes(Action::Upgrade, false);
+    let installs = changes(Action::Install, false);
+    let mut commands = Vec::new();
+    let mut findings = Vec::new();
     if steps.iter().flat_map(|step| &step.provider).any(|it| is_core(it) && is_operated(it)) {
         findings.extend(upgrades.into_iter().map(stranded));
     } else if !upgrades.is_empty() {
@@ -84,5 +86,5 @@ fn stranded((provider, version): Change<'_>) -> Finding {
     let message =
         format!("no command upgrades {}: clusterctl installed it, but not the core provider", title(provider));
     let remedy = format!("hand it to the operator, with an object in {} at {version}", provider.namespace);
-    Finding::warning("UPGRADE_BY_HAND", message, remedy)
+    Finding::warning(Code::UpgradeByHand, message, remedy)
 }

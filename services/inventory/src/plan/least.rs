@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use ferry_api::inventory::{Action, Inventory, PlanProvidersResponse, Provider, ProviderOrigin};
-use ferry_graph::Finding;
+use ferry_graph::{Code, Finding};
 
 use super::{Draft, baseline, fits};
 use crate::compare::{contracts_differ, no_source_providers};
@@ -23,10 +23,10 @@ pub(crate) fn least(
     let is_missing = |need: &&Need| !draft.before.providers.iter().any(|it| is_same(it, &need.provider));
     let missing: Vec<&Need> = needs.iter().filter(is_missing).collect();
     if missing.iter().any(|need| is_core(&need.provider)) {
-        draft.findings.retain(|finding| finding.reason != "NO_CORE_PROVIDER");
+        draft.findings.retain(|finding| finding.code() != Code::NoCoreProvider);
         draft.findings.extend(core(&draft.before).map(|other| {
             let message = format!("the target has another core provider, {}", other.name);
-            Finding::blocker("SEVERAL_CORE_PROVIDERS", message, "use the same one on both sides")
+            Finding::blocker(Code::SeveralCoreProviders, message, "use the same one on both sides")
         }));
     }
     if draft.is_blocked() {
@@ -36,7 +36,7 @@ pub(crate) fn least(
     if draft.before.providers.is_empty() && !draft.before.contract.is_empty() {
         let message = "the target has Cluster API, but records no providers";
         let remedy = "if a chart installed them, use that in place of these commands";
-        draft.findings.push(Finding::warning("NO_PROVIDERS", message, remedy));
+        draft.findings.push(Finding::warning(Code::NoProviders, message, remedy));
     }
 
     // A move needs the same contract on both sides.
@@ -80,7 +80,7 @@ fn raise(draft: &mut Draft<'_>, provider: &Provider, need: Option<&Need>, goal: 
     if baseline(provider).is_none() {
         let message = format!("the target has {} at no semantic version", title(provider));
         let remedy = "correct the version in its object, or wait for the operator to install it";
-        return draft.findings.push(Finding::blocker("PROVIDER_VERSION_INVALID", message, remedy));
+        return draft.findings.push(Finding::blocker(Code::ProviderVersionInvalid, message, remedy));
     }
     let Some(release) = need.lowest(draft.repository, goal) else {
         return draft.findings.push(need.unmet(goal));
@@ -95,9 +95,10 @@ fn raise(draft: &mut Draft<'_>, provider: &Provider, need: Option<&Need>, goal: 
             draft.choose(provider, Some(halfway.clone()));
         }
         None => {
-            let (title, from) = (title(provider), &provider.version);
+            let title = title(provider);
+            let from = &provider.version;
             let message = format!("one upgrade cannot take {title} from {from} to {}", release.tag);
-            draft.findings.push(Finding::blocker("NO_VERSION_FITS", message, "add a release between the two"));
+            draft.findings.push(Finding::blocker(Code::NoVersionFits, message, "add a release between the two"));
         }
     }
 }
@@ -122,16 +123,18 @@ impl Need {
 
     fn assumption(&self, repository: &Repository) -> Option<Finding> {
         repository.releases(&self.provider).is_empty().then(|| {
-            let (title, tag) = (title(&self.provider), &self.release.tag);
+            let title = title(&self.provider);
+            let tag = &self.release.tag;
             let message = format!("no release of {title} was given, so the plan takes the source's {tag}");
-            Finding::warning("NO_RELEASES", message, "check that it can still be installed")
+            Finding::warning(Code::NoReleases, message, "check that it can still be installed")
         })
     }
 
     fn unmet(&self, contract: &str) -> Finding {
-        let (title, tag) = (title(&self.provider), &self.release.tag);
+        let title = title(&self.provider);
+        let tag = &self.release.tag;
         let message = format!("the repository has no release of {title} at {tag} or later for the contract {contract}");
-        Finding::blocker("NO_VERSION_FITS", message, "add one there")
+        Finding::blocker(Code::NoVersionFits, message, "add one there")
     }
 }
 
@@ -141,7 +144,7 @@ fn needs(source: &Inventory, findings: &mut Vec<Finding>) -> Vec<Need> {
     for (provider, tag) in source.providers.iter().filter_map(|it| Some((it, needed_version(it)?))) {
         let Some(version) = parse_version(tag) else {
             let message = format!("the source has {} at {tag:?}, which is no semantic version", title(provider));
-            findings.push(Finding::blocker("PROVIDER_VERSION_INVALID", message, "correct the version in its object"));
+            findings.push(Finding::blocker(Code::ProviderVersionInvalid, message, "correct the version in its object"));
             continue;
         };
         let release = Release { tag: tag.into(), version, contract: provider.contract.clone() };

@@ -1,7 +1,7 @@
 //! The one upgrade plan of a cluster: every provider at its latest release, under one contract.
 
 use ferry_api::inventory::{Inventory, PlanProvidersResponse, Provider};
-use ferry_graph::Finding;
+use ferry_graph::{Code, Finding};
 
 use super::{Draft, fits};
 use crate::provider::{is_core, title};
@@ -24,10 +24,10 @@ pub(crate) fn upgrade(cluster: Inventory, repository: &Repository, wanted: Optio
         let furthest = draft.later(provider).iter().rfind(is_wanted).filter(|it| !draft.reaches(provider, it));
         if release.is_none() && is_core(provider) && !draft.can_stay(provider, &goal) {
             let message = format!("one upgrade takes {} to no release with the contract {goal}", title(provider));
-            draft.findings.push(Finding::blocker("NO_VERSION_FITS", message, "add releases, or drop --contract"));
+            draft.findings.push(Finding::blocker(Code::NoVersionFits, message, "add releases, or drop --contract"));
         } else if repository.releases(provider).is_empty() {
             let message = format!("the repository has no release of {}, so it stays as it is", title(provider));
-            draft.findings.push(Finding::warning("NO_RELEASES", message, "add its releases"));
+            draft.findings.push(Finding::warning(Code::NoReleases, message, "add its releases"));
         } else if let Some(furthest) = furthest {
             draft.warn_of_steps(provider, furthest);
         }
@@ -53,7 +53,7 @@ fn best_contract(draft: &mut Draft<'_>) -> String {
     if !lagging.iter().copied().any(is_core) {
         let names = lagging.into_iter().map(title).collect::<Vec<_>>().join(", ");
         let message = format!("the cluster stays at {present}, as there is no release for {next} of {names}");
-        draft.findings.push(Finding::warning("CONTRACT_HELD_BACK", message, "add such releases"));
+        draft.findings.push(Finding::warning(Code::ContractHeldBack, message, "add such releases"));
     }
     present
 }

@@ -23,7 +23,9 @@ fn least_for(source: &[&str], target: &[&str]) -> PlanProvidersResponse {
 
 #[test]
 fn an_upgrade_takes_every_provider_to_its_latest_release_under_one_contract() {
-    let (latest, v1_10, aws) = ("cluster-api v1.14.1", "cluster-api v1.10.0", "infrastructure-aws v2.8.0");
+    let latest = "cluster-api v1.14.1";
+    let v1_10 = "cluster-api v1.10.0";
+    let aws = "infrastructure-aws v2.8.0";
     let mixed = format!("up --core cluster-api:v1.14.1; {PATCH_AWS}");
     for (providers, contract, commands, expected) in [
         (&[CORE, aws][..], None, "up --core cluster-api:v1.14.1 --infrastructure aws:v2.10.0", ""),
@@ -63,7 +65,8 @@ fn an_upgrade_takes_every_provider_to_its_latest_release_under_one_contract() {
 
 #[test]
 fn a_target_gets_the_least_that_a_move_needs() {
-    let (aws, old_aws) = ("infrastructure-aws v2.10.0", "infrastructure-aws v2.8.0");
+    let aws = "infrastructure-aws v2.10.0";
+    let old_aws = "infrastructure-aws v2.8.0";
     for (source, target, commands, expected) in [
         (&[CORE, old_aws][..], &["cluster-api v1.14.1", aws, "addon-helm v0.1.0"][..], "", ""),
         (

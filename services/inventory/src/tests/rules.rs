@@ -75,7 +75,8 @@ fn a_look_up_needs_the_name_the_type_and_a_single_instance() {
 
 #[test]
 fn a_simulated_install_resolves_versions_and_validates_the_result() {
-    let (new, old) = (&[CORE][..], &["cluster-api v1.10.0"][..]);
+    let new = &[CORE][..];
+    let old = &["cluster-api v1.10.0"][..];
     let operated = &[CORE, "infrastructure-aws v2.9.1 operator"][..];
     for (cluster, installs, added, expected) in [
         (new, &["infrastructure-aws v2.9.1"][..], "v2.9.1", ""),

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ferry_api::mover::{Change, FieldDifference, ObjectDifference};
-use ferry_graph::{Key, Object};
+use ferry_graph::{Key, Object, Rules};
+use ferry_transfer::object::content::{content, finalizers};
+use ferry_transfer::object::{marks, merge};
 use serde_json::{Value, json};
-
-use crate::object::content::{content, finalizers};
-use crate::object::{marks, merge};
 
 const MOST_FIELDS: usize = 20;
 const LONGEST_PATH: usize = 200;
@@ -55,8 +54,10 @@ fn comparable(object: &Object, names: &HashMap<&str, &Key>) -> Value {
     let finalizers: BTreeSet<&String> = finalizers(object).collect();
     let mut value = content(object);
     merge::apply(&mut value, &json!({"metadata": {"ownerReferences": owners, "finalizers": finalizers}}));
-    if marks::is_paused_on_purpose(object, "") {
-        merge::apply(&mut value, &marks::paused(object, None));
+    // The content of the kinds that rules pause has such a pause already.
+    let rules = Rules::only([]);
+    if marks::is_paused_on_purpose(&rules, object, "") {
+        merge::apply(&mut value, &marks::paused(&rules, object, None));
     }
     value
 }

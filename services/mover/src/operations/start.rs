@@ -1,222 +1,258 @@
 //! Answers a request with an operation: a new one, or the one that it repeats.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use ferry_api::is_dns_label;
 use ferry_api::mover::Operation;
 use ferry_api::mover::operation::Request;
 use ferry_api::operation::now;
 use ferry_api::status::error;
-use ferry_cluster::{Lease, Records};
+use ferry_cluster::Records;
+use ferry_graph::{Code, Finding};
 use ferry_server::{Caller, Right, Slot, shutting_down};
 use ferry_telemetry::current_trace;
-use tonic::{Code, Status};
+use tonic::Status;
 
-use super::claim::{Claim, Intent, is_doomed};
-use super::{Operations, Stored, busy};
-use crate::archive::Archive;
-use crate::job::{Job, Task};
-use crate::journal::Journal;
-use crate::reach::{Reach, confine_for};
-use crate::record::{Brief, Record, Recorder, operations_in};
-use crate::run::{Ends, Run};
-use crate::side::Side;
+use super::assemble::{self, Files};
+use super::earlier::{self, Relation};
+use super::endpoints::{Endpoints, source_answers};
+use super::runs::Runs;
+use super::stores::{self, Stored};
+use super::takeover::{Claim, Intent, claim};
+use super::{control, launch, request_id, restores};
+use crate::backups::destination::Destination;
+use crate::backups::open::OpenBackup;
+use crate::config::Config;
+use crate::events::tracker::Tracker;
+use crate::flows::execution::{Execution, Flow};
+use crate::record::journal::Journal;
+use crate::record::store::{Recorder, is_finished, operations_in};
+use crate::required_rights::{RequiredRights, confine_for};
+use crate::spec::parse::{self, parse};
+use crate::spec::types::Spec;
 
-impl Operations {
-    pub async fn start(&self, caller: &Caller, request: Request) -> Result<Operation, Status> {
-        let operation = self.start_or_repeat(caller, request).await?;
-        caller.concerns(&operation.id);
-        // A request_id can bring up anybody's operation.
-        if operation.started_by != caller.name() {
-            self.require_rights_over(caller, &operation).await?;
+/// One call of Move, Backup or Restore.
+pub(crate) struct Start<'a> {
+    pub config: &'a Arc<Config>,
+    pub runs: &'a Arc<Runs>,
+    pub caller: &'a Caller,
+}
+
+/// A new operation that has been let in.
+struct Admitted {
+    operation: Operation,
+    journal: Journal,
+    spec: Spec,
+    endpoints: Endpoints,
+    files: Files,
+    slot: Slot,
+}
+
+impl Start<'_> {
+    pub async fn answer(&self, mut request: Request) -> Result<Operation, Status> {
+        parse(&request)?;
+        confine_for(self.caller, &self.config.backup_root, &mut request).await?;
+        if self.runs.shutdown.is_cancelled() {
+            return Err(shutting_down());
+        }
+        let operation = self.repeat_or_begin(request.clone()).await?;
+        self.caller.concerns(&operation.id);
+        // Two calls with one id may race, and then either gets the other's operation.
+        if operation.started_by != self.caller.name() {
+            self.require_rights_over(&operation).await?;
+        }
+        if parse::request_id(&request)?.as_ref() == Some(&operation.id) {
+            request_id::require_same(&operation, &request)?;
         }
         Ok(operation)
     }
 
-    async fn require_rights_over(&self, caller: &Caller, operation: &Operation) -> Result<(), Status> {
-        caller.require_over(&operation.id, &self.reach(operation).rights_to_run()).await
-    }
+    async fn repeat_or_begin(&self, mut request: Request) -> Result<Operation, Status> {
+        let id = parse::request_id(&request)?;
+        if let Some(first) = self.in_memory(id.as_deref(), &request).await? {
+            return Ok(first);
+        }
+        let endpoints = Endpoints::named_in(self.config, &parse(&request)?).await?;
+        if let Some(id) = &id
+            && let Some(first) = self.stored(id, &endpoints).await?
+        {
+            return self.repeat_by_id(first, request, &endpoints).await;
+        }
 
-    async fn start_or_repeat(&self, caller: &Caller, mut request: Request) -> Result<Operation, Status> {
-        Job::parse(&request)?;
-        confine_for(caller, &self.config.backup_root, &mut request).await?;
-        let mut job = Job::parse(&request)?;
-        if self.shutdown.is_cancelled() {
-            return Err(shutting_down());
+        let slot = self.caller.operation_slot()?;
+        self.choose_archive(&mut request, &endpoints).await?;
+        let spec = parse(&request)?;
+        let files = self.open_files(&spec).await?;
+        let key = earlier::key_of(&spec, &endpoints, files.backup.as_ref());
+        let mut target_namespaces = Vec::new();
+        if let Some(backup) = &files.backup {
+            let adaptation = spec.adaptation().with_renaming(key.renaming.clone());
+            let target = endpoints.target.as_ref();
+            target_namespaces =
+                restores::admit(self.config, self.caller, &request, &adaptation, &backup.archive, target).await?;
         }
-        if let Some(id) = &job.request_id {
-            let local = self.local().iter().find(|it| it.id == *id).map(|it| it.tracker.operation());
-            if let Some(first) = local.filter(|it| crate::record::is_finished(it.state()) || self.running(id).is_some())
-            {
-                return self.require_rights_over(caller, &first).await.map(|()| first);
-            }
-        }
-        let mut ends = self.connect(&job).await?;
-        let records = self.records_for(&job, &ends);
-        let first = match (&job.request_id, &records) {
-            (Some(id), Some(records)) => load(records, id).await?,
-            _ => None,
-        };
-        if let Some(first) = first {
-            self.require_rights_over(caller, &first.record.operation).await?;
-            return match self.claim(first, Intent::Repeat(request.into())).await? {
-                Claim::Taken(run) => Ok(self.launch(run)),
-                Claim::Alive(operation) | Claim::Finished(operation) => Ok(operation),
-            };
-        }
-        let slot = caller.operation_slot()?;
-        self.pin_archive(caller, &mut request, &mut job, &ends).await?;
-        self.open_backup(&job, &mut ends).await?;
-        let target_namespaces = self.admit_restore(caller, &request, &job, &ends).await?;
 
-        let mut predecessors = Vec::new();
-        for (stored, is_same) in self.unfinished_in_the_way(caller, &job, &ends).await? {
+        let mut in_the_way = Vec::new();
+        let mut refusal = None;
+        for (stored, relation) in earlier::find(self.config, self.caller, &spec, &endpoints, &key).await? {
             let id = stored.record.operation.id.clone();
-            if !caller.may(&self.reach(&stored.record.operation).rights_to_run()).await? {
+            if !self.caller.may(&self.rights_over(&stored.record.operation)).await? {
                 let message = "an operation that the caller has no rights over holds these objects; wait for it to end";
-                return Err(error(Code::Aborted, "OPERATION_RUNNING", message, &[]));
+                return Err(error(tonic::Code::Aborted, Code::OperationRunning.as_str(), message, &[]));
             }
-            let goes_on = is_same && !is_doomed(&stored, &ends).await?;
-            let intent = match is_same {
-                true => Intent::Repeat(request.clone().into()),
-                false => Intent::Clear(job.source.clone().unwrap_or_default()),
+            let (intent, goes_on) = match relation {
+                Relation::Same => (Intent::Repeat(request.clone().into(), files.backup.clone()), true),
+                Relation::InTheWay => (Intent::Clear(request.clone().into()), false),
+                Relation::Conflict(blocker) => {
+                    refusal = Some(blocker);
+                    continue;
+                }
             };
-            match self.claim(stored, intent).await? {
-                Claim::Taken(run) if goes_on => return Ok(self.launch_after(predecessors, run, Some(slot))),
-                Claim::Taken(run) => predecessors.push(run),
-                Claim::Alive(_) => return Err(busy(&id)),
+            match claim(self.config, self.runs, stored, intent).await? {
+                Claim::Taken(execution) if goes_on => {
+                    return Ok(launch::repeated(self.runs, in_the_way, *execution, Some(slot)));
+                }
+                Claim::Taken(execution) => in_the_way.push(*execution),
+                Claim::Alive(_) => return Err(control::busy(&id)),
                 Claim::Finished(_) => {}
             }
         }
         let operation = Operation {
-            id: job.request_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            id: id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             request: Some(request),
             create_time: Some(now()),
-            started_by: caller.name().into(),
+            started_by: self.caller.name().into(),
             target_namespaces,
             ..Default::default()
         };
-        self.begin(operation, job, ends, records, predecessors, slot).await
+        let journal = Journal { key, trace: current_trace(), ..Journal::default() };
+        self.begin(Admitted { operation, journal, spec, endpoints, files, slot }, in_the_way, refusal).await
     }
 
-    /// Requires the rights for all that a backup would put on the target, and returns the namespaces of that.
-    async fn admit_restore(
-        &self,
-        caller: &Caller,
-        request: &Request,
-        job: &Job,
-        ends: &Ends,
-    ) -> Result<Vec<String>, Status> {
-        let Some(archive) = &ends.archive else { return Ok(Vec::new()) };
-        let adaptation = job.adaptation.with_renaming(ends.command(job).renaming);
-        let written = BTreeSet::from_iter(archive.namespaces().map(|it| adaptation.namespace(it).to_owned()));
-        let guessed = Reach::of_request(&self.config.backup_root, request);
-        if written.is_empty() {
-            return Ok(guessed.target_namespaces());
+    /// The operation with this id, if it runs here or has finished here. A refusal may be recorded nowhere else.
+    async fn in_memory(&self, id: Option<&str>, request: &Request) -> Result<Option<Operation>, Status> {
+        let Some(local) = id.and_then(|id| self.runs.get(id)) else { return Ok(None) };
+        let first = local.events.operation();
+        if !is_finished(first.state()) && !local.events.is_running() {
+            return Ok(None);
         }
-        let namespaces = if written.contains("") { Vec::new() } else { Vec::from_iter(written) };
-        caller.require(&guessed.within(&namespaces).rights_to_run()).await?;
-        if let (Some(name), Some(target)) = (&job.target, &ends.target)
-            && !caller.may(&[Right::to("restore", "clusters").named(name)]).await?
-        {
-            require_selectable(archive, target).await?;
+        self.require_rights_over(&first).await?;
+        request_id::require_same(&first, request)?;
+        let asked = parse(request)?;
+        match first.request.as_ref().map(parse).transpose()? {
+            Some(recorded) if recorded.cluster_names() != asked.cluster_names() => {
+                Err(request_id::other_clusters(&first))
+            }
+            _ => Ok(Some(first)),
         }
-        Ok(namespaces)
+    }
+
+    /// Without a home cluster, a request of another kind or direction has its record on another cluster.
+    async fn stored(&self, id: &str, endpoints: &Endpoints) -> Result<Option<Stored>, Status> {
+        let Some(records) = self.records_for(endpoints) else { return Ok(None) };
+        Ok(match Stored::load_if_allowed(&records, id).await? {
+            // A cluster that this request does not need may well be down.
+            None if self.config.registry.home().is_none() => stores::find(self.config, id).await.unwrap_or_default(),
+            found => found,
+        })
+    }
+
+    async fn repeat_by_id(&self, first: Stored, request: Request, endpoints: &Endpoints) -> Result<Operation, Status> {
+        let operation = &first.record.operation;
+        let recorded = &first.record.journal.key;
+        self.require_rights_over(operation).await?;
+        request_id::require_same(operation, &request)?;
+        let spec = parse(&request)?;
+        let asked = earlier::key_of(&spec, endpoints, None);
+        if asked.target != recorded.target || (asked.source != recorded.source && !spec.source_is_gone()) {
+            return Err(request_id::other_clusters(operation));
+        }
+        match claim(self.config, self.runs, first, Intent::Repeat(request.into(), None)).await? {
+            Claim::Taken(execution) => Ok(launch::taken_over(self.runs, *execution)),
+            Claim::Alive(operation) | Claim::Finished(operation) => Ok(operation),
+        }
+    }
+
+    /// Makes a restore from a prefix name one archive: that of its own unfinished run, or else the newest.
+    async fn choose_archive(&self, request: &mut Request, endpoints: &Endpoints) -> Result<(), Status> {
+        let Some(prefix) = restores::prefix_of(request) else { return Ok(()) };
+        let spec = parse(request)?;
+        let unfinished =
+            earlier::find(self.config, self.caller, &spec, endpoints, &earlier::key_of(&spec, endpoints, None)).await?;
+        let same = unfinished.iter().filter(|(_, relation)| !matches!(relation, Relation::InTheWay));
+        let mut requests = same.filter_map(|(stored, _)| stored.record.operation.request.as_ref());
+        if requests.any(|earlier| restores::keep_archive(request, earlier)) {
+            return Ok(());
+        }
+        restores::take_newest(self.config, request, prefix).await
+    }
+
+    async fn open_files(&self, spec: &Spec) -> Result<Files, Status> {
+        Ok(match spec {
+            Spec::Move(_) => Files::default(),
+            Spec::Backup(spec) => {
+                let mut destination = Destination::open(self.config, spec).await?;
+                destination.check_store(self.config, spec.dry_run).await?;
+                Files { destination: Some(destination), ..Files::default() }
+            }
+            Spec::Restore(spec) => {
+                Files { backup: Some(OpenBackup::open(self.config, spec).await?), ..Files::default() }
+            }
+        })
     }
 
     async fn begin(
         &self,
-        operation: Operation,
-        job: Job,
-        ends: Ends,
-        records: Option<Records>,
-        predecessors: Vec<Arc<Run>>,
-        slot: Slot,
+        admitted: Admitted,
+        in_the_way: Vec<Execution>,
+        refusal: Option<Finding>,
     ) -> Result<Operation, Status> {
-        if job.task == Task::Move && ends.source.is_none() {
-            let message = "the source cannot be reached, and no interrupted move of these namespaces is recorded";
-            return Err(error(Code::FailedPrecondition, "NOTHING_TO_FINISH", message, &[]));
+        let Admitted { operation, mut journal, spec, endpoints, files, slot } = admitted;
+        if spec.source_is_gone() && refusal.is_none() {
+            // What was taken over for an undo is seen to its end all the same.
+            for execution in in_the_way {
+                launch::taken_over(self.runs, execution);
+            }
+            return Err(if endpoints.source.is_some() { source_answers("") } else { assemble::nothing_to_finish() });
         }
-        let journal = Journal { command: ends.command(&job), trace: current_trace(), ..Journal::default() };
-        // Without a home cluster the record would be a write to the target, so it waits until the checks have passed.
-        let records_now = self.config.registry.home().is_some() && !job.dry_run;
-        let record = Record { operation, journal };
-        let run = Run::new(&self.config, job, ends, record, records.map(Recorder::new), &self.shutdown);
-        if records_now && let Err(failure) = run.save().await {
-            // Another replica has just been given the same request_id.
-            return if failure.is_lock_lost() { self.get(&run.id).await } else { Err(failure.into()) };
-        }
-        Ok(self.launch_after(predecessors, run, Some(slot)))
-    }
-
-    fn records_for(&self, job: &Job, ends: &Ends) -> Option<Records> {
-        let side = if job.task == Task::Backup { ends.source.as_ref() } else { ends.target.as_ref() };
-        let cluster = self.config.registry.home().or(side.map(|side| &side.cluster))?;
-        Some(operations_in(cluster.with_patience(self.config.patience), &self.config.state_namespace))
-    }
-
-    /// Backups that hold some of the job's namespaces, then runs of the same command, which are marked `true`.
-    pub(super) async fn unfinished_in_the_way(
-        &self,
-        caller: &Caller,
-        job: &Job,
-        ends: &Ends,
-    ) -> Result<Vec<(Stored, bool)>, Status> {
-        if job.dry_run {
-            return Ok(Vec::new());
-        }
-        let clusters: Vec<_> = match self.config.registry.home() {
-            Some(home) => vec![home.clone()],
-            None => ends.source.iter().chain(&ends.target).map(|side: &Side| side.cluster.clone()).collect(),
+        let shutdown = &self.runs.shutdown;
+        let records = self.records_for(&endpoints);
+        let events = Tracker::new(operation);
+        let context =
+            assemble::context(self.config, &spec, &endpoints, records.clone(), &mut journal, events, shutdown);
+        let Some(records) = records.filter(|_| !spec.is_dry_run()) else {
+            let dry_run = assemble::dry_run(spec, endpoints, files)?;
+            return Ok(launch::new(self.runs, in_the_way, Execution::Dry(context, journal, Box::new(dry_run)), slot));
         };
-        let source = ends.source.as_ref().map(|side| &side.identity);
-        let mut found: Vec<(Stored, bool)> = Vec::new();
-        // The first run may have had another state namespace. Its Leases say which. But a tenant can write a Lease and
-        // a record of its own, and a mover that checks rights must not carry that plan out.
-        let mut namespaces = BTreeSet::from([self.config.state_namespace.clone()]);
-        for side in ends.source.iter().chain(&ends.target).filter(|_| !caller.is_authenticated()) {
-            let leases = Lease::list(&side.cluster, &job.scope.namespaces).await?;
-            namespaces.extend(leases.iter().map(|lease| lease.record().1.to_owned()).filter(|it| is_dns_label(it)));
-        }
-        let stores = clusters.iter().flat_map(|cluster| namespaces.iter().map(|it| operations_in(cluster.clone(), it)));
-        for records in stores.collect::<Vec<_>>() {
-            let heads = match records.list_unfinished().await {
-                // The check of rights names what is missing.
-                Err(error) if error.is_forbidden() => Vec::new(),
-                heads => heads?,
-            };
-            for Brief { command, operation, .. } in heads.iter().filter_map(|head| Brief::of(head).ok()) {
-                let is_backup_here = command.is_backup() && command.source.as_ref() == source;
-                let is_same = !command.is_backup() && ends.fit(job, &command);
-                let is_new = found.iter().all(|(other, _)| other.record.operation.id != operation.id);
-                if is_new && (is_same || (is_backup_here && command.namespaces.overlaps(&job.scope.namespaces))) {
-                    found.extend(load(&records, &operation.id).await?.map(|stored| (stored, is_same)));
+
+        let flow =
+            refusal.map_or_else(|| assemble::flow(spec, endpoints, files), |blocker| Ok(Flow::Refusal(blocker)))?;
+        let session = assemble::session(context, Recorder::new(records, &journal), shutdown);
+        // Without a home cluster the record would be a write to the target, so it waits until the checks have passed.
+        if self.config.registry.home().is_some() {
+            match session.save(&journal).await {
+                // Another replica has just been given the same request id.
+                Err(failure) if failure.code == Code::LockLost => {
+                    return control::get(self.config, self.runs, &session.id).await;
                 }
+                saved => saved?,
             }
         }
-        // Of two runs of one command, the one that got the locks has come further.
-        found.sort_by_key(|(stored, is_same)| (*is_same, std::cmp::Reverse(stored.record.operation.sequence)));
-        Ok(found)
+        Ok(launch::new(self.runs, in_the_way, Execution::Real(session, journal, Box::new(flow)), slot))
     }
-}
 
-/// A tenant can write its own backup, and the mover's rights cover more kinds than a fleet has. Those that the target
-/// does not know are left to the checks, which block them.
-async fn require_selectable(archive: &Archive, target: &Side) -> Result<(), Status> {
-    let catalog = target.cluster.briefly().catalog().await?;
-    let mut known = archive.kinds().into_iter().filter_map(|kind| catalog.of(&kind.key("", "")));
-    let Some(refused) = known.find(|definition| !definition.selectable) else { return Ok(()) };
-    let message = format!(
-        "the backup holds {}, which no CRD labels for Cluster API; restoring them takes cluster-wide rights",
-        refused.kind
-    );
-    Err(error(Code::PermissionDenied, "KIND_NOT_PERMITTED", message, &[]))
-}
+    /// The record goes to the home cluster, or else to the target. A backup has only a source.
+    fn records_for(&self, endpoints: &Endpoints) -> Option<Records> {
+        let own = endpoints.clusters().pop().map(|cluster| cluster.unfenced.clone());
+        let cluster = self.config.registry.home().cloned().or(own)?;
+        Some(operations_in(cluster.with_retry_timeout(self.config.patience), &self.config.state_namespace))
+    }
 
-async fn load(records: &Records, id: &str) -> Result<Option<Stored>, Status> {
-    match Record::load(records, id).await {
-        Err(error) if error.is_forbidden() => Ok(None),
-        loaded => Ok(loaded?.map(|(head, record)| Stored { records: records.clone(), head, record })),
+    fn rights_over(&self, operation: &Operation) -> Vec<Right> {
+        RequiredRights::of_operation(&self.config.backup_root, operation).for_running()
+    }
+
+    /// A request id can bring up anybody's operation.
+    async fn require_rights_over(&self, operation: &Operation) -> Result<(), Status> {
+        self.caller.require_over(&operation.id, &self.rights_over(operation)).await
     }
 }

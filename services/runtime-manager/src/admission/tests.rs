@@ -66,7 +66,7 @@ impl Bench {
         let entry = self.ledger.entries.iter_mut().find(|entry| entry.is_pending()).unwrap();
         entry.operation.failure = (!succeeds).then(Failure::default);
         entry.end("");
-        self.ledger.life.as_mut().unwrap().stage = stage;
+        self.ledger.state.as_mut().unwrap().stage = stage;
     }
 }
 
@@ -113,7 +113,7 @@ fn a_failed_suspension_can_be_repeated_and_bars_an_unsuspension() {
 #[test]
 fn parameters_that_arrive_during_an_unsuspension_are_queued_although_they_come_with_active() {
     let mut bench = Bench::new("trial");
-    bench.ledger.life.as_mut().unwrap().stage = Stage::Suspended;
+    bench.ledger.state.as_mut().unwrap().stage = Stage::Suspended;
     assert_eq!(bench.activate(true), operation(2));
     assert_eq!(bench.update(json!({"active": true}), json!({"administrators": ["b"]})), operation(3));
     assert_eq!(bench.ledger.entry("3").unwrap().kind(), OperationKind::Update);
@@ -122,7 +122,7 @@ fn parameters_that_arrive_during_an_unsuspension_are_queued_although_they_come_w
 #[test]
 fn a_failed_unsuspension_is_cleared_by_a_suspension() {
     let mut bench = Bench::new("trial");
-    bench.ledger.life.as_mut().unwrap().stage = Stage::UnsuspensionFailed;
+    bench.ledger.state.as_mut().unwrap().stage = Stage::UnsuspensionFailed;
     assert_eq!([bench.activate(true), bench.activate(false)], [refused("UNSUSPENSION_FAILED"), operation(3)]);
 }
 
@@ -133,7 +133,7 @@ fn an_update_of_a_suspended_instance_is_stored_and_succeeds_at_once() {
     bench.end(true, Stage::Suspended);
     assert_eq!([bench.activate(false), bench.update(json!({}), json!({"name": "b"}))], [Ok(None), operation(4)]);
     assert_eq!(bench.ledger.entry("4").unwrap().operation.state(), OperationState::Succeeded);
-    assert_eq!(bench.ledger.life.unwrap().instance.name(), "b");
+    assert_eq!(bench.ledger.state.unwrap().instance.name(), "b");
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn old_operations_go_but_an_instance_keeps_its_first_and_its_last() {
         bench.end(true, Stage::Active);
     }
     let mut kept_after = |days: i64, is_deprovisioned: bool| {
-        bench.ledger.life.take_if(|_| is_deprovisioned);
+        bench.ledger.state.take_if(|_| is_deprovisioned);
         bench.ledger.prune(Timestamp { seconds: days * 24 * 3600, nanos: 0 });
         Vec::from_iter(bench.ledger.entries.iter().map(|entry| entry.operation.id.clone()))
     };

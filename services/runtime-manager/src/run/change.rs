@@ -6,13 +6,13 @@ use ferry_runtime::{Driver, Update, Updated};
 use serde_json::Value;
 
 use super::follow::{runtime_gone, runtime_terminating};
-use super::{Halt, Run};
+use super::{Run, StepError};
 use crate::ledger::Step;
 use crate::status::Stale;
 
 impl Run {
     /// A conflict runs the step again, on the Runtime as it is then.
-    pub(super) async fn write_runtime(&mut self, mut before: Option<Stale>) -> Result<(), Halt> {
+    pub(super) async fn write_runtime(&mut self, mut before: Option<Stale>) -> Result<(), StepError> {
         let by_kim = self.entry.driver() == Driver::Kim;
         let mut runtime = self.read_runtime().await?;
         match &runtime {
@@ -33,17 +33,17 @@ impl Run {
             runtime = Some(self.cluster.replace(object.kind(), object.key(), wanted).await?);
         }
 
-        (self.life.instance, self.entry.update) = (updated.instance, None);
+        (self.state.instance, self.entry.update) = (updated.instance, None);
         let Some(runtime) = runtime.filter(|_| by_kim) else { return self.succeed("the runtime is updated").await };
         let stale = before.and_then(|before| before.once_written(&runtime.value(), now()));
         self.advance(Step::AwaitRuntime(stale.clone())).await?;
         self.await_runtime(Some(runtime), stale).await
     }
 
-    pub(super) fn apply(&self, runtime: Option<&Value>) -> Result<(&Update, Updated), Halt> {
+    pub(super) fn apply(&self, runtime: Option<&Value>) -> Result<(&Update, Updated), StepError> {
         let update = self.entry.update.as_ref();
         let update =
-            update.ok_or_else(|| Halt::failed("RECORD_UNREADABLE", "the operation has lost its request", ""))?;
+            update.ok_or_else(|| StepError::failed("RECORD_UNREADABLE", "the operation has lost its request", ""))?;
         Ok((
             update,
             ferry_runtime::update(&self.backend.config, self.instance(), runtime, update, self.entry.driver())?,

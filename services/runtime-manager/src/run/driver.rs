@@ -4,23 +4,23 @@ use ferry_api::runtime::OperationKind;
 use ferry_runtime::{DRIVER_LABEL, Driver, legacy};
 
 use super::follow::runtime_gone;
-use super::{Halt, Run};
+use super::{Run, StepError};
 use crate::ledger::Step;
 use crate::migration::{require_agreement, require_expressible};
 
 impl Run {
     /// The checks are made again on the very version that is written, since an operator may have edited it.
-    pub(super) async fn relabel(&mut self) -> Result<(), Halt> {
+    pub(super) async fn relabel(&mut self) -> Result<(), StepError> {
         let object = self.read_runtime().await?.ok_or_else(runtime_gone)?;
         let mut runtime = object.value();
         let wanted = if self.entry.kind() == OperationKind::HandOver { Driver::Kim } else { Driver::Provisioner };
         if self.backend.config.driver(Some(&runtime)) != wanted {
             let view = self.interruptible(self.backend.idle_view(self.instance())).await??;
             if wanted == Driver::Kim {
-                require_agreement(&self.life, &legacy::compare(&view, &self.life.live, &runtime))?;
+                require_agreement(&self.state, &legacy::compare(&view, &self.state.live, &runtime))?;
                 runtime["metadata"]["labels"][DRIVER_LABEL] = wanted.label_value().into();
             } else {
-                require_expressible(&self.life, &view, &runtime)?;
+                require_expressible(&self.state, &view, &runtime)?;
                 runtime = legacy::reverted(&runtime);
             }
             self.cluster.replace(object.kind(), object.key(), &runtime).await?;

@@ -7,7 +7,7 @@ use ferry_cluster::version_of;
 use ferry_graph::Object;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Halt, Run};
+use super::{Run, StepError};
 use crate::ledger::Step;
 use crate::resources::Resources;
 use crate::status::{self, Stale, Verdict};
@@ -16,15 +16,11 @@ use crate::status::{self, Stale, Verdict};
 const PROGRESS_DELAY: Duration = Duration::from_secs(1);
 
 impl Run {
-    pub(super) async fn read_runtime(&self) -> Result<Option<Object>, Halt> {
-        Ok(self.backend.runtimes.read(&self.cluster, self.instance()).await?)
-    }
-
     pub(super) async fn await_runtime(
         &mut self,
         mut runtime: Option<Object>,
         mut stale: Option<Stale>,
-    ) -> Result<(), Halt> {
+    ) -> Result<(), StepError> {
         let backend = self.backend.clone();
         loop {
             let current = runtime.ok_or_else(runtime_gone)?;
@@ -36,7 +32,7 @@ impl Run {
             self.entry.step = Step::AwaitRuntime(stale.clone());
             match verdict {
                 Verdict::Ready => return self.succeed("the runtime is ready").await,
-                Verdict::Failed(cause) => return Err(Halt::failed("RUNTIME_FAILED", &cause, self.remedy())),
+                Verdict::Failed(cause) => return Err(StepError::failed("RUNTIME_FAILED", &cause, self.remedy())),
                 Verdict::Terminating => return Err(runtime_terminating()),
                 Verdict::Waiting { description, percent, recheck } => {
                     self.note((description, percent));
@@ -59,7 +55,7 @@ impl Run {
         resources: &Resources,
         current: Object,
         at_most: Option<Duration>,
-    ) -> Result<Option<Object>, Halt> {
+    ) -> Result<Option<Object>, StepError> {
         let until = Instant::now() + self.time_left()?.min(at_most.unwrap_or(Duration::MAX));
         let (mirror, shutdown) = (resources.mirror().await?, self.backend.shutdown.clone());
         loop {
@@ -69,16 +65,20 @@ impl Run {
                 }
                 () = sleep_until(until) => return Ok(self.cluster.reread(&current).await?),
                 () = sleep(PROGRESS_DELAY), if !self.is_saved() => self.save().await?,
-                () = shutdown.cancelled() => return Err(Halt::Stopped),
+                () = shutdown.cancelled() => return Err(StepError::Stopped),
             }
         }
     }
 }
 
-pub(super) fn runtime_gone() -> Halt {
-    Halt::failed("RUNTIME_GONE", "the Runtime does not exist; someone else has deleted it", "deprovision the instance")
+pub(super) fn runtime_gone() -> StepError {
+    StepError::failed(
+        "RUNTIME_GONE",
+        "the Runtime does not exist; someone else has deleted it",
+        "deprovision the instance",
+    )
 }
 
-pub(super) fn runtime_terminating() -> Halt {
-    Halt::failed("RUNTIME_TERMINATING", "someone else is deleting the Runtime", "deprovision the instance")
+pub(super) fn runtime_terminating() -> StepError {
+    StepError::failed("RUNTIME_TERMINATING", "someone else is deleting the Runtime", "deprovision the instance")
 }

@@ -9,13 +9,13 @@ use ferry_runtime::legacy;
 use serde_json::Value;
 
 use super::follow::runtime_gone;
-use super::{Halt, Run};
+use super::{Run, StepError};
 use crate::ledger::Step;
 use crate::provisioner::{Error, OperationStatus, Progress};
 use crate::status::abridged;
 
 impl Run {
-    pub(super) async fn await_idle_provisioner(&mut self) -> Result<(), Halt> {
+    pub(super) async fn await_idle_provisioner(&mut self) -> Result<(), StepError> {
         let last = self.last_operation().await?.unwrap_or_default();
         if self.entry.removes() && last.deprovisions() && last.progress() != Progress::Failed && last.id.is_some() {
             return self.follow_provisioner(last.id).await;
@@ -29,7 +29,7 @@ impl Run {
         self.call_provisioner(input, last.id).await
     }
 
-    pub(super) async fn call_provisioner_again(&mut self, previous: Option<String>) -> Result<(), Halt> {
+    pub(super) async fn call_provisioner_again(&mut self, previous: Option<String>) -> Result<(), StepError> {
         match self.last_operation().await? {
             Some(last) if self.is_own(&last, &previous) => self.follow_provisioner(last.id).await,
             Some(last) if last.id != previous => self.advance(Step::AwaitIdleProvisioner).await,
@@ -37,7 +37,7 @@ impl Run {
         }
     }
 
-    async fn call_provisioner(&mut self, input: Option<Value>, previous: Option<String>) -> Result<(), Halt> {
+    async fn call_provisioner(&mut self, input: Option<Value>, previous: Option<String>) -> Result<(), StepError> {
         let line = self.interruptible(self.backend.provisioner()?.line(self.instance())).await?;
         self.interruptible(self.fence.pass()).await??;
         let started = match &input {
@@ -56,12 +56,12 @@ impl Run {
         }
     }
 
-    async fn follow_provisioner(&mut self, operation: Option<String>) -> Result<(), Halt> {
+    async fn follow_provisioner(&mut self, operation: Option<String>) -> Result<(), StepError> {
         self.entry.provisioner_operation = operation;
         self.advance(Step::AwaitProvisioner).await
     }
 
-    pub(super) async fn await_provisioner(&mut self) -> Result<(), Halt> {
+    pub(super) async fn await_provisioner(&mut self) -> Result<(), StepError> {
         let (backend, id) = (self.backend.clone(), self.entry.provisioner_operation.clone().unwrap_or_default());
         let provisioner = backend.provisioner()?;
         let asked = async { provisioner.line(self.instance()).await.operation(&id).await };
@@ -81,13 +81,13 @@ impl Run {
             }
             Progress::Failed => {
                 let message = format!("the Provisioner failed: {}", status.cause());
-                Err(Halt::failed("PROVISIONER_FAILED", &message, self.remedy()))
+                Err(StepError::failed("PROVISIONER_FAILED", &message, self.remedy()))
             }
             Progress::Succeeded if self.entry.builds() => self.advance(Step::RequestKubeconfig).await,
             Progress::Succeeded if self.entry.removes() => self.advance(Step::WithdrawKubeconfig).await,
             Progress::Succeeded => {
                 // Every upgrade sends these, so what the caller once said of them is out of date.
-                (self.life.live.egress_filter, self.life.live.administrators) = (None, None);
+                (self.state.live.egress_filter, self.state.live.administrators) = (None, None);
                 if self.entry.kind() == OperationKind::Revert {
                     return self.succeed("the Provisioner drives, and has the Runtime's values").await;
                 }
@@ -97,7 +97,7 @@ impl Run {
     }
 
     /// `None` for a removal.
-    async fn upgrade_input(&self) -> Result<Option<Value>, Halt> {
+    async fn upgrade_input(&self) -> Result<Option<Value>, StepError> {
         if self.entry.removes() {
             return Ok(None);
         }
@@ -109,7 +109,7 @@ impl Run {
         Ok(Some(legacy::upgrade_input(&self.backend.config, update, &updated)?))
     }
 
-    async fn last_operation(&self) -> Result<Option<OperationStatus>, Halt> {
+    async fn last_operation(&self) -> Result<Option<OperationStatus>, StepError> {
         let provisioner = self.backend.provisioner()?;
         match self.interruptible(async { provisioner.line(self.instance()).await.runtime().await }).await? {
             // It cannot describe a runtime whose Shoot is gone. Removing such a runtime again does no harm.

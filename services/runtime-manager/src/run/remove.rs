@@ -3,13 +3,13 @@
 use ferry_cluster::Deletion;
 use ferry_runtime::Driver;
 
-use super::{Halt, Run};
+use super::{Run, StepError};
 use crate::ledger::{Stage, Step};
 use crate::status;
 
 impl Run {
     /// KIM's finalizer holds the Runtime until the cluster is gone, and is never touched.
-    pub(super) async fn delete_runtime(&mut self) -> Result<(), Halt> {
+    pub(super) async fn delete_runtime(&mut self) -> Result<(), StepError> {
         let (backend, mut runtime) = (self.backend.clone(), self.read_runtime().await?);
         if let Some(living) = runtime.as_ref().filter(|it| it.meta().deletion_timestamp.is_none()) {
             runtime = self.cluster.delete(living, Deletion::Regardless).await?;
@@ -28,7 +28,7 @@ impl Run {
         }
     }
 
-    pub(super) async fn withdraw_kubeconfig(&mut self) -> Result<(), Halt> {
+    pub(super) async fn withdraw_kubeconfig(&mut self) -> Result<(), StepError> {
         let request = self.backend.kubeconfig_requests.read(&self.cluster, self.instance()).await?;
         if let Some(request) = request.filter(|it| it.meta().deletion_timestamp.is_none()) {
             self.cluster.delete(&request, Deletion::Regardless).await?;
@@ -37,8 +37,8 @@ impl Run {
     }
 
     /// The write that ends a deprovisioning also drops the instance.
-    pub(super) async fn finish_removal(&mut self, description: &str) -> Result<(), Halt> {
-        (self.life.stage, self.life.instance.runtime_id) = (Stage::Suspended, None);
+    pub(super) async fn finish_removal(&mut self, description: &str) -> Result<(), StepError> {
+        (self.state.stage, self.state.instance.runtime_id) = (Stage::Suspended, None);
         self.succeed(description).await
     }
 }

@@ -7,29 +7,29 @@ use ferry_runtime::Driver;
 use ferry_runtime::legacy::Live;
 use uuid::Uuid;
 
-use super::{Halt, Run};
+use super::{Run, StepError};
 use crate::admission::{
     STORED_FOR_LATER, for_a_new_runtime, preview, refuse_if_never_built, suspension_failed, unsuspension_failed,
 };
 use crate::ledger::{Stage, Step};
 
 impl Run {
-    pub(super) async fn start(&mut self) -> Result<(), Halt> {
+    pub(super) async fn start(&mut self) -> Result<(), StepError> {
         let (kind, config) = (self.entry.kind(), self.backend.config.clone());
         if kind != OperationKind::Deprovision {
-            refuse_if_never_built(&self.life)?;
+            refuse_if_never_built(&self.state)?;
         }
         if kind == OperationKind::Unsuspend {
             return self.start_unsuspension().await;
         }
         let runtime = self.read_runtime().await?.as_ref().map(Object::value);
-        let driver = self.life.driver(&config, runtime.as_ref());
+        let driver = self.state.driver(&config, runtime.as_ref());
         self.entry.start(driver, now());
         let step = match kind {
-            OperationKind::Update if self.life.stage == Stage::UnsuspensionFailed => {
+            OperationKind::Update if self.state.stage == Stage::UnsuspensionFailed => {
                 return Err(unsuspension_failed(&self.instance().instance_id).into());
             }
-            OperationKind::Update if self.life.is_suspended() => {
+            OperationKind::Update if self.state.is_suspended() => {
                 self.merge_without_runtime()?;
                 return self.succeed(STORED_FOR_LATER).await;
             }
@@ -48,23 +48,24 @@ impl Run {
         self.advance(step).await
     }
 
-    async fn start_unsuspension(&mut self) -> Result<(), Halt> {
+    async fn start_unsuspension(&mut self) -> Result<(), StepError> {
         let config = self.backend.config.clone();
         let mode = config.mode(self.instance().plan);
         self.entry.start(mode.driver(), now());
-        if self.life.stage != Stage::Suspended {
+        if self.state.stage != Stage::Suspended {
             return Err(suspension_failed(&self.instance().instance_id).into());
         }
         self.merge_without_runtime()?;
         preview(&config, self.instance())?;
-        (self.life.stage, self.life.mode, self.life.live) = (Stage::Active, mode, Live::default());
-        self.life.instance.runtime_id = (mode.driver() == Driver::Kim).then(|| Uuid::new_v4().to_string());
+        (self.state.stage, self.state.mode, self.state.live) = (Stage::Active, mode, Live::default());
+        self.state.created_by = Some(self.entry.operation.id.clone());
+        self.state.instance.runtime_id = (mode.driver() == Driver::Kim).then(|| Uuid::new_v4().to_string());
         self.advance(Step::first_of_a_build(mode)).await
     }
 
-    fn merge_without_runtime(&mut self) -> Result<(), Halt> {
+    fn merge_without_runtime(&mut self) -> Result<(), StepError> {
         if let Some(update) = self.entry.update.take() {
-            self.life.instance = for_a_new_runtime(&self.backend.config, self.instance(), &update)?;
+            self.state.instance = for_a_new_runtime(&self.backend.config, self.instance(), &update)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod failures;
 mod intake;
 mod life_cycle;
 mod migration;
+mod ownership;
 mod queries;
 mod replicas;
 mod rig;

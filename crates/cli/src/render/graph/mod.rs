@@ -28,7 +28,12 @@ fn name(node: &Node) -> String {
     node.object.as_ref().map_or_else(|| node.uid.clone(), ToString::to_string)
 }
 
-/// "moved: owned".
+/// "moved: owned", or "moved: by the rules of metal3".
 fn fate_and_reason(node: &Node) -> String {
-    format!("{}: {}", words(node.fate().as_str_name()), words(node.reason().as_str_name()))
+    let reason = match node.rule.as_str() {
+        "" => words(node.reason().as_str_name()),
+        flag if flag.starts_with("--") => format!("by {flag}"),
+        file => format!("by the rules of {file}"),
+    };
+    format!("{}: {reason}", words(node.fate().as_str_name()))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ferry_api::discovery::discovery_service_server::{DiscoveryService, DiscoveryServiceServer};
-use ferry_api::discovery::{StreamGraphRequest, StreamGraphResponse};
+use ferry_api::discovery::{ListRulesRequest, ListRulesResponse, StreamGraphRequest, StreamGraphResponse};
 use ferry_api::mover::{
     BackupRequest, DiffBackupRequest, ExtractBackupRequest, VerifyBackupRequest, WatchOperationRequest,
 };
@@ -40,6 +40,10 @@ impl DiscoveryService for Silent {
     ) -> Result<Response<Self::StreamGraphStream>, Status> {
         let (_open, ended) = oneshot::channel();
         let _ = self.0.send((ferry_api::deadline::timeout_of(call.metadata().as_ref()), ended));
+        std::future::pending().await
+    }
+
+    async fn list_rules(&self, _: Request<ListRulesRequest>) -> Result<Response<ListRulesResponse>, Status> {
         std::future::pending().await
     }
 }
@@ -114,6 +118,9 @@ async fn each_caller_has_its_own_limits_and_is_refused_at_once_beyond_them() {
 
     let huge = BackupRequest { source: "x".repeat(4 << 20), ..Default::default() };
     assert_eq!(verdict(&adas.backup(huge).await.unwrap_err()), "ResourceExhausted REQUEST_TOO_LARGE");
+    let selection = ferry_api::discovery::Selection { clusters: vec![String::new(); 70_000], ..Default::default() };
+    let many = BackupRequest { selection: Some(selection), ..Default::default() };
+    assert_eq!(verdict(&adas.backup(many).await.unwrap_err()), "ResourceExhausted REQUEST_TOO_LARGE");
 
     let [mut adas, mut bobs] = [&ada, &bob].map(|user| ferry_api::runtime_client(link(&manager, user)));
     adas.provision(trial("one")).await.unwrap();

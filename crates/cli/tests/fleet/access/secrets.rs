@@ -126,7 +126,9 @@ async fn no_secret_and_no_token_shows_in_a_log_an_error_an_event_a_metric_a_trac
     run(&discovery, format!("graph {from}"), 0, "marked").await;
     run(&mover, format!("backup diff {url} --from source"), 0, "marked").await;
     writes.echoes.store(true, SeqCst);
-    run(&mover, format!("move {from} --to target {settle}"), 1, "[hidden] is weak").await;
+    let moving = format!("move {from} --to target {settle}");
+    run(&mover, moving.clone(), 3, "[hidden] is weak").await;
+    run(&mover, format!("{moving} --accept TARGET_REFUSES"), 1, "[hidden] is weak").await;
     writes.echoes.store(false, SeqCst);
     run(&mover, format!("move {from} --to target {settle}"), 0, "SUCCEEDED").await;
     assert_eq!(case.target.get(&marked).await.unwrap().unwrap()["data"]["password"], encoded);

@@ -19,8 +19,9 @@ use crate::rig::{Case, Finished, Service};
 
 const DENIED: &str = "PermissionDenied NOT_PERMITTED";
 const UNKNOWN: &str = "Unauthenticated NO_IDENTITY";
-/// It answers everyone, with what they may see. `tenants` tests that.
-const FILTERED: &str = "/ferry.mover.v1.MoverService/ListOperations";
+/// These answer every known caller: the first with what they may see, which `tenants` tests.
+const OPEN_TO_ALL: [&str; 2] =
+    ["/ferry.mover.v1.MoverService/ListOperations", "/ferry.discovery.v1.DiscoveryService/ListRules"];
 
 /// A request, all the rights that it takes, and what it then gets.
 struct Rpc {
@@ -48,6 +49,7 @@ fn table(site: &Site<'_>, backup: &str, provisioning: &str) -> BTreeMap<String, 
 
     let one = json!({"cluster": "source", "selection": selection, "name": "docker", "type": "infrastructure"});
     t.add::<discovery::StreamGraphRequest>(&one, &["get graphs source NS"]);
+    t.add::<discovery::ListRulesRequest>(&json!({}), &[]);
     let [source, target] = ["get providers source -", "get providers target -"];
     t.add::<inventory::ListProvidersRequest>(&one, &[source]);
     t.add::<inventory::GetProviderRequest>(&one, &[source]);
@@ -76,6 +78,7 @@ fn table(site: &Site<'_>, backup: &str, provisioning: &str) -> BTreeMap<String, 
     t.add::<mover::WatchOperationRequest>(&work, &["get operations source NS"]);
     t.add::<mover::CancelOperationRequest>(&work, &[back_up, write]).answer = "FailedPrecondition COMMITTED";
     t.add::<mover::ResumeOperationRequest>(&work, &[back_up, write]);
+    t.add::<mover::RevertOperationRequest>(&work, &[back_up, write]).answer = "FailedPrecondition NOT_REVERTIBLE";
 
     let shop = json!({"instanceId": "shop", "validateOnly": true, "id": provisioning, "provision": trial("shop")});
     let (get, list, migrate) = ("get runtimes shop NS", "list runtimes - NS", "migrate runtimes - NS");
@@ -192,7 +195,7 @@ async fn every_rpc_takes_exactly_its_rights_and_health_alone_is_open() {
             let Rpc { message, rights, answer } = table.remove(&request_type).expect(&path);
             let lacking = rights.iter().map(|right| (as_user(with_all_but(&site, right)), DENIED));
             for (at, (link, refusal)) in refused.iter().cloned().chain(lacking).enumerate() {
-                let expected = if path == FILTERED && refusal == DENIED { "Ok" } else { refusal };
+                let expected = if OPEN_TO_ALL.contains(&path.as_str()) && refusal == DENIED { "Ok" } else { refusal };
                 assert_eq!(outcome(link, &path, &message).await, expected, "{path}, caller {at}");
             }
             assert_eq!(outcome(as_user(with_just(&site, &rights)), &path, &message).await, answer, "{path}");
@@ -208,7 +211,7 @@ async fn every_rpc_takes_exactly_its_rights_and_health_alone_is_open() {
     assert_eq!(outcome(link(&mover, &site.admin()), "/ferry.mover.v1.MoverService/Unmapped", &[]).await, DENIED);
 
     let changing = [
-        "Backup CancelOperation ExtractBackup Move PruneBackups Restore ResumeOperation",
+        "Backup CancelOperation ExtractBackup Move PruneBackups Restore ResumeOperation RevertOperation",
         "Deprovision Expire GetKubeconfig HandOver Migrate Provision Revert Update",
     ];
     for (service, expected) in [mover, manager].into_iter().zip(changing) {

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use ferry_api::tls::{self, CredentialFile};
 use ferry_sandbox::kyma::{self, Kim, KimOptions};
 use serde_json::{Value, json};
@@ -210,4 +211,45 @@ async fn a_schedule_backs_up_and_prunes_but_prunes_nothing_after_a_failure() {
         assert_eq!(release.may(component, right).await, granted, "{component}: {right}");
     }
     node.drain().await;
+}
+
+#[tokio::test]
+async fn the_own_cluster_and_mounted_ones_are_reached_without_a_stored_credential() {
+    let Some(helm) = Helm::find() else { return };
+    let release = Release::prepare("ferry-c").await;
+    let authority = fs::read(release.plane.directory().join("ca.crt")).unwrap();
+    let cluster =
+        json!({"server": release.plane.server(), "certificate-authority-data": BASE64_STANDARD.encode(authority)});
+    let print = r#"echo '{"status": {"token": "'"$TOKEN"'"}}'"#;
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "/bin/sh", "args": ["-c", print]});
+    release.create("ServiceAccount", "plugin", json!({})).await;
+    let values = json!({
+        "ownCluster": {"name": "home", "clusterRole": "cluster-admin"},
+        "mountedClusters": {
+            "projected": {"cluster": cluster, "audience": "https://localhost"},
+            "foreign": {"cluster": cluster, "audience": "elsewhere"},
+            "plugged": {"cluster": cluster, "exec": exec},
+        },
+        "plugins": {"volume": {"emptyDir": {}}},
+        "inventory": {"env": [{"name": "TOKEN", "value": release.token("plugin", None).await}]},
+        "access": {"viewers": [{"kind": "ServiceAccount", "name": "reader", "namespace": release.name}]},
+    });
+    release.install(&helm, &values).await.assert(0, "");
+    let mut node = Node::new(&release);
+    node.start("inventory").await;
+    let authority = node.disk.path().join("ca.crt");
+    fs::write(&authority, decoded(&release.get("v1", "Secret", "ferry-c-inventory-tls").await["data"]["ca.crt"]))
+        .unwrap();
+    let reader = Caller::new(&release, &node, "reader", &authority, &["inventory"]).await;
+
+    // Only a user who may read CRDs is told that the plane has no Cluster API.
+    for (name, answer) in [
+        ("home", "Cluster API is not installed"),
+        ("projected", "Cluster API is not installed"),
+        ("foreign", "Unauthorized"),
+        ("plugged", "system:serviceaccount:ferry-c:plugin"),
+    ] {
+        reader.run(&format!("providers list --from {name}")).await.assert(1, answer);
+    }
+    assert!(!release.may("runtime-manager", "list secrets default").await);
 }

@@ -132,6 +132,9 @@ impl<'a> Node<'a> {
         if LISTENERS.iter().any(|(known, _)| *known == flag) {
             return "127.0.0.1:0".into();
         }
+        if let Some((name, path)) = value.split_once('=').filter(|_| flag == "--kubeconfig") {
+            return format!("{name}={}", Box::pin(self.localized("", path, mounts)).await);
+        }
         let domain = format!(".{}.svc:", self.release.name);
         if let Some((name, port)) = value.strip_prefix("https://").and_then(|it| it.split_once(&domain)) {
             assert_eq!(self.release.get("v1", "Service", name).await["spec"]["ports"][0]["port"].to_string(), port);

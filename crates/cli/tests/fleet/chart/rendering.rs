@@ -1,5 +1,7 @@
 //! What the chart makes of its values, without a cluster.
 
+use ferry_graph::Rules;
+use ferry_graph::rules::RuleFile;
 use serde_json::{Value, json};
 
 use super::release::{Helm, items};
@@ -65,7 +67,8 @@ async fn the_options_add_certificates_monitoring_and_only_the_paths_that_are_nee
     let schedule = json!({"schedule": "@daily", "cluster": "east", "unencrypted": true});
     let values = json!({
         "tls": {"source": "certManager"}, "metrics": {"podMonitor": true, "alerts": true, "labels": {"team": "a"}},
-        "tracing": {"otlpEndpoint": "http://collector:4317"}, "networkPolicy": {"callers": []},
+        "tracing": {"otlpEndpoint": "https://collector:4317", "caSecret": "collector"},
+        "networkPolicy": {"callers": [], "extraEgress": [{"ports": [{"port": 15012}]}]},
         "runtimeManager": {"config": config, "plans": "aws:\r\n  regions: {}\r\n"},
         "backups": {"url": "s3://vault/ferry/", "schedules": {"daily": schedule}},
     });
@@ -104,6 +107,13 @@ async fn the_options_add_certificates_monitoring_and_only_the_paths_that_are_nee
     for (port, expected) in [(6443, true), (4317, true), (3000, true), (80, false)] {
         assert_eq!(admits(&all, "runtime-manager", "egress", "stranger", port), expected, "{port}");
     }
+    for component in ["mover", "backup-daily"] {
+        assert!(
+            [53, 5353, 15012].iter().all(|port| admits(&all, component, "egress", "stranger", *port)),
+            "{component}"
+        );
+    }
+    assert!(named(&all, "Deployment", "ferry-mover").to_string().contains("--otlp-ca-file=/etc/ferry/otlp/ca.crt"));
     assert!([7404, 9090].iter().all(|port| !admits(&all, "runtime-manager", "ingress", "stranger", *port)));
 }
 
@@ -130,4 +140,15 @@ async fn values_that_cannot_work_are_refused_by_name() {
     ] {
         helm.run("template ferry", &values, None).await.assert(1, named);
     }
+}
+
+#[tokio::test]
+async fn rules_in_the_values_reach_discovery_and_the_mover() {
+    let Some(helm) = Helm::find() else { return };
+    let objects = helm.template("ferry", &json!({"rules": [{"kind": "*.example.com", "moves": "never"}]})).await;
+    let text = named(&objects, "ConfigMap", "ferry-rules")["data"]["chart"].as_str().unwrap();
+    let rules = Rules::only([RuleFile::parse("chart", text).unwrap()]);
+    assert!(rules.of_kind("example.com", "Report").stays());
+    let reads_them = |name| named(&objects, "Deployment", name).to_string().contains("--rules=/etc/ferry/rules/chart");
+    assert_eq!(["ferry-discovery", "ferry-mover", "ferry-inventory"].map(reads_them), [true, true, false]);
 }

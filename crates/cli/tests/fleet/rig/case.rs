@@ -1,15 +1,18 @@
 //! One test's namespace on the shared clusters.
 
 use std::any::Any;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ferry_api::discovery::Selection;
-use ferry_api::mover::{Adaptation, MoveRequest, Settling};
+use ferry_api::mover::backup_location::Place;
+use ferry_api::mover::{Adaptation, BackupLocation, BackupRequest, Handover, MoveRequest, RestoreRequest, Settling};
 use ferry_sandbox::{Client, Contract, ControlPlane, Fleet, Method, Programs, Snapshot};
 use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
 use tokio::sync::{OnceCell, RwLock};
 
-use super::Setup;
+use super::{Finished, Setup, ferry, succeeded};
 
 static PLANES: OnceCell<Planes> = OnceCell::const_new();
 static TURN: RwLock<()> = RwLock::const_new(());
@@ -128,13 +131,39 @@ impl Case {
         }
     }
 
-    /// The same move as the CLI's arguments.
+    /// The same move, of one Cluster.
+    pub fn choosing(&self, cluster: &str) -> MoveRequest {
+        let mut request = self.move_request();
+        request.selection.as_mut().unwrap().clusters = vec![cluster.into()];
+        request
+    }
+
+    /// A backup of this namespace, with a short quiet period.
+    pub fn backup_request(&self, directory: impl AsRef<Path>) -> BackupRequest {
+        let MoveRequest { source, selection, settling, .. } = self.move_request();
+        BackupRequest { source, selection, settling, location: location(directory), ..Default::default() }
+    }
+
+    /// Backs this namespace up to a new directory.
+    pub async fn backed_up(&self) -> TempDir {
+        let directory = tempdir().unwrap();
+        succeeded(&self.setup().start().run_backup(self.backup_request(&directory)).await);
+        directory
+    }
+
+    /// The case's move as the CLI's arguments.
     pub fn move_arguments(&self) -> Vec<String> {
         let [source, target] = [&self.planes.source, &self.planes.target].map(|it| it.kubeconfig().to_str().unwrap());
         let (namespace, state) = (self.namespace.as_str(), self.state_namespace.as_str());
         let clusters = ["move", "--kubeconfig", source, "--to-kubeconfig", target];
         let options = ["-n", namespace, "--state-namespace", state, "--settle", "100ms"];
         clusters.into_iter().chain(options).map(String::from).collect()
+    }
+
+    /// Runs the case's move with the CLI, and these arguments after its own.
+    pub async fn move_with(&self, more: &[&str]) -> Finished {
+        let arguments = self.move_arguments();
+        Finished::run(ferry(arguments.iter().map(String::as_str).chain(more.iter().copied()))).await
     }
 
     /// Asserts what each side holds, and that neither has a Lease or any other trace of Ferry.
@@ -162,6 +191,23 @@ impl Case {
     pub async fn assert_not_moved(&self, before: &Snapshot) {
         self.assert_holds(before, &Snapshot::default()).await;
     }
+}
+
+fn location(directory: impl AsRef<Path>) -> Option<BackupLocation> {
+    Some(BackupLocation { place: Some(Place::Directory(directory.as_ref().to_str().unwrap().into())) })
+}
+
+pub fn restore_request(directory: impl AsRef<Path>) -> RestoreRequest {
+    RestoreRequest { location: location(directory), target: "target".into(), ..Default::default() }
+}
+
+pub fn keep_paused() -> Option<Handover> {
+    Some(Handover { keep_paused: true, ..Default::default() })
+}
+
+/// Whether a snapshot has the first Cluster, and has it paused.
+pub fn is_paused(snapshot: &Snapshot) -> bool {
+    snapshot.get("Cluster", "wc0000").is_some_and(|cluster| cluster["spec"]["paused"] == true)
 }
 
 /// The objects of a snapshot that pass a test.

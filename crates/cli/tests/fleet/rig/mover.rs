@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{
-    GetOperationRequest, MoveRequest, Operation, State, Summary, WatchOperationRequest, WatchOperationResponse,
+    BackupRequest, GetOperationRequest, Handover, MoveRequest, Operation, RestoreRequest, ResumeOperationRequest,
+    State, Summary, WatchOperationRequest, WatchOperationResponse,
 };
 use ferry_api::types::{Finding, Severity};
 use ferry_api::{DiscoveryClient, Link, MoverClient};
@@ -14,12 +15,14 @@ use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_sandbox::{Fault, Relay};
 use ferry_server::in_memory;
 use tokio::runtime::{Builder, Runtime};
+use tonic::Status;
 
 use super::Case;
 
 /// How to start a mover. Its clusters are named `source` and `target`.
 #[derive(Clone)]
 pub struct Setup {
+    pub rules: ferry_graph::Rules,
     pub source: PathBuf,
     pub target: PathBuf,
     pub state_namespace: String,
@@ -30,7 +33,8 @@ pub struct Setup {
 impl Setup {
     pub fn new(source: &Path, target: &Path, state_namespace: &str) -> Self {
         let (lease, patience) = (Duration::from_secs(4), Duration::from_secs(60));
-        Self { source: source.into(), target: target.into(), state_namespace: state_namespace.into(), lease, patience }
+        let (source, target) = (source.into(), target.into());
+        Self { source, target, state_namespace: state_namespace.into(), lease, patience, rules: Default::default() }
     }
 
     pub fn start(self) -> TestMover {
@@ -56,8 +60,7 @@ impl Setup {
             backup_root: BackupRoot::Anywhere,
             lease: self.lease,
             patience: self.patience,
-            // As in a large fleet. The tests that run the CLI take the other way.
-            focus_above: 0,
+            rules: self.rules,
             ..Config::new(registry, discovery.clone(), inventory)
         });
         let client = ferry_api::mover_client(in_memory(mover.routes()));
@@ -89,6 +92,29 @@ impl TestMover {
     /// Runs a move to its end.
     pub async fn run_move(&self, request: MoveRequest) -> Operation {
         self.ended(&self.start_move(request).await).await
+    }
+
+    pub async fn start_backup(&self, request: BackupRequest) -> String {
+        self.client().backup(request).await.unwrap().into_inner().operation.unwrap().id
+    }
+
+    pub async fn run_backup(&self, request: BackupRequest) -> Operation {
+        self.ended(&self.start_backup(request).await).await
+    }
+
+    pub async fn start_restore(&self, request: RestoreRequest) -> String {
+        self.client().restore(request).await.unwrap().into_inner().operation.unwrap().id
+    }
+
+    pub async fn run_restore(&self, request: RestoreRequest) -> Operation {
+        self.ended(&self.start_restore(request).await).await
+    }
+
+    /// Resumes an operation as the CLI does without flags, and waits for its end.
+    pub async fn resume(&self, id: &str) -> Operation {
+        let request = ResumeOperationRequest { id: id.into(), handover: Some(Handover::default()) };
+        self.client().resume_operation(request).await.unwrap();
+        self.ended(id).await
     }
 
     /// The events after a sequence number, up to the end.
@@ -144,6 +170,14 @@ pub fn assert_state(operation: &Operation, state: State) {
 pub fn succeeded(operation: &Operation) -> &Summary {
     assert_state(operation, State::Succeeded);
     operation.summary.as_ref().unwrap()
+}
+
+/// Asserts that a call was refused for a reason, and returns the refusal.
+#[track_caller]
+pub fn refused<T>(outcome: Result<T, Status>, reason: &str) -> Status {
+    let Err(status) = outcome else { panic!("the call was accepted, not refused with {reason}") };
+    assert_eq!(ferry_api::status::reason(&status).as_deref(), Some(reason), "{status}");
+    status
 }
 
 /// Which warnings an API server sends depends on its release.

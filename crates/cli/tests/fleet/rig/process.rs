@@ -36,6 +36,13 @@ impl Finished {
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
+    /// What the output advises for a flag, as arguments.
+    pub fn advised<'a>(&'a self, flag: &'a str) -> Vec<&'a str> {
+        let words = Vec::from_iter(self.stdout.split_whitespace().chain(self.stderr.split_whitespace()));
+        let values = words.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1].trim_end_matches([',', ';']));
+        values.flat_map(|value| [flag, value]).collect()
+    }
+
     /// Asserts the exit code, and that the output holds a text.
     #[track_caller]
     pub fn assert(&self, code: i32, text: &str) {

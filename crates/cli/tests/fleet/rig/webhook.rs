@@ -1,4 +1,4 @@
-//! A validating admission webhook on loopback, for one namespace.
+//! An admission webhook on loopback, for one namespace.
 
 use std::error::Error;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,7 +18,6 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::PrivateKeyDer;
 
 use super::eventually;
@@ -32,6 +31,8 @@ pub enum Verdict {
     AllowAfter(Duration),
     Warn(String),
     Deny(String),
+    /// A JSON patch, which only a mutating webhook may send.
+    Patch(Value),
     HangUp,
 }
 
@@ -66,27 +67,42 @@ impl Webhook {
         resources: &[&str],
         policy: impl Fn(&Review) -> Verdict + Send + Sync + 'static,
     ) -> Self {
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-        let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-        #[allow(deprecated, reason = "ring is the only provider that the workspace builds")]
-        let provider = Arc::new(ring::default_provider());
-        let tls = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let tls = tls.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key);
+        Self::register("ValidatingWebhookConfiguration", client, namespace, resources, policy).await
+    }
+
+    /// The same for a webhook that may change what is written.
+    pub async fn install_mutating(
+        client: &Client,
+        namespace: &str,
+        resources: &[&str],
+        policy: impl Fn(&Review) -> Verdict + Send + Sync + 'static,
+    ) -> Self {
+        Self::register("MutatingWebhookConfiguration", client, namespace, resources, policy).await
+    }
+
+    async fn register(
+        kind: &str,
+        client: &Client,
+        namespace: &str,
+        resources: &[&str],
+        policy: impl Fn(&Review) -> Verdict + Send + Sync + 'static,
+    ) -> Self {
+        let (certificate, tls) = self_signed_tls();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("https://{}/", listener.local_addr().unwrap());
         let judge = Arc::new(Judge { policy: Box::new(policy), reviews: Mutex::default(), probed: false.into() });
         let mut server = JoinSet::new();
-        server.spawn(serve(listener, Arc::new(tls.unwrap()).into(), judge.clone()));
+        server.spawn(serve(listener, tls, judge.clone()));
 
         let resources = [resources, &["configmaps"]].concat();
         let operations = ["CREATE", "UPDATE", "DELETE"];
         let configuration = json!({
             "apiVersion": "admissionregistration.k8s.io/v1",
-            "kind": "ValidatingWebhookConfiguration",
+            "kind": kind,
             "metadata": {"name": namespace},
             "webhooks": [{
                 "name": "guard.example.com",
-                "clientConfig": {"url": url, "caBundle": BASE64_STANDARD.encode(identity.cert.pem())},
+                "clientConfig": {"url": url, "caBundle": BASE64_STANDARD.encode(certificate)},
                 "rules": [{"apiGroups": ["*"], "apiVersions": ["*"], "resources": resources, "operations": operations}],
                 "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
                 "failurePolicy": "Fail",
@@ -111,6 +127,15 @@ impl Webhook {
         self.client.delete(&self.configuration).await.unwrap();
         self.judge.reviews.lock().unwrap().clone()
     }
+}
+
+/// For 127.0.0.1, with the certificate in PEM form.
+pub fn self_signed_tls() -> (String, TlsAcceptor) {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let key = PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
+    let tls = ferry_api::tls::versions(ServerConfig::builder_with_provider(ferry_api::tls::provider()));
+    let tls = tls.with_no_client_auth().with_single_cert(vec![identity.cert.der().clone()], key);
+    (identity.cert.pem(), Arc::new(tls.unwrap()).into())
 }
 
 async fn serve(listener: TcpListener, tls: TlsAcceptor, judge: Arc<Judge>) {
@@ -139,6 +164,10 @@ impl Judge {
             Verdict::Deny(message) => {
                 response["allowed"] = false.into();
                 response["status"] = json!({"code": 403, "message": message});
+            }
+            Verdict::Patch(patch) => {
+                response["patchType"] = "JSONPatch".into();
+                response["patch"] = BASE64_STANDARD.encode(patch.to_string()).into();
             }
             Verdict::HangUp => return Err("down".into()),
         }

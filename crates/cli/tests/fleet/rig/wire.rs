@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
+use ferry_api::mover::{MoveRequest, RestoreRequest};
 use ferry_sandbox::{Fault, Method, Relay, RelayedRequest};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::{Notify, Semaphore, watch};
 
-use super::{Case, Setup};
+use super::{Case, Setup, in_time};
 
 type Hook = dyn Fn(usize, &RelayedRequest) -> BoxFuture<'static, Fault> + Send + Sync;
 
@@ -134,12 +135,37 @@ impl Gate {
     }
 }
 
+/// Starts a move, kills its mover just before the first write that passes a test, and returns the move's id.
+pub async fn interrupt_move(case: &Case, request: MoveRequest, test: fn(&RelayedRequest) -> bool) -> String {
+    let wire = Wire::cut_before(case, test).await;
+    let mover = wire.setup(case).start();
+    let id = mover.start_move(request).await;
+    in_time("the write to cut at", wire.until_cut()).await;
+    id
+}
+
+/// The same for a restore.
+pub async fn interrupt_restore(case: &Case, request: RestoreRequest, test: fn(&RelayedRequest) -> bool) -> String {
+    let wire = Wire::cut_before(case, test).await;
+    let mover = wire.setup(case).start();
+    let id = mover.start_restore(request).await;
+    in_time("the write to cut at", wire.until_cut()).await;
+    id
+}
+
 /// Heartbeats come by the clock, so they have no place in the order of writes.
 fn is_heartbeat(request: &RelayedRequest) -> bool {
+    renews_a_lease(request) || renews_a_record(request)
+}
+
+pub fn renews_a_lease(request: &RelayedRequest) -> bool {
+    let spec = &request.body["spec"];
+    request.method == Method::PATCH && spec["renewTime"].is_string() && spec["holderIdentity"].is_null()
+}
+
+pub fn renews_a_record(request: &RelayedRequest) -> bool {
     let body = &request.body;
-    let renews_lease = body["spec"]["renewTime"].is_string() && body["spec"]["holderIdentity"].is_null();
-    let renews_record = body["data"]["heartbeat"].is_string() && body["binaryData"].is_null();
-    request.method == Method::PATCH && (renews_lease || renews_record)
+    request.method == Method::PATCH && body["data"]["heartbeat"].is_string() && body["binaryData"].is_null()
 }
 
 /// Whether a write records this decision in a Lease.

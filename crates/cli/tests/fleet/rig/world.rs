@@ -125,6 +125,25 @@ impl World {
         self.expected.lock().unwrap().retain(|other, _| side == Target || *other != key(&object));
     }
 
+    /// Removes an object from the source as the garbage collector would, which may have been quicker. The fleet is
+    /// still expected to have the object.
+    pub async fn collect(&self, kind: &str, name: &str) {
+        if let Err(error) = self.clients[Source as usize].delete(&self.named(kind, name)).await {
+            assert_eq!(error.code(), Some(404), "{error}");
+        }
+    }
+
+    /// Deletes a Secret from the source, and creates it again with other data.
+    pub async fn rotate(&self, name: &str) {
+        let old = self.get(Source, "Secret", name).await.unwrap();
+        self.delete(Source, "Secret", name).await;
+        let metadata =
+            json!({"labels": old["metadata"]["labels"], "ownerReferences": old["metadata"]["ownerReferences"]});
+        let data = json!({"value": "cm90YXRlZA=="});
+        let fields = json!({"metadata": metadata, "type": old["type"], "immutable": old["immutable"], "data": data});
+        self.create("Secret", name, fields).await;
+    }
+
     /// Rolls the workers to a template that nothing owns yet.
     pub async fn change_template(&self) {
         self.create("DevMachineTemplate", "larger", json!({"spec": {"template": {"spec": {"size": "xl"}}}})).await;

@@ -118,6 +118,7 @@ impl Outcome {
         let mut life = case.ledger(id).await["life"].take();
         if let Some(life) = life.as_object_mut() {
             life.remove("origin").unwrap();
+            life.remove("createdBy").unwrap();
         }
         let runtime_id = service.get(id).await.map(|it| it.runtime_id).unwrap_or_default();
         let anonymous = |value: &Value| match runtime_id.as_str() {

@@ -1,0 +1,4 @@
+//! The gRPC service.
+
+pub mod policy;
+pub mod service;

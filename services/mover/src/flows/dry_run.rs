@@ -1,0 +1,75 @@
+//! A dry run: Check, and the plan that would follow. It writes nothing, and has no record.
+
+use ferry_api::mover::{Outcome, Phase, Summary};
+use ferry_graph::Fate;
+use ferry_transfer::SourceSnapshot;
+
+use super::ending::Ending;
+use crate::backups::destination::Destination;
+use crate::backups::open::OpenBackup;
+use crate::clusters::locked::{Source, Target};
+use crate::context::Context;
+use crate::events::tracker::Count;
+use crate::failure::Failure;
+use crate::record::journal::Journal;
+use crate::record::summary;
+use crate::spec::types::{BackupSpec, MoveSpec, RestoreSpec};
+use crate::steps::check::report::Report;
+use crate::steps::{check, waves};
+
+/// Without a target, only the source or the backup is checked.
+pub(crate) enum DryRun {
+    Move(MoveSpec, Source, Option<Target>),
+    Backup(BackupSpec, Source, Destination),
+    Restore(RestoreSpec, Option<Target>, OpenBackup),
+}
+
+impl DryRun {
+    pub async fn run(&self, cx: &Context, journal: &mut Journal) -> Result<Ending, Failure> {
+        let summary = match self {
+            Self::Move(spec, source, target) => {
+                let report = check::of_move::run(cx, journal, spec, source, target.as_ref()).await?;
+                let snapshot = print(cx, journal, report, Outcome::WouldMove)?;
+                let planned = waves::plan(cx, &snapshot, spec.wave_size);
+                if spec.wave_size > 0 {
+                    waves::all(&planned).into_iter().for_each(|wave| cx.events.foresee(wave));
+                }
+                let deleted = journal.plan.items().filter(|item| item.is_leaving()).count() as u32;
+                Summary { deleted, ..summary::of(journal) }
+            }
+            Self::Backup(spec, source, destination) => {
+                let report = check::of_backup::run(cx, journal, spec, source, destination).await?;
+                waves::plan(cx, &print(cx, journal, report, Outcome::WouldCopy)?, 0);
+                Summary { status_kinds: Vec::new(), ..summary::of(journal) }
+            }
+            Self::Restore(spec, target, backup) => {
+                let report = check::of_restore::run(cx, journal, spec, target.as_ref(), &backup.archive).await?;
+                waves::plan(cx, &print(cx, journal, report, Outcome::WouldCopy)?, 0);
+                Summary { archive: spec.location.archive_url(), ..summary::of(journal) }
+            }
+        };
+        Ok(Ending::Succeeded(summary))
+    }
+}
+
+/// Publishes the plan, also if it is blocked, and then the findings.
+fn print(
+    cx: &Context,
+    journal: &mut Journal,
+    mut report: Report,
+    if_moved: Outcome,
+) -> Result<SourceSnapshot, Failure> {
+    journal.plan = std::mem::take(&mut report.plan);
+    let total = journal.plan.items().count();
+    cx.events.reserve(total);
+    cx.events.phase(Phase::Check, total);
+    for item in journal.plan.items() {
+        let outcome = match item.fate {
+            _ if item.is_adopted() => Outcome::WouldAdopt,
+            Fate::Moved => if_moved,
+            Fate::Copied | Fate::LeftBehind => Outcome::WouldCopy,
+        };
+        cx.events.object(&item.key, outcome, Count::InPhase);
+    }
+    report.pass(cx)
+}

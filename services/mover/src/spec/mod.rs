@@ -1,0 +1,6 @@
+//! Requests, checked and parsed.
+
+pub mod adaptation;
+pub mod parse;
+pub mod shape;
+pub mod types;

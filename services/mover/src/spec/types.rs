@@ -1,0 +1,152 @@
+//! What each kind of operation is asked to do.
+
+use std::time::Duration;
+
+use ferry_api::discovery::Selection;
+use ferry_backup::Recipients;
+use ferry_graph::rules::RuleFile;
+use ferry_graph::{Accepted, Pattern, Scope};
+use ferry_transfer::adaptation::Adaptation;
+
+use crate::location::Location;
+
+/// Its names are the labels of metrics and spans.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum OperationKind {
+    Move,
+    Backup,
+    Restore,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Spec {
+    Move(MoveSpec),
+    Backup(BackupSpec),
+    Restore(RestoreSpec),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MoveSpec {
+    pub source: String,
+    /// A dry run may leave it empty.
+    pub target: String,
+    pub selected: Selected,
+    pub adaptation: Adaptation,
+    /// Zero for no waves.
+    pub wave_size: usize,
+    pub settling: Settling,
+    pub handover: Handover,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct BackupSpec {
+    pub source: String,
+    pub selected: Selected,
+    pub location: Location,
+    pub recipients: Recipients,
+    pub settling: Settling,
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RestoreSpec {
+    /// A dry run may leave it empty.
+    pub target: String,
+    pub scope: Scope,
+    pub overrides: Overrides,
+    pub adaptation: Adaptation,
+    pub location: Location,
+    pub accept_edits: bool,
+    pub handover: Handover,
+    pub dry_run: bool,
+}
+
+/// A selection, parsed and as discovery is asked for it.
+#[derive(Clone, Debug)]
+pub(crate) struct Selected {
+    pub scope: Scope,
+    pub overrides: Overrides,
+    pub request: Selection,
+}
+
+/// Where a request knows better than Ferry.
+#[derive(Clone, Debug)]
+pub(crate) struct Overrides {
+    pub rules: Vec<RuleFile>,
+    pub leave_kinds: Vec<Pattern>,
+    pub accepted: Accepted,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Settling {
+    pub quiet_period: Duration,
+    pub timeout: Duration,
+    pub provisioning_timeout: Duration,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Handover {
+    pub keep_paused: bool,
+    pub leave_source: bool,
+    pub source_is_gone: bool,
+    pub ready_timeout: Option<Duration>,
+}
+
+impl Spec {
+    pub fn kind(&self) -> OperationKind {
+        match self {
+            Self::Move(_) => OperationKind::Move,
+            Self::Backup(_) => OperationKind::Backup,
+            Self::Restore(_) => OperationKind::Restore,
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        match self {
+            Self::Move(spec) => spec.dry_run,
+            Self::Backup(spec) => spec.dry_run,
+            Self::Restore(spec) => spec.dry_run,
+        }
+    }
+
+    /// The names of the source and the target. Each is empty if there is none.
+    pub fn cluster_names(&self) -> [&str; 2] {
+        match self {
+            Self::Move(spec) => [&spec.source, &spec.target],
+            Self::Backup(spec) => [&spec.source, ""],
+            Self::Restore(spec) => ["", &spec.target],
+        }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        match self {
+            Self::Move(spec) => &spec.selected.scope,
+            Self::Backup(spec) => &spec.selected.scope,
+            Self::Restore(spec) => &spec.scope,
+        }
+    }
+
+    pub fn overrides(&self) -> &Overrides {
+        match self {
+            Self::Move(spec) => &spec.selected.overrides,
+            Self::Backup(spec) => &spec.selected.overrides,
+            Self::Restore(spec) => &spec.overrides,
+        }
+    }
+
+    pub fn adaptation(&self) -> Adaptation {
+        match self {
+            Self::Move(spec) => spec.adaptation.clone(),
+            Self::Backup(_) => Adaptation::default(),
+            Self::Restore(spec) => spec.adaptation.clone(),
+        }
+    }
+
+    pub fn source_is_gone(&self) -> bool {
+        match self {
+            Self::Move(spec) => spec.handover.source_is_gone,
+            Self::Backup(_) | Self::Restore(_) => false,
+        }
+    }
+}

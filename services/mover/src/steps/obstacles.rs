@@ -1,0 +1,85 @@
+//! Which Leases other operations hold.
+
+use std::collections::HashMap;
+
+use ferry_cluster::{Lease, RecordState};
+use ferry_graph::{Code, Finding, Namespaces};
+
+use crate::clusters::locked::LockedCluster;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::record::journal::Journal;
+use crate::record::store::operations_in;
+
+/// The blockers for the namespaces that the operation is to lock.
+pub(crate) async fn to_locks(cx: &Context, journal: &Journal) -> Result<Vec<Finding>, Failure> {
+    let mut findings = Vec::new();
+    for cluster in &cx.clusters {
+        let client = &cx.client(cluster);
+        let read = |namespace: String| async move {
+            match Lease::read(client, &namespace).await {
+                // The check of rights reports that.
+                Err(error) if error.is_forbidden() => Ok(None),
+                read => read,
+            }
+        };
+        let leases = client.for_each(journal.locks(cluster.role).to_vec(), read).await?;
+        findings.extend(among(cx, cluster, &Vec::from_iter(leases.into_iter().flatten())).await?);
+    }
+    Ok(findings)
+}
+
+/// The same for some namespaces, whatever they hold.
+pub(crate) async fn in_namespaces(cx: &Context, namespaces: &Namespaces) -> Result<Vec<Finding>, Failure> {
+    let mut findings = Vec::new();
+    for cluster in &cx.clusters {
+        let leases = Lease::list(&cx.client(cluster), namespaces).await?;
+        findings.extend(among(cx, cluster, &leases).await?);
+    }
+    Ok(findings)
+}
+
+/// A blocker for each Lease that may not be taken. Another operation's may, once its record says that it is finished.
+pub(crate) async fn among(cx: &Context, cluster: &LockedCluster, leases: &[Lease]) -> Result<Vec<Finding>, Failure> {
+    let mut states = HashMap::new();
+    let mut findings = Vec::new();
+    for lease in leases {
+        let operation = lease.operation();
+        if operation == cx.id {
+            continue;
+        }
+        let (record_cluster, record_namespace) = lease.record();
+        if !states.contains_key(operation) {
+            states.insert(operation, record_state(cx, operation, record_namespace).await?);
+        }
+        let remedy = match states[operation] {
+            Some(RecordState::Finished) => continue,
+            Some(_) => format!("wait for it, or run `ferry operations resume {operation}` or `cancel`"),
+            None => {
+                "resume or cancel it with access to that cluster; if its record is gone, see docs/runbook.md".into()
+            }
+        };
+        let message = format!(
+            "the namespace {} on {} is locked by the operation {operation}, recorded in {record_namespace} on \
+             {record_cluster}",
+            lease.namespace(),
+            cluster.name()
+        );
+        findings.push(Finding::blocker(Code::NamespaceLocked, message, remedy));
+    }
+    Ok(findings)
+}
+
+/// `None` if no cluster that this mover can read has the record.
+async fn record_state(cx: &Context, operation: &str, namespace: &str) -> Result<Option<RecordState>, Failure> {
+    let mut clusters = Vec::from_iter(cx.config.registry.home().cloned());
+    clusters.extend(cx.clusters.iter().map(|cluster| cluster.unfenced.clone()));
+    for cluster in clusters {
+        match operations_in(cluster.cancel_on(&cx.interrupt), namespace).get(operation).await {
+            Ok(Some(header)) => return Ok(Some(header.standing())),
+            Err(error) if !error.is_forbidden() => return Err(error.into()),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
