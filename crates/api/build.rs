@@ -6,16 +6,23 @@ use std::path::PathBuf;
 use prost::Message;
 
 const ROOT: &str = "../../proto";
-const FILES: [&str; 6] = [
+const FILES: [&str; 7] = [
     "ferry/types/v1/types.proto",
     "ferry/discovery/v1/discovery.proto",
     "ferry/inventory/v1/inventory.proto",
     "ferry/mover/v1/backups.proto",
+    "ferry/mover/v1/providers.proto",
     "ferry/mover/v1/mover.proto",
     "ferry/runtime/v1/runtime.proto",
 ];
 /// `redacted.rs` gives these a `Debug` that leaves the credentials out.
-const WITH_SECRETS: [&str; 3] = ["ProvisionRequest", "UpdateRequest", "GetKubeconfigResponse"];
+const WITH_SECRETS: [&str; 5] = [
+    ".ferry.mover.v1.ProviderConfig",
+    ".ferry.mover.v1.RenderProvidersResponse",
+    ".ferry.runtime.v1.GetKubeconfigResponse",
+    ".ferry.runtime.v1.ProvisionRequest",
+    ".ferry.runtime.v1.UpdateRequest",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={ROOT}");
@@ -27,7 +34,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .compile_well_known_types(true)
         .extern_path(".google.protobuf", "::pbjson_types")
         .btree_map(".")
-        .skip_debug(WITH_SECRETS.map(|message| format!(".ferry.runtime.v1.{message}")))
+        .skip_debug(WITH_SECRETS)
         .compile_fds(descriptors)?;
     pbjson_build::Builder::new()
         .register_descriptors(&encoded)?

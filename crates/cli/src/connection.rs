@@ -6,6 +6,7 @@ use ferry_api::{Credentials, Link, discovery::Selection, status::invalid};
 use ferry_backup::Identities;
 use ferry_cluster::{Cluster, DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
+use ferry_repository::Allowed;
 use ferry_server::in_memory;
 use ferry_store::Stores;
 use tonic::{Status, service::Routes, transport::Channel};
@@ -113,6 +114,7 @@ fn embed(service: Service, registry: &Registry, state_namespace: &str, identitie
             let mover = Mover::new(Config {
                 state_namespace: state_namespace.to_owned(),
                 backup_root: BackupRoot::Anywhere,
+                repositories: Allowed::Anything,
                 stores: Stores::from_environment(),
                 identities,
                 ..Config::new(registry.clone(), discovery(), inventory())

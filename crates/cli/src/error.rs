@@ -54,12 +54,16 @@ pub enum Error {
     Usage(#[from] Usage),
     #[error("--server {url} cannot be used: {source}")]
     Address { url: String, source: ferry_api::LinkError },
-    #[error("cannot read --config {path}: {source}; Ferry needs nothing from it, so the flag can be left out")]
+    #[error("cannot read --config {path}: {source}; a plain move needs nothing from it, so the flag can be left out")]
     Config { path: String, source: io::Error },
     #[error("cannot read {path}: {problem}")]
     Document { path: String, problem: String },
     #[error(transparent)]
     Configuration(#[from] ferry_runtime_manager::SetupError),
+    #[error(transparent)]
+    ProviderConfig(ferry_repository::Error),
+    #[error(transparent)]
+    Repository(ferry_repository::Error),
     #[error("the request is not valid")]
     Rejected { status: Box<Status>, violations: Vec<(String, String)>, unlisted: usize },
     #[error("{instance} has plan {plan}, and only a trial can be suspended or unsuspended")]
@@ -111,7 +115,7 @@ impl From<ClustersError> for Error {
 impl Error {
     pub fn exit(&self) -> Exit {
         match self {
-            Self::Usage(_) | Self::Address { .. } => Exit::Usage,
+            Self::Usage(_) | Self::Address { .. } | Self::ProviderConfig(_) => Exit::Usage,
             Self::Document { .. } | Self::Configuration(_) | Self::Rejected { .. } => Exit::Usage,
             Self::Ui(ferry_ui::Error::NotLoopback(_)) => Exit::Usage,
             Self::Rpc(status) => Exit::of_status(status.code()),

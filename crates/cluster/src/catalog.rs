@@ -112,6 +112,12 @@ impl Cluster {
         crd.map(|crd| crd.uid().to_owned()).ok_or_else(|| self.lacks_cluster_api())
     }
 
+    /// The same for a cluster that may lack Cluster API, or is about to lose it: the UID of `kube-system`.
+    pub async fn kubernetes_identity(&self) -> Result<String, Error> {
+        let found = self.get_metadata(&Kind::namespace(), &Kind::namespace().key("", "kube-system")).await?;
+        found.map(|it| it.uid().to_owned()).ok_or_else(|| Error::unknown_namespace(&self.name, "kube-system"))
+    }
+
     /// Reads the kinds of a management cluster whose contract Ferry knows.
     pub async fn catalog(&self) -> Result<Catalog, Error> {
         let definitions = self.definitions().await?;
@@ -162,7 +168,8 @@ impl Cluster {
 
     fn lacks_cluster_api(&self) -> Error {
         let problem = format!(
-            "Cluster API is not installed (no CRD {CLUSTER_CRD}); check the kubeconfig, or run `clusterctl init`"
+            "Cluster API is not installed (no CRD {CLUSTER_CRD}); check the kubeconfig, or run `ferry providers \
+             install`, `ferry providers clone` or `clusterctl init`"
         );
         Error::NoClusterApi { cluster: self.name.to_string(), problem }
     }

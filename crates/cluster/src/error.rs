@@ -150,6 +150,12 @@ impl Error {
         self.code() == Some(422)
     }
 
+    /// Whether an update changes a field that can only be set when the object is created.
+    pub fn is_immutable(&self) -> bool {
+        let says = |words| matches!(self, Self::Refused(refusal) if refusal.message.contains(words));
+        self.is_invalid() && (says("field is immutable") || says("cannot change roleRef"))
+    }
+
     /// Whether the request, or the object or the annotations that it would make, are over a size limit.
     pub fn is_too_large(&self) -> bool {
         matches!(self, Self::Refused(refusal) if refusal.is_too_large())

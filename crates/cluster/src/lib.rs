@@ -8,6 +8,7 @@ mod catalog;
 mod client_error;
 mod cluster;
 mod deprecated;
+mod discovery;
 mod edit;
 mod election;
 mod error;

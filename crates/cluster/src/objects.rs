@@ -223,15 +223,27 @@ impl Cluster {
 
     /// Runs all that a [create](Self::create) does, admission included, and stores nothing.
     pub async fn try_create(&self, kind: &Arc<Kind>, key: &Key, body: &Value) -> Result<(), Error> {
-        let query = format!("dryRun=All&fieldValidation=Strict&fieldManager={MANAGER}");
-        let path = format!("{}?{query}", collection_path(kind, &key.namespace));
-        let call = Call {
-            body: body.to_string().into_bytes(),
-            writes: false,
-            redaction: Redaction::new(key, None, body),
-            ..Call::new(Method::POST, path, format!("create {key}"))
-        };
-        Ok(self.send(&call).await.map(drop)?)
+        let call = Call::new(Method::POST, collection_path(kind, &key.namespace), format!("create {key}"));
+        Ok(self.send(&dry_run(call, key, body)).await.map(drop)?)
+    }
+
+    /// The same for a [replace](Self::replace). Returns the object as it would be stored.
+    pub async fn try_replace(&self, kind: &Arc<Kind>, key: &Key, body: &Value) -> Result<Object, Error> {
+        let call = dry_run(Call::new(Method::PUT, object_path(kind, key), format!("update {key}")), key, body);
+        self.object(kind, &call, &self.send(&call).await?)
+    }
+
+    /// Offers the admission webhooks of a kind an empty object, and fails unless they answer. A denial is an answer.
+    pub async fn probe_admission(&self, kind: &Arc<Kind>, namespace: &str) -> Result<(), Error> {
+        let key = kind.key(namespace, "ferry-probe");
+        let body =
+            json!({"apiVersion": kind.api_version(), "kind": kind.name, "metadata": {"name": key.name}, "spec": {}});
+        let call = Call::new(Method::POST, collection_path(kind, &key.namespace), format!("try to create {kind}"));
+        let call = Call { denial_timeout: Duration::ZERO, ..dry_run(call, &key, &body) };
+        match self.send(&call).await {
+            Err(Failure { error, .. }) if !error.is_denied() && !matches!(error.code(), Some(400 | 422)) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Replaces an object, if it still has the resourceVersion that `body` names.
@@ -365,6 +377,16 @@ impl Cluster {
         let message = format!("{name} is nested deeper than Ferry's limit of {MAX_DEPTH} levels");
         let (cluster, action) = (self.name.to_string(), call.action.clone());
         Refusal { cluster, action, code: 200, message, repeated: false }.into()
+    }
+}
+
+fn dry_run(call: Call, key: &Key, body: &Value) -> Call {
+    Call {
+        path: format!("{}?dryRun=All&fieldValidation=Strict&fieldManager={MANAGER}", call.path),
+        body: body.to_string().into_bytes(),
+        writes: false,
+        redaction: Redaction::new(key, None, body),
+        ..call
     }
 }
 

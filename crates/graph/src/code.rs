@@ -106,6 +106,24 @@ codes! {
     UpgradeByHand = "UPGRADE_BY_HAND",
     UpgradeInSteps = "UPGRADE_IN_STEPS",
 
+    // Changing providers
+    CrdKept = "CRD_KEPT",
+    Downgrade = "DOWNGRADE",
+    ManagedElsewhere = "MANAGED_ELSEWHERE",
+    NamespaceInUse = "NAMESPACE_IN_USE",
+    NothingSaved = "NOTHING_SAVED",
+    ObjectsRemain = "OBJECTS_REMAIN",
+    ProviderInUse = "PROVIDER_IN_USE",
+    ProviderKept = "PROVIDER_KEPT",
+    ProviderNotServing = "PROVIDER_NOT_SERVING",
+    ProvidersChanged = "PROVIDERS_CHANGED",
+    ReleaseUnusable = "RELEASE_UNUSABLE",
+    RepositoryFailed = "REPOSITORY_FAILED",
+    SavedObjectsUsed = "SAVED_OBJECTS_USED",
+    SettingDropped = "SETTING_DROPPED",
+    StoredVersionDropped = "STORED_VERSION_DROPPED",
+    VariablesMissing = "VARIABLES_MISSING",
+
     // Backups and their stores
     ArchiveDamaged = "ARCHIVE_DAMAGED",
     ArchiveNotFound = "ARCHIVE_NOT_FOUND",

@@ -45,6 +45,12 @@ pub enum Event {
     TargetVerified,
     /// The operation's pauses are lifted.
     Unpaused,
+    /// A change of providers has saved all that it takes to go on or back.
+    ObjectsSaved,
+    /// One stage of a change of providers is finished, and another follows.
+    StageFinished,
+    /// Its last stage is finished.
+    ProvidersChanged,
     /// All that it did is taken back.
     Undone,
 }
@@ -62,6 +68,9 @@ impl Checkpoint {
             Event::Aborted => (is_undecided, Self::Undoing),
             Event::TargetVerified => (matches!(self, Self::Committed | Self::Unpausing), Self::Unpausing),
             Event::Unpaused => (self == Self::Unpausing, Self::Done),
+            Event::ObjectsSaved => (self == Self::Preparing, Self::Prepared),
+            Event::StageFinished => (self == Self::Committed, Self::Prepared),
+            Event::ProvidersChanged => (self == Self::Committed, Self::Done),
             Event::Undone => (self == Self::Undoing, Self::Undone),
         };
         may_happen.then_some(next)
@@ -156,6 +165,7 @@ mod tests {
         use Checkpoint::*;
         [Checking, Preparing, Prepared, Committed, Unpausing, Done, Undoing, Undone]
     };
+    /// Those of a move, a backup and a restore.
     const EVENTS: [Event; 9] = {
         use Event::*;
         [Checked, Withdrawn, CopyVerified, BackupWritten, Committed, Aborted, TargetVerified, Unpaused, Undone]
@@ -173,6 +183,15 @@ mod tests {
             let is_verified = matches!(event, Event::TargetVerified | Event::BackupWritten);
             assert_eq!(to == Checkpoint::Unpausing, is_verified, "{from:?} {event:?}");
         }
+    }
+
+    #[test]
+    fn a_stage_of_providers_is_finished_only_after_its_commit() {
+        let allowed =
+            |event| Vec::from_iter(CHECKPOINTS.into_iter().filter_map(|from| Some((from, from.next(event)?))));
+        assert_eq!(allowed(Event::ObjectsSaved), [(Checkpoint::Preparing, Checkpoint::Prepared)]);
+        assert_eq!(allowed(Event::StageFinished), [(Checkpoint::Committed, Checkpoint::Prepared)]);
+        assert_eq!(allowed(Event::ProvidersChanged), [(Checkpoint::Committed, Checkpoint::Done)]);
     }
 
     /// For each state of the Lease, in the order of `LEASES`.

@@ -3,8 +3,9 @@
 use ferry_api::inventory::Provider;
 use ferry_cluster::{Cluster, Error, Listing};
 use ferry_graph::{Code, Finding, Kind, Object};
+use ferry_providers::ProviderId;
 
-use crate::provider::{ProviderType, is_core, title};
+use crate::provider::title;
 
 /// A finding for each provider that does not run, or of which that cannot be told.
 pub(crate) async fn check(target: &Cluster, providers: Vec<Provider>) -> Result<Vec<Finding>, Error> {
@@ -25,13 +26,11 @@ pub(crate) async fn check(target: &Cluster, providers: Vec<Provider>) -> Result<
     Ok(findings)
 }
 
-/// What clusterctl and the operator put on all of a provider's objects.
+/// A name comes from an object that anyone may have written, and goes into a selector.
 fn label(provider: &Provider) -> String {
-    let name: String = provider.name.chars().filter(|it| it.is_ascii_alphanumeric() || "-.".contains(*it)).collect();
-    match ProviderType::parse(&provider.r#type).filter(|_| !is_core(provider)) {
-        Some(sort) => format!("{}-{name}", sort.word),
-        None => name,
-    }
+    let mut label = ProviderId::of(provider).map_or(provider.name.clone(), |it| it.label());
+    label.retain(|it| it.is_ascii_alphanumeric() || "-.".contains(it));
+    label
 }
 
 fn judge(provider: &Provider, deployments: &[Object]) -> Option<Finding> {

@@ -104,11 +104,19 @@ impl InventoryService for Inventory {
         &self,
         request: Request<PlanProvidersRequest>,
     ) -> Result<Response<PlanProvidersResponse>, Status> {
-        let PlanProvidersRequest { cluster, source, releases, contract } = request.into_inner();
+        let PlanProvidersRequest { cluster, source, releases, contract, upgrades } = request.into_inner();
         let repository = Repository::parse(&releases)?;
         let contract = Some(contract.as_str()).filter(|it| !it.is_empty());
         if contract.is_some_and(|it| !is_plain_name(it)) {
             return Err(invalid("contract", "name a contract such as v1beta2"));
+        }
+        if !upgrades.is_empty() {
+            if contract.is_some() || !source.is_empty() {
+                return Err(invalid("upgrades", "they cannot be given with a contract or a source"));
+            }
+            let wanted = Wanted::parse(&upgrades)?;
+            let cluster = management_cluster(&self.registry, &cluster).await?.whole()?;
+            return Ok(Response::new(plan::named(cluster.inventory, &repository, &wanted)));
         }
         if source.is_empty() {
             if releases.is_empty() {

@@ -2,13 +2,14 @@
 
 mod commands;
 mod least;
+mod named;
 mod upgrade;
 
 use ferry_api::inventory::{Action, Inventory, PlanProvidersResponse, Provider, ProviderOrigin, Step};
 use ferry_graph::{Code, Finding};
 use semver::Version;
 
-pub(crate) use self::{least::least, upgrade::upgrade};
+pub(crate) use self::{least::least, named::named, upgrade::upgrade};
 use crate::provider::{ProviderType, is_core, is_operated, is_plain_name, parse_version, position, title};
 use crate::repository::{Release, Repository};
 use crate::simulate::unlisted;

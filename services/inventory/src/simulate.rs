@@ -14,7 +14,7 @@ use crate::validate::{accepts, contract, validate};
 
 /// A provider to install.
 pub(crate) struct Wanted {
-    provider: Provider,
+    pub provider: Provider,
     /// `None` for the latest.
     version: Option<Version>,
 }
@@ -39,7 +39,7 @@ impl Wanted {
         Ok(wanted)
     }
 
-    fn release<'a>(&self, repository: &'a Repository, contract: &str) -> Result<&'a Release, Box<Finding>> {
+    pub fn release<'a>(&self, repository: &'a Repository, contract: &str) -> Result<&'a Release, Box<Finding>> {
         let title = title(&self.provider);
         let releases = repository.releases(&self.provider);
         let fits = |it: &Release| is_core(&self.provider) || accepts(contract, &it.contract);

@@ -6,6 +6,7 @@ use ferry_api::Link;
 use ferry_backup::Identities;
 use ferry_cluster::{DEFAULT_STATE_NAMESPACE, Registry};
 use ferry_graph::Rules;
+use ferry_repository::Allowed;
 use ferry_store::Stores;
 
 use crate::location::BackupRoot;
@@ -28,6 +29,8 @@ pub struct Config {
     pub stores: Stores,
     /// The keys that open encrypted archives.
     pub identities: Identities,
+    /// Which repositories of providers requests may name.
+    pub repositories: Allowed,
     /// The rules for kinds that a new operation begins with, before those of its request.
     pub rules: Rules,
     /// How long a mover must be silent before it counts as dead. All movers that share a cluster must agree on it.
@@ -39,7 +42,7 @@ pub struct Config {
 }
 
 impl Config {
-    /// The defaults: no backups, a lease of 15 seconds, and a minute of patience.
+    /// The defaults: no backups, no repositories, a lease of 15 seconds, and a minute of patience.
     pub fn new(registry: Registry, discovery: impl Into<Link>, inventory: impl Into<Link>) -> Self {
         Self {
             registry,
@@ -49,6 +52,7 @@ impl Config {
             backup_root: BackupRoot::Under(Vec::new()),
             stores: Stores::default(),
             identities: Identities::default(),
+            repositories: Allowed::Under(Vec::new()),
             rules: Rules::default(),
             lease: Duration::from_secs(15),
             patience: ferry_cluster::RETRY_TIMEOUT,

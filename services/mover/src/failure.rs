@@ -70,6 +70,13 @@ impl From<ferry_store::Error> for Failure {
     }
 }
 
+impl From<ferry_repository::Error> for Failure {
+    fn from(error: ferry_repository::Error) -> Self {
+        let code = if error.is_not_allowed() { Code::LocationNotAllowed } else { Code::RepositoryFailed };
+        Self::new(code, error.to_string(), "")
+    }
+}
+
 /// An error of the discovery or the inventory service. Its message holds the remedy.
 impl From<Status> for Failure {
     fn from(error: Status) -> Self {

@@ -1,13 +1,15 @@
-//! The mover service: it moves, backs up and restores Cluster API objects, as operations that any mover can finish.
+//! The mover service: it moves, backs up and restores Cluster API objects and changes providers, as operations that
+//! any mover can finish.
 //!
 //! Start reading at `flows`: one short file for each kind of operation, which calls `steps` in order. The decisions
-//! are in the crate `ferry-transfer`. Each module uses only those below it:
+//! are in the crates `ferry-transfer` and `ferry-providers`. Each module uses only those below it:
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `api` | The RPCs, and the rights that they need |
 //! | `operations` | Starts, finds, cancels and takes over operations |
-//! | `flows` | A move, a backup and a restore, from top to bottom |
+//! | `flows` | A move, a backup, a restore and a change of providers, from top to bottom |
+//! | `providers` | The steps of a change of providers |
 //! | `steps` | Check, lock, pause, settle, copy, verify, commit, delete, unpause, undo, wait |
 //! | `session`, `context` | What every step is given: the record, the fences, the cancellation and the events |
 //! | `record`, `events`, `clusters`, `backups`, `spec` | The stored record, the watchers, reads, archives and requests |
@@ -23,6 +25,7 @@ mod flows;
 mod location;
 mod operations;
 mod peers;
+mod providers;
 mod record;
 mod required_rights;
 mod session;

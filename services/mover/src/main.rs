@@ -8,6 +8,7 @@ use ferry_api::{Credentials, Link};
 use ferry_backup::Identities;
 use ferry_cluster::ClusterFlags;
 use ferry_mover::{BackupRoot, Config, Mover};
+use ferry_repository::Allowed;
 use ferry_server::{ServerFlags, TelemetryFlags};
 use ferry_store::Stores;
 
@@ -42,6 +43,9 @@ struct Flags {
     /// Allow backups at this directory or URL, and under it. Without it, backups and restores are refused. Repeatable
     #[arg(long = "backup-root", value_name = "DIR|URL")]
     backup_roots: Vec<String>,
+    /// Allow providers to be fetched from this directory or URL, and from under it. Repeatable
+    #[arg(long = "provider-repository", value_name = "DIR|URL")]
+    provider_repositories: Vec<String>,
     /// A file of age private keys, for encrypted archives. Repeatable
     #[arg(long = "identity", value_name = "FILE")]
     identities: Vec<PathBuf>,
@@ -71,6 +75,7 @@ fn main() -> ExitCode {
         let mover = Mover::new(Config {
             state_namespace: flags.clusters.state_namespace.clone(),
             backup_root: BackupRoot::Under(roots.collect::<Result<_, _>>()?),
+            repositories: Allowed::Under(flags.provider_repositories),
             stores: Stores::from_environment(),
             identities: Identities::read(&flags.identities)?,
             rules: ferry_api::read_rules(&flags.rules)?,

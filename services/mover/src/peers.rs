@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use ferry_api::discovery::{GraphHeader, StreamGraphRequest};
-use ferry_api::inventory::{CompareClustersRequest, CompareClustersResponse, ListProvidersRequest, Provider};
+use ferry_api::inventory::{
+    CompareClustersRequest, CompareClustersResponse, ListProvidersRequest, PlanProvidersRequest, PlanProvidersResponse,
+    Provider, SimulateInstallRequest, SimulateInstallResponse, ValidateProvidersRequest, ValidateProvidersResponse,
+};
 use ferry_api::{DiscoveryClient, InventoryClient, assemble_graph, status};
 use ferry_graph::{Code, Graph};
 use ferry_telemetry::metrics::{self, Retry};
@@ -55,6 +58,23 @@ impl Peers {
 
     pub async fn compare(&self, request: CompareClustersRequest) -> Result<CompareClustersResponse, Failure> {
         let call = || async { self.inventory.clone().compare_clusters(traced(request.clone())).await };
+        Ok(self.with_retries(call).await?.into_inner())
+    }
+
+    /// Unlike a list, this also works for a cluster without Cluster API.
+    pub async fn validate(&self, cluster: &str) -> Result<ValidateProvidersResponse, Failure> {
+        let request = ValidateProvidersRequest { cluster: cluster.into(), releases: Vec::new() };
+        let call = || async { self.inventory.clone().validate_providers(traced(request.clone())).await };
+        Ok(self.with_retries(call).await?.into_inner())
+    }
+
+    pub async fn simulate(&self, request: SimulateInstallRequest) -> Result<SimulateInstallResponse, Failure> {
+        let call = || async { self.inventory.clone().simulate_install(traced(request.clone())).await };
+        Ok(self.with_retries(call).await?.into_inner())
+    }
+
+    pub async fn plan(&self, request: PlanProvidersRequest) -> Result<PlanProvidersResponse, Failure> {
+        let call = || async { self.inventory.clone().plan_providers(traced(request.clone())).await };
         Ok(self.with_retries(call).await?.into_inner())
     }
 

@@ -44,6 +44,10 @@ impl RequiredRights {
                 let owner = Vec::from_iter(parsed(&it.location).and_then(|location| root.owner_of(&location)));
                 (vec![side("restore", &it.target, renamed(&it.adaptation, &owner))], on_backup("get", &it.location))
             }
+            // A clone reads its source's credentials, so that side takes the same right.
+            Request::Providers(it) => {
+                (Vec::from([&it.source, &it.cluster].map(|name| side("manage-providers", name, Vec::new()))), None)
+            }
         };
         // A dry run may have no target.
         sides.retain(|side| !side.cluster.is_empty());
@@ -103,7 +107,7 @@ pub(crate) async fn confine_for(caller: &Caller, root: &BackupRoot, request: &mu
         _ => None,
     };
     let confined = match (&*request, owner) {
-        (Request::Restore(_), _) => false,
+        (Request::Restore(_) | Request::Providers(_), _) => false,
         (_, Some(owner)) => require_only(&owner, request).map(|()| true)?,
         _ => !caller.may(&RequiredRights::of_request(root, request).within(&[]).for_running()).await?,
     };
@@ -133,7 +137,7 @@ pub(crate) fn confine(request: &mut Request) {
     match request {
         Request::Move(it) => it.selection.get_or_insert_default().confined = true,
         Request::Backup(it) => it.selection.get_or_insert_default().confined = true,
-        Request::Restore(_) => {}
+        Request::Restore(_) | Request::Providers(_) => {}
     }
 }
 
@@ -141,7 +145,7 @@ fn selection(request: &Request) -> Option<&Selection> {
     match request {
         Request::Move(it) => it.selection.as_ref(),
         Request::Backup(it) => it.selection.as_ref(),
-        Request::Restore(_) => None,
+        Request::Restore(_) | Request::Providers(_) => None,
     }
 }
 

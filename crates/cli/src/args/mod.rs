@@ -5,6 +5,7 @@ mod clusters;
 mod credentials;
 mod migration;
 mod options;
+pub mod provider_changes;
 pub mod providers;
 mod registrations;
 mod runtime;
@@ -92,14 +93,14 @@ pub enum Command {
     /// Create the objects of a backup, Ferry's or clusterctl's, on a management cluster
     #[command(after_help = exit::HELP)]
     Restore(Box<RestoreArgs>),
-    /// List, watch, cancel, resume and revert moves, backups and restores
+    /// List, watch, cancel, resume and revert moves, backups, restores and changes of providers
     #[command(subcommand, after_help = exit::HELP)]
     Operations(OperationsCommand),
     /// Show the objects that a move would cover, and why
     Graph(Box<GraphArgs>),
     /// Print the rules for providers' kinds that are in force
     Rules(RulesArgs),
-    /// List, validate and compare the providers of management clusters, and plan their upgrades
+    /// Install, upgrade, delete and clone the providers of management clusters; list, validate and compare them
     #[command(subcommand)]
     Providers(ProvidersCommand),
     /// Render, provision, change and migrate Kyma runtimes

@@ -33,6 +33,9 @@ pub struct AddArgs {
     /// Replace a registration of that name
     #[arg(long)]
     pub replace: bool,
+    /// Accept a cluster without Cluster API, whose providers are yet to be installed or cloned
+    #[arg(long)]
+    pub empty: bool,
     /// Do not try to connect, for a cluster that only the services can reach
     #[arg(long)]
     pub no_check: bool,

@@ -19,7 +19,10 @@ pub struct MoveArgs {
     /// With --from-directory: restore the files as they are, although they differ from the manifest
     #[arg(long)]
     pub accept_edits: bool,
-    /// clusterctl's configuration. A local file must exist, but nothing in it affects a move
+    /// First clone the source's providers to the target, which may be empty, and wait until they serve
+    #[arg(long, conflicts_with_all = ["to_directory", "from_directory", "source_is_gone"])]
+    pub with_providers: bool,
+    /// clusterctl's configuration. A local file must exist. Only its image overrides count, with --with-providers
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub config: Option<String>,
     /// Move this many Clusters at a time, each wave with its own commit; with --wait, each must be ready first

@@ -91,7 +91,10 @@ async fn add(args: &AddArgs, registrations: &Registrations) -> Result<Outcome, C
         return Err(ClustersError::Taken { name: args.name.clone(), server: other.server.clone() });
     }
     if !args.no_check {
-        cluster.first_contact().identity().await.map_err(ClustersError::Check)?;
+        match cluster.first_contact().identity().await {
+            Err(ferry_cluster::Error::NoClusterApi { .. }) if args.empty => {}
+            identity => _ = identity.map_err(ClustersError::Check)?,
+        }
     }
     let result = match existing {
         Some(same) if same.holds(&kubeconfig) => "unchanged",

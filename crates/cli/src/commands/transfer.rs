@@ -3,8 +3,8 @@
 use ferry_api::{
     MoverClient,
     mover::{
-        BackupLocation, BackupRequest, MoveRequest, Operation, RestoreRequest, backup_location::Place,
-        operation::Request,
+        BackupLocation, BackupRequest, CloneProvidersRequest, MoveRequest, Operation, ProviderRun, RestoreRequest,
+        backup_location::Place, operation::Request,
     },
     status::invalid,
 };
@@ -12,7 +12,7 @@ use ferry_backup::{KeyError, Recipients};
 use ferry_store::Url;
 use tonic::Status;
 
-use super::revert;
+use super::{operations, providers::config, revert};
 use crate::{
     args::{Globals, MoveArgs, RecipientFlags, given},
     connection::{Connection, has_default_kubeconfig},
@@ -46,6 +46,7 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
             selection.get_or_insert_default().rules = rules;
         }
         Request::Restore(request) => request.rules = rules,
+        Request::Providers(_) => {}
     }
 
     let connection = Connection::open(Service::Mover, &placement)?;
@@ -66,10 +67,17 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
                 request.target.clear();
             }
         }
+        Request::Providers(_) => {}
     }
 
     let new_follower = || Follower::new(&connection, &placement, Role::Driver, args.report, globals.verbosity);
     let client = ferry_api::mover_client(connection.channel());
+    if let (true, Request::Move(request)) = (args.with_providers, &mut request) {
+        let exit = clone_providers(new_follower()?, client.clone(), request, given(&args.config)).await?;
+        if exit != Exit::Done {
+            return Ok(exit);
+        }
+    }
     let mut follower = new_follower()?;
     let call = start(client.clone(), request.clone());
     let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
@@ -87,6 +95,34 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
     }
 }
 
+/// The clone is an operation of its own, which has ended before the move pauses anything.
+async fn clone_providers(
+    mut follower: Follower<'_>,
+    mut client: MoverClient,
+    moving: &mut MoveRequest,
+    config: Option<&str>,
+) -> Result<Exit, Error> {
+    let request = CloneProvidersRequest {
+        source: moving.source.clone(),
+        target: moving.target.clone(),
+        images: config::images(config).await?,
+        run: Some(ProviderRun { validate_only: moving.validate_only, ..ProviderRun::default() }),
+    };
+    let call = async { Ok(client.clone_providers(request).await?.into_inner().operation) };
+    let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
+    let exit = follower.follow(&operation, 0).await?.into();
+    if moving.validate_only && exit == Exit::Done {
+        let planned = operations::get(client, operation.id).await?.unwrap_or_default().provider_steps;
+        if !planned.is_empty() {
+            output::note(
+                "warning: the target lacks those providers until then, so this dry run checks only the source",
+            );
+            moving.target.clear();
+        }
+    }
+    Ok(exit)
+}
+
 fn restored_url(request: &Request) -> Option<&str> {
     match request {
         Request::Restore(RestoreRequest {
@@ -101,6 +137,7 @@ pub async fn start(mut client: MoverClient, request: Request) -> Result<Option<O
         Request::Move(request) => client.r#move(request).await?.into_inner().operation,
         Request::Backup(request) => client.backup(request).await?.into_inner().operation,
         Request::Restore(request) => client.restore(request).await?.into_inner().operation,
+        Request::Providers(_) => return Err(invalid("request", "it is the record of a change of providers")),
     })
 }
 

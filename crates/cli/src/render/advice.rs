@@ -51,6 +51,12 @@ impl Advice {
         let resume = self.resume(operation);
         match operation.state() {
             State::Held => Some(format!("The target is still paused. To unpause it: {resume}")),
+            State::Stopped if matches!(operation.request, Some(Request::Providers(_))) && !operation.committed => {
+                Some(format!(
+                    "The operation is not finished. To go on: {resume} (or, to undo it: {})",
+                    self.command("cancel", &operation.id)
+                ))
+            }
             State::Stopped => Some(format!("The operation is not finished. Once the cause is mended: {resume}")),
             State::Succeeded if is_a_move_that_is_not_ready(operation) => {
                 Some(format!("To move the Clusters back: {}", self.command("revert", &operation.id)))
@@ -63,8 +69,12 @@ impl Advice {
     pub fn left(&self, operation: &Operation, runs_here: bool) -> Vec<String> {
         let id = &operation.id;
         if runs_here {
+            let left = match operation.request {
+                Some(Request::Providers(_)) => "the providers may be changed in part",
+                _ => "Clusters may be paused",
+            };
             vec![
-                "The operation is not finished, and Clusters may be paused.".to_owned(),
+                format!("The operation is not finished, and {left}."),
                 format!("To resume it, run the same command again, or: {}", self.resume(operation)),
             ]
         } else {
@@ -94,7 +104,7 @@ impl Advice {
         let handover = match &operation.request {
             Some(Request::Move(request)) => request.handover,
             Some(Request::Restore(request)) => request.handover,
-            Some(Request::Backup(_)) | None => None,
+            Some(Request::Backup(_) | Request::Providers(_)) | None => None,
         };
         let Handover { leave_source, source_is_gone, ready_timeout, .. } = handover.unwrap_or_default();
         let flags = [

@@ -5,13 +5,19 @@ use ferry_api::mover::{Operation, State, Summary, VerifyBackupResponse, operatio
 use super::{
     backups::labelled,
     operations::{is_dry_run, scope},
+    provider_changes,
     text::{count, finding, seconds},
 };
 
 /// What an operation did.
 pub fn summary(operation: &Operation) -> Vec<String> {
     let (Some(summary), Some(request)) = (&operation.summary, &operation.request) else { return Vec::new() };
-    let mut lines = vec![headline(request, summary)];
+    let mut lines = match request {
+        Request::Move(_) => vec![headline(request, summary, "move", moved)],
+        Request::Backup(_) => vec![headline(request, summary, "back up", |covered, _| format!("Backed up {covered}."))],
+        Request::Restore(_) => vec![headline(request, summary, "restore", restored)],
+        Request::Providers(change) => provider_changes::summary(change, &operation.provider_steps, summary),
+    };
     lines.extend(labelled("Archive", &summary.archive));
     lines.extend(labelled("Copied with their status", &summary.status_kinds.join(", ")));
     let longest = summary.pauses.iter().map(|pause| seconds(pause.duration)).reduce(f64::max);
@@ -21,23 +27,23 @@ pub fn summary(operation: &Operation) -> Vec<String> {
     lines
 }
 
-fn headline(request: &Request, summary: &Summary) -> String {
-    let Summary { objects, clusters, created, adopted, deleted, .. } = *summary;
-    let verb = match request {
-        Request::Move(_) => "move",
-        Request::Backup(_) => "back up",
-        Request::Restore(_) => "restore",
-    };
-    let covered = format!("{} ({})", count(objects, "object"), count(clusters, "Cluster"));
-    match request {
-        _ if objects == 0 => format!("There is nothing to {verb} in {}.", scope(request)),
-        _ if is_dry_run(request) => format!("Dry run: would {verb} {covered}. Nothing was changed."),
-        Request::Move(_) => {
-            format!("Moved {covered}: {created} created, {adopted} adopted, {deleted} deleted from the source.")
-        }
-        Request::Backup(_) => format!("Backed up {covered}."),
-        Request::Restore(_) => format!("Restored {covered}: {created} created, {adopted} adopted."),
+fn headline(request: &Request, summary: &Summary, verb: &str, done: fn(&str, &Summary) -> String) -> String {
+    let covered = format!("{} ({})", count(summary.objects, "object"), count(summary.clusters, "Cluster"));
+    if summary.objects == 0 {
+        format!("There is nothing to {verb} in {}.", scope(request))
+    } else if is_dry_run(request) {
+        format!("Dry run: would {verb} {covered}. Nothing was changed.")
+    } else {
+        done(&covered, summary)
     }
+}
+
+fn moved(covered: &str, Summary { created, adopted, deleted, .. }: &Summary) -> String {
+    format!("Moved {covered}: {created} created, {adopted} adopted, {deleted} deleted from the source.")
+}
+
+fn restored(covered: &str, Summary { created, adopted, .. }: &Summary) -> String {
+    format!("Restored {covered}: {created} created, {adopted} adopted.")
 }
 
 /// Why an operation did not succeed, and the remedy.

@@ -20,6 +20,8 @@ pub enum Line {
     Joined(Phase),
     Waiting(String),
     Object(ObjectOutcome),
+    /// One field of the object before it.
+    Change(String),
     Finding(Finding),
     Wave(Wave),
     Pause(ClusterPause),
@@ -35,6 +37,7 @@ impl fmt::Display for Line {
                 let object = event.object.as_ref().map(ToString::to_string).unwrap_or_default();
                 format!("  {} {object}", words(event.outcome().as_str_name()))
             }
+            Self::Change(change) => format!("    {change}"),
             Self::Finding(finding) => text::finding(finding),
             Self::Wave(Wave { number, count, clusters }) => {
                 let names: Vec<String> = clusters.iter().map(|it| format!("{}/{}", it.namespace, it.name)).collect();
@@ -78,6 +81,7 @@ impl Narrator {
         match &response.event {
             Some(Event::Object(object)) if self.every_object || is_plan(object.outcome()) => {
                 lines.push(Line::Object(object.clone()));
+                lines.extend(object.changes.iter().cloned().map(Line::Change));
             }
             Some(Event::Waiting(what)) if *what != self.waiting => {
                 self.waiting.clone_from(what);
@@ -107,7 +111,8 @@ impl Narrator {
 }
 
 fn is_plan(outcome: Outcome) -> bool {
-    matches!(outcome, Outcome::WouldMove | Outcome::WouldCopy | Outcome::WouldAdopt)
+    use Outcome::*;
+    matches!(outcome, WouldMove | WouldCopy | WouldAdopt | WouldCreate | WouldUpdate | WouldDelete)
 }
 
 /// The event without the API server warnings that are to be hidden, unless it is one.
@@ -172,7 +177,7 @@ mod tests {
 
     fn object(outcome: Outcome) -> Event {
         let object = ObjectRef { kind: "Secret".into(), namespace: "n".into(), name: "s".into(), group: String::new() };
-        Event::Object(ObjectOutcome { object: Some(object), outcome: outcome.into() })
+        Event::Object(ObjectOutcome { object: Some(object), outcome: outcome.into(), changes: Vec::new() })
     }
 
     #[test]

@@ -9,6 +9,7 @@ pub mod events;
 pub mod graph;
 pub mod json;
 pub mod operations;
+pub mod provider_changes;
 pub mod providers;
 pub mod runtime;
 pub mod text;

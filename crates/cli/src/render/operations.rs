@@ -6,7 +6,7 @@ use ferry_api::{
 };
 
 use super::{
-    ending,
+    ending, provider_changes,
     text::{finding, table, time, words},
 };
 
@@ -49,6 +49,7 @@ pub fn purpose(operation: &Operation) -> String {
         Request::Move(request) => format!("move {scope} from {}{}", request.source, to(&request.target)),
         Request::Backup(request) => format!("back up {scope} from {} to {}", request.source, place(&request.location)),
         Request::Restore(request) => format!("restore {scope}{}", to(&request.target)),
+        Request::Providers(change) => provider_changes::purpose(change),
     };
     if is_dry_run(request) { purpose + " (dry run)" } else { purpose }
 }
@@ -59,6 +60,7 @@ pub fn scope(request: &Request) -> String {
         Request::Move(request) => namespaces(&request.selection),
         Request::Backup(request) => namespaces(&request.selection),
         Request::Restore(request) => place(&request.location).to_owned(),
+        Request::Providers(change) => change.cluster.clone(),
     }
 }
 
@@ -67,6 +69,7 @@ pub fn is_dry_run(request: &Request) -> bool {
         Request::Move(request) => request.validate_only,
         Request::Backup(request) => request.validate_only,
         Request::Restore(request) => request.validate_only,
+        Request::Providers(change) => change.run.as_ref().is_some_and(|run| run.validate_only),
     }
 }
 

@@ -22,6 +22,7 @@ fn request(line: &str) -> Value {
         Request::Move(request) => json!({ "move": request }),
         Request::Backup(request) => json!({ "backup": request }),
         Request::Restore(request) => json!({ "restore": request }),
+        Request::Providers(request) => json!({ "providers": request }),
     }
 }
 

@@ -49,6 +49,7 @@ async fn a_record_in_format_1_opens_at_every_checkpoint() {
             Request::Move(_) => "move",
             Request::Backup(_) => "backup",
             Request::Restore(_) => "restore",
+            Request::Providers(_) => "providers",
         };
         assert_eq!((actual_kind, operation.state(), operation.committed), (kind, state, committed), "{name}");
         // Several fixtures are of one operation.

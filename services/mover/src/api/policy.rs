@@ -17,6 +17,7 @@ use crate::operations::control;
 use crate::operations::runs::Runs;
 use crate::required_rights::{RequiredRights, on_backups};
 use crate::spec;
+use crate::spec::providers::ProviderRequest;
 
 type Rights = Result<Vec<Right>, Status>;
 
@@ -27,6 +28,11 @@ pub(crate) fn policy(config: &Arc<Config>, runs: &Arc<Runs>) -> Policy {
         .rule("Move", Always, by_request(root, |root, it| to_start(root, Request::Move(it))))
         .rule("Backup", Always, by_request(root, |root, it| to_start(root, Request::Backup(it))))
         .rule("Restore", Always, by_request(root, |root, it| to_start(root, Request::Restore(it))))
+        .rule("InstallProviders", Always, by_request(root, to_change::<InstallProvidersRequest>))
+        .rule("UpgradeProviders", Always, by_request(root, to_change::<UpgradeProvidersRequest>))
+        .rule("DeleteProviders", Always, by_request(root, to_change::<DeleteProvidersRequest>))
+        .rule("CloneProviders", Always, by_request(root, to_change::<CloneProvidersRequest>))
+        .rule("RenderProviders", Never, |_: RenderProvidersRequest| Ok(vec![Right::to("render", "providers")]))
         .rule("VerifyBackup", Never, by_request(root, to_verify))
         .rule("ListBackups", Never, by_request(root, |root, it: ListBackupsRequest| at_url(root, "get", &it.url)))
         .rule("DiffBackup", Never, by_request(root, to_diff))
@@ -88,6 +94,10 @@ fn by_record<R>(
 fn to_start(root: &BackupRoot, request: Request) -> Rights {
     spec::parse::parse(&request)?;
     Ok(RequiredRights::of_request(root, &request).for_running())
+}
+
+fn to_change<R: Into<ProviderRequest>>(root: &BackupRoot, request: R) -> Rights {
+    to_start(root, Request::Providers(request.into().change))
 }
 
 fn to_verify(root: &BackupRoot, request: VerifyBackupRequest) -> Rights {

@@ -23,6 +23,8 @@ use crate::operations::runs::Runs;
 use crate::operations::start::Start;
 use crate::operations::watch::{Watcher, is_last};
 use crate::operations::{control, gauges, patrol, revert};
+use crate::providers::render;
+use crate::spec::providers::ProviderRequest;
 
 /// `ListOperations` answers with one such entry of metadata for each cluster whose records it could not read.
 pub const WARNING_METADATA: &str = "ferry-warning-bin";
@@ -68,7 +70,14 @@ impl Mover {
     }
 
     async fn start(&self, caller: &Caller, request: Asked) -> Result<Operation, Status> {
-        Start { config: &self.config, runs: &self.runs, caller }.answer(request).await
+        Start { config: &self.config, runs: &self.runs, caller, provider_config: None }.answer(request).await
+    }
+
+    async fn change_providers(&self, request: Request<impl Into<ProviderRequest>>) -> Result<Operation, Status> {
+        let caller = &Caller::of(&request)?;
+        let ProviderRequest { change, config } = request.into_inner().into();
+        let start = Start { config: &self.config, runs: &self.runs, caller, provider_config: Some(config) };
+        start.answer(Asked::Providers(change)).await
     }
 }
 
@@ -77,6 +86,7 @@ type Reply<T> = Result<Response<T>, Status>;
 #[tonic::async_trait]
 impl MoverService for Mover {
     type DiffBackupStream = BoxStream<'static, Result<DiffBackupResponse, Status>>;
+    type RenderProvidersStream = BoxStream<'static, Result<RenderProvidersResponse, Status>>;
     type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Reply<MoveResponse> {
@@ -121,6 +131,28 @@ impl MoverService for Mover {
 
     async fn prune_backups(&self, request: Request<PruneBackupsRequest>) -> Reply<PruneBackupsResponse> {
         backups::prune(&self.config, request.into_inner()).await.map(Response::new)
+    }
+
+    async fn install_providers(&self, request: Request<InstallProvidersRequest>) -> Reply<InstallProvidersResponse> {
+        Ok(Response::new(InstallProvidersResponse { operation: Some(self.change_providers(request).await?) }))
+    }
+
+    async fn upgrade_providers(&self, request: Request<UpgradeProvidersRequest>) -> Reply<UpgradeProvidersResponse> {
+        Ok(Response::new(UpgradeProvidersResponse { operation: Some(self.change_providers(request).await?) }))
+    }
+
+    async fn delete_providers(&self, request: Request<DeleteProvidersRequest>) -> Reply<DeleteProvidersResponse> {
+        Ok(Response::new(DeleteProvidersResponse { operation: Some(self.change_providers(request).await?) }))
+    }
+
+    async fn clone_providers(&self, request: Request<CloneProvidersRequest>) -> Reply<CloneProvidersResponse> {
+        Ok(Response::new(CloneProvidersResponse { operation: Some(self.change_providers(request).await?) }))
+    }
+
+    async fn render_providers(&self, request: Request<RenderProvidersRequest>) -> Reply<Self::RenderProvidersStream> {
+        let _slot = Caller::of(&request)?.operation_slot()?;
+        let messages = render::answer(&self.config, request.into_inner()).await?;
+        Ok(Response::new(Box::pin(tokio_stream::iter(messages.into_iter().map(Ok)))))
     }
 
     async fn get_operation(&self, request: Request<GetOperationRequest>) -> Reply<GetOperationResponse> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ferry_api::mover::watch_operation_response::Event;
 use ferry_api::mover::{
-    ClusterPause, ObjectOutcome, Operation, Outcome, Phase, Progress, State, WatchOperationResponse, Wave,
+    ClusterPause, ObjectOutcome, Operation, Outcome, Phase, Progress, ProviderStep, State, WatchOperationResponse, Wave,
 };
 use ferry_api::operation::now;
 use ferry_api::types::{self, Severity};
@@ -143,6 +143,11 @@ impl Tracker {
         self.0.send_modify(|log| log.operation.waves = waves);
     }
 
+    /// Notes which providers the operation changes.
+    pub fn plan_providers(&self, steps: Vec<ProviderStep>) {
+        self.0.send_modify(|log| log.operation.provider_steps = steps);
+    }
+
     /// Reports a wave of a dry run.
     pub fn foresee(&self, wave: Wave) {
         self.0.send_modify(|log| log.push(Event::Wave(wave)));
@@ -159,7 +164,12 @@ impl Tracker {
 
     /// Reports what was done with an object.
     pub fn object(&self, key: &Key, outcome: Outcome, count: Count) {
-        let event = Event::Object(ObjectOutcome { object: Some(key.into()), outcome: outcome.into() });
+        self.object_with_changes(key, outcome, count, Vec::new());
+    }
+
+    /// The same, with the fields that change.
+    pub fn object_with_changes(&self, key: &Key, outcome: Outcome, count: Count, changes: Vec<String>) {
+        let event = Event::Object(ObjectOutcome { object: Some(key.into()), outcome: outcome.into(), changes });
         self.0.send_modify(|log| {
             if count == Count::InPhase {
                 let progress = log.operation.progress.get_or_insert_default();

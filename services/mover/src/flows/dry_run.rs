@@ -11,8 +11,11 @@ use crate::clusters::locked::{Source, Target};
 use crate::context::Context;
 use crate::events::tracker::Count;
 use crate::failure::Failure;
+use crate::providers;
+use crate::providers::check::Inputs;
 use crate::record::journal::Journal;
 use crate::record::summary;
+use crate::spec::providers::ProviderSpec;
 use crate::spec::types::{BackupSpec, MoveSpec, RestoreSpec};
 use crate::steps::check::report::Report;
 use crate::steps::{check, waves};
@@ -22,6 +25,7 @@ pub(crate) enum DryRun {
     Move(MoveSpec, Source, Option<Target>),
     Backup(BackupSpec, Source, Destination),
     Restore(RestoreSpec, Option<Target>, OpenBackup),
+    Providers(ProviderSpec, Target, Inputs),
 }
 
 impl DryRun {
@@ -46,6 +50,9 @@ impl DryRun {
                 let report = check::of_restore::run(cx, journal, spec, target.as_ref(), &backup.archive).await?;
                 waves::plan(cx, &print(cx, journal, report, Outcome::WouldCopy)?, 0);
                 Summary { archive: spec.location.archive_url(), ..summary::of(journal) }
+            }
+            Self::Providers(spec, target, inputs) => {
+                providers::check::run(cx, spec, target, inputs).await?.work.summary()
             }
         };
         Ok(Ending::Succeeded(summary))

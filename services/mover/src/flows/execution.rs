@@ -15,12 +15,14 @@ use super::dry_run::DryRun;
 use super::ending::{self, Ending, Holder};
 use super::r#move::Move;
 use super::one_side;
+use super::providers::ChangeProviders;
 use super::restore::Restore;
 use crate::backups::open::OpenBackup;
 use crate::clusters::locked::{Source, Target};
 use crate::context::Context;
 use crate::events::tracker::Tracker;
 use crate::failure::Failure;
+use crate::providers::check::Inputs;
 use crate::record::journal::Journal;
 use crate::session::Session;
 use crate::spec::types::Handover;
@@ -33,6 +35,8 @@ pub(crate) enum Flow {
     CancelWithoutTarget(Source, Failure),
     Backup(Backup),
     Restore(Restore, Option<OpenBackup>),
+    /// A run that takes over has no inputs: it goes by what the first has saved.
+    Providers(ChangeProviders, Option<Inputs>),
     /// It was known from the start that the operation may not run.
     Refusal(Finding),
 }
@@ -103,6 +107,7 @@ impl Flow {
             }
             Self::Backup(flow) => flow.run(session, journal).boxed().await,
             Self::Restore(flow, backup) => flow.run(session, journal, backup).boxed().await,
+            Self::Providers(flow, inputs) => flow.run(session, journal, inputs).boxed().await,
             Self::Refusal(blocker) => {
                 session.events.phase(Phase::Check, 0);
                 session.events.finding(blocker);

@@ -6,4 +6,5 @@ pub mod ending;
 pub mod execution;
 pub mod r#move;
 pub mod one_side;
+pub mod providers;
 pub mod restore;

@@ -19,7 +19,10 @@ use crate::flows::backup::Backup;
 use crate::flows::dry_run::DryRun;
 use crate::flows::execution::Flow;
 use crate::flows::r#move::Move;
+use crate::flows::providers::ChangeProviders;
 use crate::flows::restore::Restore;
+use crate::providers::check::Inputs;
+use crate::providers::sources::Sources;
 use crate::record::journal::Journal;
 use crate::record::store::Recorder;
 use crate::session::Session;
@@ -30,6 +33,7 @@ use crate::spec::types::Spec;
 pub(crate) struct Files {
     pub backup: Option<OpenBackup>,
     pub destination: Option<Destination>,
+    pub sources: Option<Sources>,
 }
 
 /// Also gives a new journal its rules, and the journal's plan the request's adaptation, which a record does not hold.
@@ -76,6 +80,10 @@ pub(crate) fn flow(spec: Spec, endpoints: Endpoints, files: Files) -> Result<Flo
             source.map(|source| Flow::Backup(Backup { spec, source, destination: files.destination }))
         }
         Spec::Restore(spec) => target.map(|target| Flow::Restore(Restore { spec, target }, files.backup)),
+        Spec::Providers(spec) => {
+            let inputs = files.sources.map(|sources| Inputs { sources, source });
+            target.map(|target| Flow::Providers(ChangeProviders { spec, target }, inputs))
+        }
     };
     flow.ok_or_else(|| other_clusters().into())
 }
@@ -85,6 +93,9 @@ pub(crate) fn dry_run(spec: Spec, Endpoints { source, target, .. }: Endpoints, f
         Spec::Move(spec) => source.map(|source| DryRun::Move(spec, source, target)),
         Spec::Backup(spec) => source.zip(files.destination).map(|(source, to)| DryRun::Backup(spec, source, to)),
         Spec::Restore(spec) => files.backup.map(|backup| DryRun::Restore(spec, target, backup)),
+        Spec::Providers(spec) => target
+            .zip(files.sources)
+            .map(|(target, sources)| DryRun::Providers(spec, target, Inputs { sources, source })),
     };
     dry_run.ok_or_else(nothing_to_finish)
 }

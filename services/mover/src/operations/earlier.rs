@@ -38,8 +38,10 @@ pub(crate) fn key_of(spec: &Spec, endpoints: &Endpoints, backup: Option<&OpenBac
         (None, Namespaces::Only(names)) => names.iter().cloned().collect(),
         (None, Namespaces::All) => Vec::new(),
     };
+    // A clone needs its source only for its checks, and can be finished without it.
+    let source = endpoints.source.as_ref().filter(|_| spec.kind() != OperationKind::Providers);
     IdempotencyKey {
-        source: endpoints.source.as_ref().map(|source| source.identity.clone()),
+        source: source.map(|source| source.identity.clone()),
         target: endpoints.target.as_ref().map(|target| target.identity.clone()),
         namespaces: scope.namespaces.clone(),
         backup: backup.map(|backup| backup.archive.fingerprint()),
@@ -61,6 +63,8 @@ fn has_same_subject(spec: &Spec, asked: &IdempotencyKey, recorded: &IdempotencyK
         OperationKind::Restore => recorded.backup.is_some(),
         // A backup is not finished but made anew, so that it is a recent one.
         OperationKind::Backup => false,
+        // Only a change of providers knows its target by this identity.
+        OperationKind::Providers => true,
     };
     has_same_origin
         && recorded.target == asked.target
@@ -138,13 +142,21 @@ async fn relation(spec: &Spec, endpoints: &Endpoints, stored: &Stored) -> Result
     let recorded = operation.request.as_ref().ok_or_else(|| stored.header.unreadable("it holds no request"))?;
     let flags = shape::differences(&parse(recorded)?, spec);
     if flags.is_empty() {
-        return Ok(Relation::Same);
+        return Ok(if is_best_begun_again(spec, stored) { Relation::InTheWay } else { Relation::Same });
     }
     let id = &operation.id;
     let message =
         format!("the unfinished operation {id} has these objects, and began with a different {}", flags.join(", "));
     let remedy = format!("give it the same options, or run `ferry operations resume {id}` or `cancel`");
     Ok(Relation::Conflict(Finding::blocker(Code::NamespaceLocked, message, remedy)))
+}
+
+/// A change of providers that has saved nothing has nothing to go on with. One whose providers did not come to serve
+/// is repeated with mended variables or images, which its saved objects would ignore.
+fn is_best_begun_again(spec: &Spec, stored: &Stored) -> bool {
+    let Record { operation, journal } = &stored.record;
+    let did_not_serve = operation.failure.as_ref().is_some_and(|it| it.reason == Code::ProviderNotServing.as_str());
+    spec.kind() == OperationKind::Providers && (journal.saved.is_none() || did_not_serve)
 }
 
 /// Whether the operation can only end in an undo, or short of its last wave.

@@ -32,12 +32,12 @@ impl Endpoints {
     pub async fn named_in(config: &Config, spec: &Spec) -> Result<Self, Status> {
         let [source, target] = spec.cluster_names();
         let source = async {
-            match connect_if_named(config, Role::Source, source).await {
+            match connect_if_named(config, spec, Role::Source, source).await {
                 Err(error) if spec.source_is_gone() => require_gone(error).map(|()| None),
                 source => Ok(source?),
             }
         };
-        let target = async { Ok(connect_if_named(config, Role::Target, target).await?) };
+        let target = async { Ok(connect_if_named(config, spec, Role::Target, target).await?) };
         let (source, target) = tokio::try_join!(source, target)?;
         Ok(Self { source: source.map(Source), target: target.map(Target), target_outage: None })
     }
@@ -51,8 +51,8 @@ impl Endpoints {
     ) -> Result<Self, Status> {
         let [source, target] = spec.cluster_names();
         let (source, target) = tokio::join!(
-            find_if_recorded(config, Role::Source, source, key.source.as_deref()),
-            find_if_recorded(config, Role::Target, target, key.target.as_deref()),
+            find_if_recorded(config, spec, Role::Source, source, key.source.as_deref()),
+            find_if_recorded(config, spec, Role::Target, target, key.target.as_deref()),
         );
         let source = match source {
             Ok(source) => source.map(Source),
@@ -98,14 +98,22 @@ pub(crate) fn other_clusters() -> Failure {
     Failure::new(Code::OtherClusters, message, "give it those")
 }
 
-async fn connect(config: &Config, role: Role, name: &str) -> Result<Arc<LockedCluster>, Error> {
+async fn connect(config: &Config, spec: &Spec, role: Role, name: &str) -> Result<Arc<LockedCluster>, Error> {
     let cluster: Cluster = config.registry.connect(name).await?.with_retry_timeout(config.patience);
-    let identity = cluster.first_contact().identity().await?;
+    let identity = match spec {
+        Spec::Providers(_) => cluster.first_contact().kubernetes_identity().await?,
+        Spec::Move(_) | Spec::Backup(_) | Spec::Restore(_) => cluster.first_contact().identity().await?,
+    };
     Ok(LockedCluster::new(role, cluster, identity))
 }
 
-async fn connect_if_named(config: &Config, role: Role, name: &str) -> Result<Option<Arc<LockedCluster>>, Error> {
-    if name.is_empty() { Ok(None) } else { connect(config, role, name).await.map(Some) }
+async fn connect_if_named(
+    config: &Config,
+    spec: &Spec,
+    role: Role,
+    name: &str,
+) -> Result<Option<Arc<LockedCluster>>, Error> {
+    if name.is_empty() { Ok(None) } else { connect(config, spec, role, name).await.map(Some) }
 }
 
 /// Why a recorded cluster cannot be had.
@@ -128,16 +136,17 @@ impl Missing {
 /// if the recorded name does not lead to the cluster, the other kubeconfigs are tried.
 async fn find_if_recorded(
     config: &Config,
+    spec: &Spec,
     role: Role,
     name: &str,
     identity: Option<&str>,
 ) -> Result<Option<Arc<LockedCluster>>, Missing> {
     let Some(identity) = identity else { return Ok(None) };
     let is_it = |attempt: &Result<Arc<LockedCluster>, Error>| attempt.as_ref().is_ok_and(|it| it.identity == identity);
-    let mut attempts = vec![connect(config, role, name).await];
+    let mut attempts = vec![connect(config, spec, role, name).await];
     if !attempts.iter().any(is_it) && config.registry.home().is_none() {
         let others = config.registry.given().filter(|other| *other != name);
-        attempts.extend(join_all(others.map(|other| connect(config, role, other))).await);
+        attempts.extend(join_all(others.map(|other| connect(config, spec, role, other))).await);
     }
     let mut first_error = None;
     for attempt in attempts {

@@ -73,6 +73,7 @@ fn count(counts: &mut Census, RecordSummary { operation, gauges, .. }: &RecordSu
         Some(Request::Move(it)) => (OperationKind::Move, &it.source),
         Some(Request::Backup(it)) => (OperationKind::Backup, &it.source),
         Some(Request::Restore(it)) => (OperationKind::Restore, &it.target),
+        Some(Request::Providers(it)) => (OperationKind::Providers, &it.cluster),
         None => return,
     };
     let advanced = gauges.advanced.or(operation.create_time).unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::failure::Failure;
 use crate::location::Location;
 use crate::spec::parse::parse;
 use crate::spec::shape;
-use crate::spec::types::Spec;
+use crate::spec::types::{OperationKind, Spec};
 
 /// Refuses a request that differs from the one of the operation with its id. The clusters are the caller's to compare.
 pub(crate) fn require_same(operation: &Operation, asked: &Request) -> Result<(), Status> {
@@ -23,7 +23,11 @@ pub(crate) fn require_same(operation: &Operation, asked: &Request) -> Result<(),
     let first = parse(recorded)?;
     let second = parse(&asked)?;
     if first.kind() != second.kind() {
-        return Err(reused(operation, &format!("it was a {:?}", first.kind()).to_lowercase()));
+        let kind = match first.kind() {
+            OperationKind::Providers => "change of providers".into(),
+            kind => format!("{kind:?}").to_lowercase(),
+        };
+        return Err(reused(operation, &format!("it was a {kind}")));
     }
     let mut flags = shape::differences(&first, &second);
     if location(&first) != location(&second) {
@@ -46,7 +50,7 @@ fn reused(operation: &Operation, difference: &str) -> Status {
 
 fn location(spec: &Spec) -> Option<&Location> {
     match spec {
-        Spec::Move(_) => None,
+        Spec::Move(_) | Spec::Providers(_) => None,
         Spec::Backup(spec) => Some(&spec.location),
         Spec::Restore(spec) => Some(&spec.location),
     }
@@ -55,6 +59,6 @@ fn location(spec: &Spec) -> Option<&Location> {
 fn recipients(request: &Request) -> BTreeSet<&str> {
     match request {
         Request::Backup(request) => request.recipients.iter().map(|key| key.trim()).collect(),
-        Request::Move(_) | Request::Restore(_) => BTreeSet::new(),
+        Request::Move(_) | Request::Restore(_) | Request::Providers(_) => BTreeSet::new(),
     }
 }

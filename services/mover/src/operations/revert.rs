@@ -81,7 +81,7 @@ pub(crate) async fn answer(
     };
     let back = Request::Move(back);
     caller.require(&RequiredRights::of_request(&config.backup_root, &back).for_running()).await?;
-    Start { config, runs, caller }.answer(back).await
+    Start { config, runs, caller, provider_config: None }.answer(back).await
 }
 
 /// One that was refused or undone does not count.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use ferry_api::mover::Operation;
 use ferry_api::mover::operation::Request;
+use ferry_api::mover::{Operation, ProviderConfig};
 use ferry_api::operation::now;
 use ferry_api::status::error;
 use ferry_cluster::Records;
@@ -24,17 +24,20 @@ use crate::backups::open::OpenBackup;
 use crate::config::Config;
 use crate::events::tracker::Tracker;
 use crate::flows::execution::{Execution, Flow};
+use crate::providers::sources::Sources;
 use crate::record::journal::Journal;
 use crate::record::store::{Recorder, is_finished, operations_in};
 use crate::required_rights::{RequiredRights, confine_for};
 use crate::spec::parse::{self, parse};
 use crate::spec::types::Spec;
 
-/// One call of Move, Backup or Restore.
+/// One call that starts an operation.
 pub(crate) struct Start<'a> {
     pub config: &'a Arc<Config>,
     pub runs: &'a Arc<Runs>,
     pub caller: &'a Caller,
+    /// The part of a change of providers that is never recorded.
+    pub provider_config: Option<ProviderConfig>,
 }
 
 /// A new operation that has been let in.
@@ -196,6 +199,10 @@ impl Start<'_> {
             }
             Spec::Restore(spec) => {
                 Files { backup: Some(OpenBackup::open(self.config, spec).await?), ..Files::default() }
+            }
+            Spec::Providers(_) => {
+                let sources = Sources::open(self.config, self.provider_config.clone().unwrap_or_default())?;
+                Files { sources: Some(sources), ..Files::default() }
             }
         })
     }

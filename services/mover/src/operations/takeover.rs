@@ -78,7 +78,7 @@ pub(crate) async fn claim(config: &Arc<Config>, runs: &Runs, stored: Stored, int
     let Some(signs) = holder.wait_until_dead(config, &header).await? else { return Ok(Claim::Alive(recorded)) };
     let backup = match &spec {
         Spec::Restore(spec) if !cancelling => reopen_backup(config, spec, &journal, intent).await?,
-        Spec::Restore(_) | Spec::Move(_) | Spec::Backup(_) => None,
+        Spec::Restore(_) | Spec::Move(_) | Spec::Backup(_) | Spec::Providers(_) => None,
     };
     if backup.is_some() && holder.signs_of_life().await? != signs {
         return Ok(Claim::Alive(recorded));
@@ -101,7 +101,7 @@ pub(crate) async fn claim(config: &Arc<Config>, runs: &Runs, stored: Stored, int
         session.cancel.cancel();
     }
     tracing::info!(operation = session.id, "took an operation over");
-    let flow = assemble::flow(spec, endpoints, Files { backup, destination: None })?;
+    let flow = assemble::flow(spec, endpoints, Files { backup, ..Files::default() })?;
     Ok(Claim::Taken(Box::new(Execution::Real(session, journal, Box::new(flow)))))
 }
 
@@ -142,6 +142,7 @@ fn use_clusters_of(newer: &Request, recorded: &mut Request) {
             recorded.target.clone_from(&newer.target);
             recorded.handover = newer.handover.map(|it| Handover { keep_paused: false, ready_timeout: None, ..it });
         }
+        (Request::Providers(newer), Request::Providers(recorded)) => recorded.cluster.clone_from(&newer.cluster),
         (Request::Restore(newer), Request::Restore(recorded)) => recorded.target.clone_from(&newer.target),
         (
             Request::Move(MoveRequest { source, .. }) | Request::Backup(BackupRequest { source, .. }),
@@ -157,7 +158,7 @@ fn handover_of(request: &mut Request) -> Option<&mut Handover> {
     match request {
         Request::Move(request) => Some(request.handover.get_or_insert_default()),
         Request::Restore(request) => Some(request.handover.get_or_insert_default()),
-        Request::Backup(_) => None,
+        Request::Backup(_) | Request::Providers(_) => None,
     }
 }
 

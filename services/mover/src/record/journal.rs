@@ -67,9 +67,24 @@ pub(crate) struct Journal {
     /// When it came to its checkpoint or its wave. A takeover leaves this alone.
     #[serde(default)]
     pub advanced: Option<Timestamp>,
+    /// Only a change of providers has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
     /// The `traceparent` of the call that began the operation.
     #[serde(default)]
     pub trace: String,
+}
+
+/// The stages of a change of providers hold credentials, so they lie in Secrets. The checkpoint is that of the stage
+/// in hand.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Saved {
+    /// How many Secrets there are.
+    pub parts: usize,
+    /// The stage in hand, from 0.
+    pub stage: usize,
+    /// What all the stages do. The Secrets are gone by the time that it is reported.
+    pub summary: Summary,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -10,6 +10,8 @@ use tokio::sync::watch;
 use super::journal::{IdempotencyKey, Journal};
 
 const FORMAT: u32 = 1;
+/// A change of providers has the same layout. Its own number makes a release that knows no such operation pass over it.
+const FORMAT_FOR_PROVIDERS: u32 = 2;
 
 /// The part that lists and heartbeats handle.
 #[derive(Debug, Serialize, Deserialize)]
@@ -52,6 +54,7 @@ pub async fn unfinished_on(home: Cluster, namespace: &str, names: &[&str]) -> Re
             Some(Request::Move(request)) => vec![&request.source, &request.target],
             Some(Request::Backup(request)) => vec![&request.source],
             Some(Request::Restore(request)) => vec![&request.target],
+            Some(Request::Providers(change)) => vec![&change.cluster],
             None => Vec::new(),
         };
         if used.iter().any(|name| names.contains(&name.as_str())) {
@@ -76,10 +79,10 @@ pub(crate) fn abridged(mut operation: Operation) -> Operation {
 impl RecordSummary {
     pub fn of(header: &RecordHeader) -> Result<Self, Error> {
         match header.format() {
-            Some(FORMAT) => serde_json::from_str(header.summary()).map_err(|error| header.unreadable(error)),
-            _ => {
-                Err(header.unreadable(format!("it is not in format {FORMAT}; use the release of Ferry that wrote it")))
+            Some(FORMAT | FORMAT_FOR_PROVIDERS) => {
+                serde_json::from_str(header.summary()).map_err(|error| header.unreadable(error))
             }
+            _ => Err(header.unreadable("its format is unknown; use the release of Ferry that wrote it")),
         }
     }
 }
@@ -171,7 +174,9 @@ impl Recorder {
         let summary =
             RecordSummary { key: self.key.clone(), operation: abridged(operation), gauges: *self.gauges.borrow() };
         let text = serde_json::to_string(&summary).expect("a record has only text keys");
-        let revision = Revision { format: FORMAT, summary: &text, body, standing };
+        let is_of_providers = matches!(summary.operation.request, Some(Request::Providers(_)));
+        let format = if is_of_providers { FORMAT_FOR_PROVIDERS } else { FORMAT };
+        let revision = Revision { format, summary: &text, body, standing };
         let header = self.header.borrow().clone();
         let written = match header {
             Some(header) => records.update(&header, &self.holder, revision).await?,

@@ -1,6 +1,8 @@
 //! Requests, checked and parsed.
 
 pub mod adaptation;
+pub mod fields;
 pub mod parse;
+pub mod providers;
 pub mod shape;
 pub mod types;

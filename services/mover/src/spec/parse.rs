@@ -15,14 +15,14 @@ use ferry_graph::Scope;
 use ferry_store::Url;
 use tonic::Status;
 
-use super::adaptation;
+use super::fields::{duration, required};
 use super::types::{BackupSpec, Handover, MoveSpec, Overrides, RestoreSpec, Selected, Settling, Spec};
+use super::{adaptation, providers};
 use crate::location::Location;
 
 const QUIET_PERIOD: Duration = Duration::from_secs(2);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
 const LARGEST_WAVE: u32 = 1000;
-const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 pub(crate) fn parse(request: &Request) -> Result<Spec, Status> {
     request_id(request)?;
@@ -30,12 +30,15 @@ pub(crate) fn parse(request: &Request) -> Result<Spec, Status> {
         Request::Move(request) => parse_move(request).map(Spec::Move),
         Request::Backup(request) => parse_backup(request).map(Spec::Backup),
         Request::Restore(request) => parse_restore(request).map(Spec::Restore),
+        Request::Providers(change) => providers::parse(change).map(Spec::Providers),
     }
 }
 
 /// The id that the operation is to have. A dry run must not use up that of the real request which follows it.
 pub(crate) fn request_id(request: &Request) -> Result<Option<String>, Status> {
     let (id, dry_run) = match request {
+        Request::Providers(wire::ProviderChange { run: None, .. }) => return Ok(None),
+        Request::Providers(wire::ProviderChange { run: Some(it), .. }) => (&it.request_id, it.validate_only),
         Request::Move(it) => (&it.request_id, it.validate_only),
         Request::Backup(it) => (&it.request_id, it.validate_only),
         Request::Restore(it) => (&it.request_id, it.validate_only),
@@ -141,20 +144,8 @@ fn wave_size(request: &MoveRequest) -> Result<usize, Status> {
     }
 }
 
-fn required(field: &str, name: &str) -> Result<String, Status> {
-    if name.is_empty() { Err(invalid(field, "name a registered cluster")) } else { Ok(name.into()) }
-}
-
 fn target(name: &str, dry_run: bool) -> Result<String, Status> {
     if dry_run { Ok(name.into()) } else { required("target", name) }
-}
-
-fn duration(field: &str, value: Option<pbjson_types::Duration>) -> Result<Option<Duration>, Status> {
-    let parse = |value: pbjson_types::Duration| {
-        let seconds = Duration::from_secs(value.seconds.try_into().ok()?);
-        Some(seconds + Duration::from_nanos(value.nanos.try_into().ok()?)).filter(|total| *total <= LONGEST_WAIT)
-    };
-    value.map(|value| parse(value).ok_or_else(|| invalid(field, "give between 0 seconds and 24 hours"))).transpose()
 }
 
 /// The name of an archive must tell whether it is encrypted, as a list has nothing else to go by.

@@ -20,6 +20,7 @@ fn options(spec: &Spec) -> Vec<(&'static str, String)> {
     let scope = spec.scope();
     let adaptation = spec.adaptation();
     let (renaming, wave_size) = match (spec, &scope.namespaces) {
+        (Spec::Providers(spec), _) => return vec![("choice of providers or options", spec.shape())],
         (Spec::Move(spec), Namespaces::Only(chosen)) => (adaptation.renaming_of(chosen.clone()), spec.wave_size),
         (Spec::Move(spec), Namespaces::All) => (adaptation.renaming.clone(), spec.wave_size),
         // The namespaces are in the backup, so any name stands for them.

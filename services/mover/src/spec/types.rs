@@ -1,5 +1,6 @@
 //! What each kind of operation is asked to do.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use ferry_api::discovery::Selection;
@@ -8,6 +9,7 @@ use ferry_graph::rules::RuleFile;
 use ferry_graph::{Accepted, Pattern, Scope};
 use ferry_transfer::adaptation::Adaptation;
 
+use super::providers::ProviderSpec;
 use crate::location::Location;
 
 /// Its names are the labels of metrics and spans.
@@ -16,6 +18,7 @@ pub(crate) enum OperationKind {
     Move,
     Backup,
     Restore,
+    Providers,
 }
 
 #[derive(Clone, Debug)]
@@ -23,6 +26,7 @@ pub(crate) enum Spec {
     Move(MoveSpec),
     Backup(BackupSpec),
     Restore(RestoreSpec),
+    Providers(ProviderSpec),
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +75,7 @@ pub(crate) struct Selected {
 }
 
 /// Where a request knows better than Ferry.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Overrides {
     pub rules: Vec<RuleFile>,
     pub leave_kinds: Vec<Pattern>,
@@ -93,12 +97,17 @@ pub(crate) struct Handover {
     pub ready_timeout: Option<Duration>,
 }
 
+/// A change of providers selects no objects.
+static NO_SCOPE: LazyLock<Scope> = LazyLock::new(Scope::default);
+static NO_OVERRIDES: LazyLock<Overrides> = LazyLock::new(Overrides::default);
+
 impl Spec {
     pub fn kind(&self) -> OperationKind {
         match self {
             Self::Move(_) => OperationKind::Move,
             Self::Backup(_) => OperationKind::Backup,
             Self::Restore(_) => OperationKind::Restore,
+            Self::Providers(_) => OperationKind::Providers,
         }
     }
 
@@ -107,6 +116,7 @@ impl Spec {
             Self::Move(spec) => spec.dry_run,
             Self::Backup(spec) => spec.dry_run,
             Self::Restore(spec) => spec.dry_run,
+            Self::Providers(spec) => spec.dry_run,
         }
     }
 
@@ -116,6 +126,7 @@ impl Spec {
             Self::Move(spec) => [&spec.source, &spec.target],
             Self::Backup(spec) => [&spec.source, ""],
             Self::Restore(spec) => ["", &spec.target],
+            Self::Providers(spec) => [&spec.change.source, &spec.change.cluster],
         }
     }
 
@@ -124,6 +135,7 @@ impl Spec {
             Self::Move(spec) => &spec.selected.scope,
             Self::Backup(spec) => &spec.selected.scope,
             Self::Restore(spec) => &spec.scope,
+            Self::Providers(_) => &NO_SCOPE,
         }
     }
 
@@ -132,13 +144,14 @@ impl Spec {
             Self::Move(spec) => &spec.selected.overrides,
             Self::Backup(spec) => &spec.selected.overrides,
             Self::Restore(spec) => &spec.overrides,
+            Self::Providers(_) => &NO_OVERRIDES,
         }
     }
 
     pub fn adaptation(&self) -> Adaptation {
         match self {
             Self::Move(spec) => spec.adaptation.clone(),
-            Self::Backup(_) => Adaptation::default(),
+            Self::Backup(_) | Self::Providers(_) => Adaptation::default(),
             Self::Restore(spec) => spec.adaptation.clone(),
         }
     }
@@ -146,7 +159,7 @@ impl Spec {
     pub fn source_is_gone(&self) -> bool {
         match self {
             Self::Move(spec) => spec.handover.source_is_gone,
-            Self::Backup(_) | Self::Restore(_) => false,
+            Self::Backup(_) | Self::Restore(_) | Self::Providers(_) => false,
         }
     }
 }

@@ -40,7 +40,7 @@ pub(crate) async fn sync_target(
     let running = match session.kind {
         OperationKind::Restore => checks::running_copies(&plan),
         // The source of a move is paused and has everything, so a copy that runs is simply paused again.
-        OperationKind::Move | OperationKind::Backup => Vec::new(),
+        OperationKind::Move | OperationKind::Backup | OperationKind::Providers => Vec::new(),
     };
     session.report([findings, running].concat())?;
     journal.plan = plan;

@@ -15,7 +15,9 @@ use crate::session::Session;
 
 pub(crate) async fn run(session: &Session, journal: &Journal) -> Result<(), Failure> {
     session.events.phase(Phase::Lock, 0);
-    acquire(session, journal).await
+    acquire(session, journal).await?;
+    // A change of providers takes its Lease and then looks for those of others. So one of the two sees the other.
+    session.report(obstacles::changing_providers(session).await?)
 }
 
 /// Records the namespaces and kinds that a snapshot touches and earlier ones did not, and then locks them.

@@ -11,8 +11,20 @@ use crate::failure::Failure;
 use crate::record::journal::Journal;
 use crate::record::store::operations_in;
 
+/// The Lease in this namespace locks the whole cluster, while its providers change.
+pub(crate) const PROVIDERS_NAMESPACE: &str = "ferry-providers";
+
 /// The blockers for the namespaces that the operation is to lock.
 pub(crate) async fn to_locks(cx: &Context, journal: &Journal) -> Result<Vec<Finding>, Failure> {
+    in_each(cx, |cluster| journal.locks(cluster.role).to_vec()).await
+}
+
+/// A blocker for each cluster whose providers another operation is changing.
+pub(crate) async fn changing_providers(cx: &Context) -> Result<Vec<Finding>, Failure> {
+    in_each(cx, |_| Vec::new()).await
+}
+
+async fn in_each(cx: &Context, namespaces: impl Fn(&LockedCluster) -> Vec<String>) -> Result<Vec<Finding>, Failure> {
     let mut findings = Vec::new();
     for cluster in &cx.clusters {
         let client = &cx.client(cluster);
@@ -23,7 +35,7 @@ pub(crate) async fn to_locks(cx: &Context, journal: &Journal) -> Result<Vec<Find
                 read => read,
             }
         };
-        let leases = client.for_each(journal.locks(cluster.role).to_vec(), read).await?;
+        let leases = client.for_each(namespaces(cluster).into_iter().chain([PROVIDERS_NAMESPACE.into()]), read).await?;
         findings.extend(among(cx, cluster, &Vec::from_iter(leases.into_iter().flatten())).await?);
     }
     Ok(findings)
@@ -59,12 +71,12 @@ pub(crate) async fn among(cx: &Context, cluster: &LockedCluster, leases: &[Lease
                 "resume or cancel it with access to that cluster; if its record is gone, see docs/runbook.md".into()
             }
         };
-        let message = format!(
-            "the namespace {} on {} is locked by the operation {operation}, recorded in {record_namespace} on \
-             {record_cluster}",
-            lease.namespace(),
-            cluster.name()
-        );
+        let locked = match lease.namespace() {
+            PROVIDERS_NAMESPACE => format!("the providers of {} are being changed", cluster.name()),
+            namespace => format!("the namespace {namespace} on {} is locked", cluster.name()),
+        };
+        let message =
+            format!("{locked} by the operation {operation}, recorded in {record_namespace} on {record_cluster}");
         findings.push(Finding::blocker(Code::NamespaceLocked, message, remedy));
     }
     Ok(findings)

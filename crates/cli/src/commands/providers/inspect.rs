@@ -1,6 +1,4 @@
-//! `ferry providers`.
-
-mod repository;
+//! The `ferry providers` commands that only read.
 
 use ferry_api::inventory::{
     Command, CompareClustersRequest, GetProviderRequest, ListProvidersRequest, ListProvidersResponse,
@@ -9,9 +7,10 @@ use ferry_api::inventory::{
 };
 use tonic::Status;
 
-use super::show;
+use super::{config, repository};
 use crate::{
-    args::{Globals, ProvidersCommand, StateFlags, given},
+    args::{Globals, StateFlags, given, providers::InspectCommand},
+    commands::show,
     connection::Connection,
     error::Error,
     exit::Exit,
@@ -19,12 +18,12 @@ use crate::{
     render::providers,
 };
 
-pub async fn run(command: &ProvidersCommand, globals: &Globals) -> Result<Exit, Error> {
+pub async fn run(command: &InspectCommand, globals: &Globals) -> Result<Exit, Error> {
     let target = match command {
-        ProvidersCommand::Plan { target, .. } | ProvidersCommand::Compare { target, .. } => target.into(),
+        InspectCommand::Plan { target, .. } | InspectCommand::Compare { target, .. } => target.into(),
         _ => Side::default(),
     };
-    let (source, output) = (Side::from(&command.flags().source), command.format());
+    let (source, output) = (Side::from(&command.flags().source), command.flags().output);
     let placement = Placement::new(Service::Inventory, &globals.servers, source, target, &StateFlags::default())?;
     let cluster = placement.source()?;
     let connection = Connection::open(Service::Inventory, &placement)?;
@@ -32,29 +31,32 @@ pub async fn run(command: &ProvidersCommand, globals: &Globals) -> Result<Exit, 
     let explain = |status| connection.explain(status);
 
     let passed = match command {
-        ProvidersCommand::List { .. } => {
+        InspectCommand::List { .. } => {
             show(output, &list(&connection, cluster).await.map_err(explain)?, providers::list)?;
             true
         }
-        ProvidersCommand::Get { name, sort, .. } => {
+        InspectCommand::Get { name, sort, .. } => {
             let request = GetProviderRequest { cluster, name: name.to_lowercase(), r#type: sort.clone() };
             show(output, client.get_provider(request).await.map_err(explain)?.get_ref(), providers::one)?;
             true
         }
-        ProvidersCommand::Validate { repository, .. } => {
+        InspectCommand::Validate { repository, .. } => {
             let request = ValidateProvidersRequest { cluster, releases: releases(repository)? };
             let response = client.validate_providers(request).await.map_err(explain)?.into_inner();
             show(output, &response, providers::validation)?;
             response.valid
         }
-        ProvidersCommand::Simulate { repository, installs, .. } => {
-            let releases = repository::read(repository.as_ref())?;
+        InspectCommand::Simulate { repository, config, installs, .. } => {
+            let releases = match given(repository) {
+                Some(path) => repository::read(path.as_ref())?,
+                None => config::offers(given(&config.config), installs.installs()).await?,
+            };
             let request = SimulateInstallRequest { cluster, providers: installs.installs(), releases };
             let response = client.simulate_install(request).await.map_err(explain)?.into_inner();
             show(output, &response, providers::simulation)?;
             response.valid
         }
-        ProvidersCommand::Plan { repository, contract, target, .. } => {
+        InspectCommand::Plan { repository, config, contract, target, .. } => {
             // A target's flag that is empty is refused: an upgrade plan for the source is not what was asked for.
             let flags = [&target.to, &target.kubeconfig.to_kubeconfig, &target.kubeconfig.to_kubeconfig_context];
             let (cluster, source, changed) = match flags.iter().any(|flag| flag.is_some()) {
@@ -62,13 +64,21 @@ pub async fn run(command: &ProvidersCommand, globals: &Globals) -> Result<Exit, 
                 false => (cluster, String::new(), Side::from(&command.flags().source)),
             };
             let contract = contract.clone().unwrap_or_default();
-            let request = PlanProvidersRequest { cluster, source, releases: releases(repository)?, contract };
+            // A target can be planned at the source's own versions, so it needs no repository unless one is named.
+            let releases = match (given(repository), given(&config.config)) {
+                (None, config) if config.is_some() || source.is_empty() => {
+                    let installed = list(&connection, placement.source()?).await.map_err(explain)?.providers;
+                    config::releases(config, &installed).await?
+                }
+                _ => releases(repository)?,
+            };
+            let request = PlanProvidersRequest { cluster, source, releases, contract, upgrades: Vec::new() };
             let mut response = client.plan_providers(request).await.map_err(explain)?.into_inner();
             response.commands.iter_mut().for_each(|command| aim(command, &changed.kubeconfig));
             show(output, &response, |response| providers::plan(response, changed.name.as_deref()))?;
             response.feasible
         }
-        ProvidersCommand::Compare { .. } => {
+        InspectCommand::Compare { .. } => {
             let origin = Some(Origin::Source(cluster));
             let request = CompareClustersRequest { origin, target: placement.target()?, ..Default::default() };
             let response = client.compare_clusters(request).await.map_err(explain)?.into_inner();
