@@ -51,6 +51,8 @@ declare namespace Api {
     move?: Request;
     backup?: Request;
     restore?: Request;
+    providers?: { action: string; cluster: string; source?: string; run?: { validateOnly?: boolean } };
+    providerSteps?: ProviderStep[];
     state: string;
     progress?: Progress;
     committed?: boolean;
@@ -65,6 +67,7 @@ declare namespace Api {
     waves?: Wave[];
   }
 
+  type ProviderStep = { label: string; namespace?: string; fromVersion?: string; toVersion?: string };
   type Progress = { phase?: string; done?: number; total?: number; wave?: number; waves?: number };
   type PhaseStart = { phase?: string; wave?: number; time: string };
   type Wave = { number: number; count: number; clusters?: Ref[] };
@@ -89,7 +92,7 @@ declare namespace Api {
     progress?: Progress;
     snapshot?: Operation;
     phase?: string;
-    object?: { object: Ref; outcome: string };
+    object?: { object: Ref; outcome: string; changes?: string[] };
     finding?: Finding;
     waiting?: string;
     ended?: Operation;

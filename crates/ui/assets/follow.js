@@ -49,13 +49,19 @@ export class Following {
     for await (const event of stream("mover/WatchOperation", { id, afterSequence: history.sequence }, this.#signal)) {
       history.add(event);
       // The Clusters are known once the checks have passed, and no event lists them all.
-      if (event.phase === "PHASE_LOCK") history.operation.waves ??= (await get()).waves;
+      if (event.phase === "PHASE_LOCK" && !operation.providers) history.operation.waves ??= (await get()).waves;
+      // Nor does one list a change's providers, or tell its last commit from cert-manager's.
+      if (event.phase && operation.providers && isRunning(history.operation)) {
+        const { providerSteps, committed } = await get();
+        Object.assign(history.operation, { providerSteps, committed });
+      }
     }
     return isFinished(history.operation) ? undefined : RESUME_POLL_MS;
   }
 
   async #readGraphs() {
     if (!this.history) return SHORTEST_REST_MS / 5;
+    if (this.history.operation.providers) return undefined;
     const { gaps, whereabouts } = this.history;
     const operation = { ...this.history.operation };
     const strangers = [...whereabouts.values()].filter(({ ref }) => !this.objects.items.has(this.objects.keyOf(ref)));

@@ -37,6 +37,7 @@ pub(crate) const FILES: &[(&str, &str)] = embedded![
     "parts/pauses.js",
     "parts/rove.js",
     "parts/states.js",
+    "parts/steps.js",
     "parts/summary.js",
     "parts/timeline.js",
     "repeat.js",

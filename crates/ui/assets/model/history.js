@@ -55,7 +55,8 @@ export class History {
   #advance({ sequence, time, progress, phase, wave, finding }) {
     const operation = Object.assign(this.operation, { sequence, progress, updateTime: time, state: "STATE_RUNNING" });
     if (phase) (operation.timeline ??= []).push({ phase, wave: progress?.wave, time });
-    if (phase && AFTER_COMMIT.includes(phase)) operation.committed = true;
+    // A change of providers waits before its commit, and commits cert-manager on its own.
+    if (phase && AFTER_COMMIT.includes(phase) && !operation.providers) operation.committed = true;
     if (wave) operation.committed = false;
     if (finding && (operation.findings ??= []).length < FINDINGS_KEPT) operation.findings.push(finding);
   }

@@ -1,12 +1,16 @@
 // What an operation's fields say, whichever sort it is.
 
-/** @typedef {"move" | "backup" | "restore"} Task */
+/** @typedef {"move" | "backup" | "restore" | "change"} Task */
 
 /** @type {(operation: Api.Operation) => Task} */
-export const taskOf = (operation) => (operation.backup ? "backup" : operation.restore ? "restore" : "move");
+export const taskOf = ({ backup, restore, providers }) =>
+  providers ? "change" : backup ? "backup" : restore ? "restore" : "move";
 
 /** @type {(operation: Api.Operation) => Api.Request} */
-export const requestOf = (operation) => operation[taskOf(operation)] ?? {};
+export function requestOf({ move, backup, restore, providers }) {
+  if (!providers) return move ?? backup ?? restore ?? {};
+  return { source: providers.source, target: providers.cluster, validateOnly: providers.run?.validateOnly };
+}
 
 /** @param {Api.Operation} operation */
 export const isRunning = (operation) => operation.state === "STATE_RUNNING";

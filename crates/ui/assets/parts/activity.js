@@ -23,7 +23,7 @@ export function activityPanel({ recent, received, gaps }) {
 
 /** @type {(event: Api.Event) => [string, string]} */
 function describe({ object, phase, finding, waiting, wave, pause, ended, progress = {} }) {
-  if (object) return [word(object.outcome, "OUTCOME"), nameOf(object.object)];
+  if (object) return [word(object.outcome, "OUTCOME"), [nameOf(object.object), ...(object.changes ?? [])].join("; ")];
   if (phase) return ["Phase", word(phase, "PHASE")];
   if (finding)
     return [

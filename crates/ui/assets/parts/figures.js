@@ -27,11 +27,12 @@ export function figures(operation, pauses, marks) {
       phaseMeter(operation) ?? commit(operation),
     ),
     figure("Objects", ...objects(operation, marks)),
-    figure(
-      "Clusters",
-      clusters ? number(clusters) : "–",
-      paused > 0 ? `${number(paused)} paused now` : pauses.length > 0 && `${number(resumed)} resumed`,
-    ),
+    !operation.providers &&
+      figure(
+        "Clusters",
+        clusters ? number(clusters) : "–",
+        paused > 0 ? `${number(paused)} paused now` : pauses.length > 0 && `${number(resumed)} resumed`,
+      ),
     waves !== undefined && figure("Wave", `${wave} of ${waves}`, commit(operation)),
     figure("Time", duration(elapsed), longest > 0 && `Longest pause ${duration(longest)}`),
     figure("Findings", number(findings.length), tally(findings)),
@@ -52,7 +53,7 @@ function objects(operation, marks) {
     const parts = [
       `${number(created)} ${task === "backup" ? "saved" : "created"}`,
       adopted > 0 && `${number(adopted)} adopted`,
-      task === "move" && `${number(deleted)} deleted`,
+      ["move", "change"].includes(task) && `${number(deleted)} deleted`,
     ];
     return [
       number(objects),

@@ -18,6 +18,7 @@ export const LEGENDS = {
   },
   backup: { toCopy: "To save", copied: "Saved", left: "Left behind" },
   restore: { toCopy: "To restore", copied: "Restored" },
+  change: {},
 };
 
 /** @type {Legend} */

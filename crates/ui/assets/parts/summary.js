@@ -26,12 +26,15 @@ export function title(operation) {
   const namespaces = selection.allNamespaces ? "all namespaces" : listed(selection.namespaces ?? [], "namespace");
   const chosen = [listed(selection.clusters ?? [], "Cluster"), selection.selector].filter(Boolean).join(" and ");
   const what = chosen ? `${chosen} in ${namespaces}` : namespaces;
-  return `${capital(taskOf(operation))}${what && ` of ${what}`}${validateOnly ? " (dry run)" : ""}`;
+  const { providers } = operation;
+  const task = providers ? `${word(providers.action, "PROVIDER_ACTION")} of providers` : capital(taskOf(operation));
+  return `${task}${what && ` of ${what}`}${validateOnly ? " (dry run)" : ""}`;
 }
 
 /** @param {Api.Operation} operation */
 export function route(operation) {
   const { source, target, location } = requestOf(operation);
+  if (operation.providers && !source) return h("span", { class: "route" }, h("code", {}, target));
   const backup = operation.summary?.archive ?? location?.url ?? location?.directory;
   const [from, to] = [source ?? backup, target ?? backup ?? "no target"].map((name) => h("code", {}, name));
   return h("span", { class: "route" }, from, icon("arrow"), h("span", { class: "unseen" }, " to "), to);

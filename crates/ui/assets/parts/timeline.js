@@ -10,10 +10,12 @@ import { icon } from "./icon.js";
 /** @import { Span } from "../model/times.js" */
 
 const ALL = ["CHECK", "LOCK", "PAUSE", "SETTLE", "COPY", "VERIFY", "COMMIT", "DELETE", "RESUME", "WAIT", "UNDO"];
+const OF_PROVIDERS = ["CHECK", "LOCK", "APPLY", "WAIT", "COMMIT", "DELETE", "UNDO"];
 const EXPECTED = {
   move: ALL.slice(0, -2),
   backup: ["CHECK", "LOCK", "PAUSE", "SETTLE", "COPY", "RESUME"],
   restore: ["CHECK", "LOCK", "COPY", "VERIFY", "COMMIT", "RESUME"],
+  change: ["CHECK", "LOCK", "COMMIT"],
 };
 
 /** @type {(operation: Api.Operation, waiting: string) => HTMLElement} */
@@ -28,7 +30,7 @@ export function timelinePanel(operation, waiting) {
   };
 
   const expected = requestOf(operation).validateOnly ? ["CHECK"] : EXPECTED[taskOf(operation)];
-  const rows = ALL.map((name) => {
+  const rows = (operation.providers ? OF_PROVIDERS : ALL).map((name) => {
     const own = spans.filter((span) => span.phase === `PHASE_${name}`);
     return (own.length > 0 || expected.includes(name)) && row(`PHASE_${name}`, own, operation, place);
   });

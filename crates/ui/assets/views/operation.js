@@ -14,6 +14,7 @@ import { Graph } from "../parts/graph.js";
 import { FATES, LEGENDS } from "../parts/marks.js";
 import { pausesPanel } from "../parts/pauses.js";
 import { empty, failed, loading, notice } from "../parts/states.js";
+import { stepsPanel } from "../parts/steps.js";
 import { route, stateBadge, title } from "../parts/summary.js";
 import { timelinePanel } from "../parts/timeline.js";
 import { redraw } from "../repeat.js";
@@ -31,7 +32,7 @@ export function operationView({ id, signal }) {
 
   function draw() {
     const { history, error, objects } = following;
-    graph.element.hidden = !history;
+    graph.element.hidden = !history || Boolean(history.operation.providers);
     if (!history) return patch(top, error ? failed(error) : loading("Loading"));
     const { operation } = history;
     const pauses = pausesOf(operation, history.pauses, Date.now());
@@ -50,7 +51,7 @@ export function operationView({ id, signal }) {
         "div",
         { class: "columns", "data-key": "times" },
         timelinePanel(operation, history.waiting),
-        pausesPanel(operation, pauses, pagers.pauses),
+        operation.providers ? stepsPanel(operation) : pausesPanel(operation, pauses, pagers.pauses),
       ),
     );
     graph.show({

@@ -4,7 +4,7 @@ import { addressOf } from "../address.js";
 import { allPages, call } from "../api.js";
 import { h } from "../dom.js";
 import { ago, count, duration } from "../format.js";
-import { endOf, isRunning } from "../model/operation.js";
+import { endOf, isRunning, requestOf } from "../model/operation.js";
 import { Pager, heading, searchBox, table, twoLines } from "../parts/frame.js";
 import { empty, polled } from "../parts/states.js";
 import { phaseMeter, phaseName, route, stateBadge, title } from "../parts/summary.js";
@@ -20,7 +20,10 @@ export function operationsView({ session, signal }) {
     const all = pages.flatMap((page) => page.operations ?? []);
     if (all.length === 0) {
       const where = session.embedded ? " Give this view the same kubeconfigs and state namespace as the command." : "";
-      return empty("No operations yet", `A move, a backup or a restore appears here when it starts.${where}`);
+      return empty(
+        "No operations yet",
+        `A move, a backup, a restore or a change of providers appears here when it starts.${where}`,
+      );
     }
     const wanted = search.value.trim().toLowerCase();
     const found = all.filter((operation) => wordsOf(operation).includes(wanted));
@@ -30,15 +33,15 @@ export function operationsView({ session, signal }) {
   return h(
     "div",
     { class: "stack" },
-    heading("Operations", "Moves, backups and restores, newest first.", search),
+    heading("Operations", "Moves, backups, restores and changes of providers, newest first.", search),
     list.element,
   );
 }
 
 /** @param {Api.Operation} operation */
 function wordsOf(operation) {
-  const { id, state, startedBy, move, backup, restore } = operation;
-  const { source, target } = move ?? backup ?? restore ?? {};
+  const { id, state, startedBy } = operation;
+  const { source, target } = requestOf(operation);
   return [title(operation), id, state.slice("STATE_".length), startedBy, source, target].join(" ").toLowerCase();
 }
 
@@ -66,7 +69,8 @@ function progress(operation) {
   const { summary, failure, progress: { wave, waves } = {} } = operation;
   if (failure) return h("div", { class: "clipped", title: failure.message }, failure.message);
   if (summary && !isRunning(operation)) {
-    return twoLines(count(summary.clusters ?? 0, "Cluster"), count(summary.objects ?? 0, "object"));
+    const steps = operation.providers && count(operation.providerSteps?.length ?? 0, "release");
+    return twoLines(steps ?? count(summary.clusters ?? 0, "Cluster"), count(summary.objects ?? 0, "object"));
   }
   return twoLines(phaseName(operation) + (waves ? `, wave ${wave} of ${waves}` : ""), phaseMeter(operation));
 }
