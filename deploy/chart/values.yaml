@@ -51,6 +51,8 @@ access:
   # RBAC subjects that get a role for all clusters and namespaces, such as {kind: Group, name: platform}.
   viewers: []
   operators: []
+  # They may install, upgrade, delete and clone providers, which amounts to cluster-admin on the registered clusters.
+  providerAdmins: []
   kubeconfigReaders: []
 
 tls:
@@ -98,6 +100,8 @@ mover:
   # For a discovery or inventory service from outside this release. Its certificate must be from the mover's ca.crt.
   discoveryUrl: ""
   inventoryUrl: ""
+  # What the addresses of providers' releases may begin with, such as https://github.com/kubernetes-sigs. Default: none.
+  providerRepositories: []
   resources:
     requests: {cpu: 250m, memory: 256Mi}
     limits: {memory: 3Gi}

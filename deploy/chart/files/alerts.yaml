@@ -18,7 +18,7 @@ groups:
           time() - min by (namespace, kind, state) (
               ferry_operation_advance_timestamp_seconds{state="stopped"}
             or
-              ferry_operation_advance_timestamp_seconds{state="running", kind=~"move|backup|restore"} < time() - 30 * 60
+              ferry_operation_advance_timestamp_seconds{state="running", kind=~"move|backup|restore|providers"} < time() - 30 * 60
             or
               ferry_operation_advance_timestamp_seconds{state="running"} < time() - 4 * 3600
           )

@@ -78,6 +78,13 @@ reach those with the registered kubeconfigs, or with the role of ownCluster. */}
 - {apiGroups: [ferry.dev], resources: [runtimes], verbs: [create, update, delete, migrate]}
 {{- end }}
 
+{{/* Whoever installs a provider can make it do anything, so no other role has this. */}}
+{{- define "ferry.rules.provider-admin" -}}
+- {apiGroups: [ferry.dev], resources: [clusters], verbs: [manage-providers]}
+- {apiGroups: [ferry.dev], resources: [providers], verbs: [get, render]}
+- {apiGroups: [ferry.dev], resources: [operations], verbs: [get]}
+{{- end }}
+
 {{- define "ferry.rules.kubeconfig-reader" -}}
 - {apiGroups: [ferry.dev], resources: [kubeconfigs], verbs: [get]}
 {{- end }}

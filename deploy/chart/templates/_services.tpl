@@ -84,6 +84,9 @@ args:
   {{- with include "ferry.backupRoot" . }}
   - {{ print "--backup-root=" . | quote }}
   {{- end }}
+  {{- range .Values.mover.providerRepositories }}
+  - {{ print "--provider-repository=" . | quote }}
+  {{- end }}
   {{- if $backups.identitySecret }}
   - --identity=/etc/ferry/age/identity
   {{- end }}
