@@ -267,6 +267,16 @@ pub(crate) fn field<'a>(object: &'a Value, pointer: &'static str) -> Result<&'a 
     object.pointer(pointer).and_then(Value::as_str).ok_or(ApiError::MissingField(pointer))
 }
 
+/// A string that may be absent.
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The items of a list that may be absent.
+pub(crate) fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
 pub(crate) fn tolerate(code: u16, result: Result<Value, ApiError>) -> Result<Option<Value>, ApiError> {
     match result {
         Err(error) if error.code() == Some(code) => Ok(None),

@@ -19,6 +19,8 @@ mod client;
 mod crd;
 mod distance;
 mod fleet;
+#[cfg(target_os = "linux")]
+mod kubelet;
 pub mod kyma;
 mod plane;
 mod programs;
@@ -26,6 +28,7 @@ mod relay;
 mod s3;
 mod snapshot;
 mod tools;
+mod volume;
 mod watchdog;
 
 pub use catalog::Contract;
@@ -34,9 +37,12 @@ pub use crd::{CLUSTERCTL_LABEL, Crd, MOVE_HIERARCHY_LABEL, MOVE_LABEL, Scope};
 pub use distance::Distance;
 pub use fleet::Fleet;
 pub use http::Method;
+#[cfg(target_os = "linux")]
+pub use kubelet::{KubeletOptions, SharedPorts, StandInKubelet};
 pub use plane::{ControlPlane, PlaneError};
 pub use programs::{Install, InstallError, Installer, Programs};
 pub use relay::{Fault, Relay, RelayedRequest};
 pub use s3::{S3Programs, S3Server, Tap};
 pub use snapshot::Snapshot;
 pub use tools::tool;
+pub use volume::{VolumeError, volume_files};

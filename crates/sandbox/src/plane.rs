@@ -28,6 +28,7 @@ use crate::{ApiError, Client, Contract, Programs, Relay};
 const ETCD: &str = "etcd";
 const API_SERVER: &str = "kube-apiserver";
 const COLLECTOR: &str = "kube-controller-manager";
+const WORKLOAD_CONTROLLERS: &str = "workload-controllers";
 const PORT_RETRIES: usize = 5;
 /// Generous, because many planes may start at once on a small machine.
 const READY_TIMEOUT: Duration = Duration::from_secs(180);
@@ -135,7 +136,15 @@ impl ControlPlane {
         }
     }
 
-    /// Kills the API server, and with it the garbage collector. etcd runs on.
+    /// Starts the controllers that turn Deployments into Pods. Without them, a Deployment's status is the test's own.
+    pub fn start_workload_controllers(&self) -> Result<(), PlaneError> {
+        let Some(program) = &self.programs.controller_manager else {
+            return Err(PlaneError::io("find kube-controller-manager")(std::io::ErrorKind::NotFound.into()));
+        };
+        self.spawn(WORKLOAD_CONTROLLERS, &commands::workload_controllers(program, self.kubeconfig()))
+    }
+
+    /// Kills the API server, and with it the controllers. etcd runs on.
     pub fn stop_api_server(&self) {
         self.processes().retain(|process| process.name() == ETCD);
     }

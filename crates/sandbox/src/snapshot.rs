@@ -7,6 +7,7 @@ use futures::future::try_join_all;
 use http::Method;
 use serde_json::{Map, Value, json};
 
+use crate::client::{items, text};
 use crate::crd::{self, CRDS};
 use crate::{ApiError, Client};
 
@@ -187,14 +188,6 @@ fn differing_fields(path: &str, want: &Value, got: &Value) -> Vec<String> {
         }
     }
     fields
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }
 
 #[cfg(test)]

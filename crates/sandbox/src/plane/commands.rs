@@ -53,8 +53,11 @@ pub(super) fn etcd(program: &Path, directory: &Path, ports: Ports) -> Command {
 }
 
 pub(super) fn api_server(program: &Path, directory: &Path, ports: Ports) -> Command {
+    // Each plane has a range of its own, so that the Services of two planes can be served side by side.
+    let [high, low] = ports.api.to_be_bytes();
     let mut command = Command::new(program);
     command
+        .arg(format!("--service-cluster-ip-range=127.{high}.{low}.0/24"))
         .arg(format!("--etcd-servers=http://127.0.0.1:{}", ports.etcd))
         // If another plane's etcd wins the port, its data must stay untouched until we notice.
         .arg(format!("--etcd-prefix=/{}", directory.file_name().unwrap_or_default().display()))
@@ -65,7 +68,7 @@ pub(super) fn api_server(program: &Path, directory: &Path, ports: Ports) -> Comm
             "--endpoint-reconciler-type=none",
             "--authorization-mode=RBAC",
             "--service-account-issuer=https://localhost",
-            "--service-cluster-ip-range=127.77.0.0/24",
+            "--allow-privileged=true",
         ]);
     for (flag, file) in [
         ("--client-ca-file", AUTHORITY),
@@ -81,9 +84,18 @@ pub(super) fn api_server(program: &Path, directory: &Path, ports: Ports) -> Comm
 }
 
 pub(super) fn garbage_collector(program: &Path, kubeconfig: &Path) -> Command {
+    controller_manager(program, kubeconfig, "garbagecollector,namespace")
+}
+
+/// The controllers that turn a Deployment into Pods, and give those their logins and rights.
+pub(super) fn workload_controllers(program: &Path, kubeconfig: &Path) -> Command {
+    let controllers = "deployment,replicaset,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation";
+    controller_manager(program, kubeconfig, controllers)
+}
+
+fn controller_manager(program: &Path, kubeconfig: &Path, controllers: &str) -> Command {
     let mut command = Command::new(program);
-    command.arg("--kubeconfig").arg(kubeconfig).args([
-        "--controllers=garbagecollector,namespace",
+    command.arg("--kubeconfig").arg(kubeconfig).arg(format!("--controllers={controllers}")).args([
         "--secure-port=0",
         "--leader-elect=false",
         "--kube-api-qps=200",
