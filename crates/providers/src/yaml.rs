@@ -5,8 +5,8 @@ use serde_saphyr::{DuplicateKeyPolicy, Options};
 
 use crate::Error;
 
-/// The schemas of large CRDs come near the parser's default of 64.
-pub(crate) const MAX_DEPTH: usize = 100;
+/// cert-manager's CRDs reach 38. The parser recurses, and unoptimized it takes most of a thread's 2 MiB at this depth.
+pub(crate) const MAX_DEPTH: usize = 64;
 
 /// The text between two `---`.
 pub(crate) struct Document<'a> {

@@ -67,9 +67,14 @@ impl Search {
         if let Some(before) = items[..index].last().filter(|it| is_bare_flag(it)) {
             return live.iter().skip_while(|it| *it != before).nth(1);
         }
-        // Nothing names the item, so it is known by all that no variable sets in it.
         let is_free = |live: &&Value| !items.contains(live) && fits(item, live);
-        live.get(index).filter(is_free).or_else(|| live.iter().filter(|_| !item.is_string()).find(is_free))
+        let at_same_place = live.get(index).filter(is_free);
+        if item.is_string() {
+            // Any text fits a marker, so the place counts only if the list has not changed its length.
+            return at_same_place.filter(|_| live.len() == items.len());
+        }
+        // Nothing names the item, so it is known by all that no variable sets in it.
+        at_same_place.or_else(|| live.iter().find(is_free))
     }
 
     fn note(&mut self, found: Vec<(usize, &str)>) {

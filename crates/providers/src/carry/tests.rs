@@ -93,6 +93,14 @@ fn an_item_without_a_name_is_known_by_its_other_fields() {
 }
 
 #[test]
+fn a_bare_item_is_kept_only_while_its_place_is_certain() {
+    let live = install(&manager("args: [run, '${MODE}']"), &[("MODE", "fast")]);
+    assert_eq!(upgraded(&manager("args: [start, '${MODE}']"), &[], &live)["containers"][0]["args"][1], "fast");
+    let error = upgrade(&manager("args: ['${MODE}']"), &[], &live).unwrap_err();
+    assert_eq!(error, Error::MissingVariables(vec!["MODE".into()]));
+}
+
+#[test]
 fn a_value_keeps_its_type_and_needs_no_quoting() {
     let components = object("Deployment", "replicas: ${REPLICAS:=1}\nlist: ${LIST:=[]}\ntext: ${TEXT}\nword: ${WORD}");
     let mut live = install(&components, &[("REPLICAS", "3"), ("LIST", "[a]"), ("TEXT", "t"), ("WORD", "'yes'")]);

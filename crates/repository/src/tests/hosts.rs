@@ -106,7 +106,8 @@ async fn each_failure_of_a_host_is_explained_without_credentials() {
     fn in_an_hour() -> String {
         (SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 3650).to_string()
     }
-    let cases: [(fn() -> Response, &str); 9] = [
+    type Answer = fn() -> Response;
+    let cases: [(Answer, &str); 9] = [
         (
             || {
                 (StatusCode::FORBIDDEN, [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", &in_an_hour())])
