@@ -102,6 +102,7 @@ impl From<Failure> for Status {
     fn from(failure: Failure) -> Self {
         let grpc_code = match failure.code {
             Code::DeadlineExceeded => tonic::Code::DeadlineExceeded,
+            Code::LocationNotAllowed => tonic::Code::PermissionDenied,
             Code::ClusterUnreachable => tonic::Code::Unavailable,
             _ => tonic::Code::FailedPrecondition,
         };

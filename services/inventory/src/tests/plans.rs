@@ -1,9 +1,10 @@
 //! Upgrade plans, and the least that a target needs.
 
-use ferry_api::inventory::PlanProvidersResponse;
+use ferry_api::inventory::{Install, PlanProvidersResponse};
 
 use super::*;
-use crate::plan::{installer, least, upgrade};
+use crate::plan::{installer, least, named, upgrade};
+use crate::simulate::Wanted;
 
 const PATCH_AWS: &str = "kubectl patch infrastructureproviders.operator.cluster.x-k8s.io aws --namespace aws-system \
                          --type merge --patch {\"spec\":{\"version\":\"v2.10.0\"}}";
@@ -129,4 +130,23 @@ fn beside_the_operators_core_a_provider_is_installed_by_the_operator() {
         "spec": {"version": "v2.10.0"},
     });
     assert_eq!(input["items"][1], object);
+}
+
+#[test]
+fn a_named_upgrade_may_repeat_a_version_or_take_a_pre_release_but_never_goes_back_or_too_far() {
+    let aws = "infrastructure-aws v2.9.1";
+    for (providers, wanted, commands, expected) in [
+        ([CORE, aws], aws, "up --infrastructure aws:v2.9.1", ""),
+        ([CORE, aws], "infrastructure-aws v2.11.0-rc.2", "up --infrastructure aws:v2.11.0-rc.2", ""),
+        ([CORE, aws], "infrastructure-aws v2.8.0", "", "DOWNGRADE"),
+        ([CORE, aws], "infrastructure-aws v2.9.9", "", "NO_VERSION_FITS"),
+        ([CORE, aws], "bootstrap-kubeadm v1.13.2", "", "PROVIDER_MISSING"),
+        (["cluster-api v1.10.0", aws], "cluster-api v1.14.1", "", "UPGRADE_IN_STEPS"),
+        (["cluster-api v1.10.0", aws], "infrastructure-aws v2.10.0", "", "PROVIDER_CONTRACT_DIFFERS"),
+    ] {
+        let Provider { name, r#type, version, .. } = provider(wanted);
+        let parsed = Wanted::parse(&[Install { name, r#type, version }]).unwrap();
+        let plan = named(inventory("", &providers), &repository(), &parsed);
+        assert_eq!(outcome(&plan), (commands.into(), expected.into()), "{providers:?} {wanted}");
+    }
 }

@@ -80,6 +80,21 @@ fn table(site: &Site<'_>, backup: &str, provisioning: &str) -> BTreeMap<String, 
     t.add::<mover::ResumeOperationRequest>(&work, &[back_up, write]);
     t.add::<mover::RevertOperationRequest>(&work, &[back_up, write]).answer = "FailedPrecondition NOT_REVERTIBLE";
 
+    let change = json!({
+        "source": "source", "target": "target", "cluster": "target", "run": {"validateOnly": true},
+        "providers": [{"name": "absent", "type": "addon", "version": "v1.0.0"}],
+    });
+    let [on_source, on_target] = ["manage-providers clusters source -", "manage-providers clusters target -"];
+    t.add::<mover::InstallProvidersRequest>(&change, &[on_target]);
+    t.add::<mover::UpgradeProvidersRequest>(&change, &[on_target]);
+    t.add::<mover::DeleteProvidersRequest>(&change, &[on_target]);
+    t.add::<mover::CloneProvidersRequest>(&change, &[on_source, on_target]);
+    // This mover has no list of repositories, so it fetches from none.
+    let core = json!({"name": "cluster-api", "type": "CoreProvider", "url": "/nowhere/cluster-api/v1.0.0/core.yaml"});
+    let render = json!({"providers": [core], "config": {"repositories": [core]}});
+    t.add::<mover::RenderProvidersRequest>(&render, &["render providers - -"]).answer =
+        "PermissionDenied LOCATION_NOT_ALLOWED";
+
     let shop = json!({"instanceId": "shop", "validateOnly": true, "id": provisioning, "provision": trial("shop")});
     let (get, list, migrate) = ("get runtimes shop NS", "list runtimes - NS", "migrate runtimes - NS");
     t.add::<runtime::RenderRequest>(&shop, &["get plans - NS"]);
@@ -211,7 +226,8 @@ async fn every_rpc_takes_exactly_its_rights_and_health_alone_is_open() {
     assert_eq!(outcome(link(&mover, &site.admin()), "/ferry.mover.v1.MoverService/Unmapped", &[]).await, DENIED);
 
     let changing = [
-        "Backup CancelOperation ExtractBackup Move PruneBackups Restore ResumeOperation RevertOperation",
+        "Backup CancelOperation CloneProviders DeleteProviders ExtractBackup InstallProviders Move PruneBackups Restore \
+         ResumeOperation RevertOperation UpgradeProviders",
         "Deprovision Expire GetKubeconfig HandOver Migrate Provision Revert Update",
     ];
     for (service, expected) in [mover, manager].into_iter().zip(changing) {
