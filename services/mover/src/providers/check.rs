@@ -50,11 +50,16 @@ pub(crate) async fn run(
         let message = format!("changing providers takes the rights of cluster-admin on {}", target.name());
         cx.report([Finding::blocker(Code::RightMissing, message, "use a kubeconfig that has them")])?;
     }
-    // Another change may be halfway, and a plan made now would rest on that.
-    cx.report(obstacles::changing_providers(cx).await?)?;
+    // Another change may be halfway, and a plan made now would rest on that. A dry run still makes its draft first,
+    // since the CLI learns from the steps which variables to send with the command that clears that change away.
+    let other_change = obstacles::changing_providers(cx).await?;
+    if !spec.dry_run {
+        cx.report(other_change.clone())?;
+    }
     let mut site = Site::read(cx, target).await?;
     let mut draft = cx.interruptible(draft(cx, spec, &site, inputs)).await?;
     cx.events.plan_providers(draft.steps.clone());
+    cx.report(other_change)?;
     let mut work = Work { stages: Vec::new(), secrets: draft.secrets.clone() };
     site.client = work.client(cx, target);
 
@@ -122,6 +127,7 @@ async fn try_stages(
         }
         findings.extend(usage::findings(&site.client, &stage).await?);
         stage.prune(replaced);
+        findings.extend(renamed_workloads(&stage));
         restart_for_new_settings(&mut stage, &mut changes, &cx.id);
         if spec.dry_run {
             publish(cx, &stage, changes);
@@ -161,6 +167,17 @@ async fn sick_cert_manager(site: &Site) -> Result<Option<Finding>, Failure> {
     };
     let message = format!("the providers need cert-manager: {problem}");
     Ok(Some(Finding::blocker(Code::ProviderNotServing, message, "install or mend cert-manager")))
+}
+
+/// Live values are found by an object's name, so a workload that comes back under another has the release's defaults.
+fn renamed_workloads(stage: &Stage) -> Vec<Finding> {
+    if stage.writes_of(&[Tier::Workload]).iter().all(|write| write.before.is_some()) {
+        return Vec::new();
+    }
+    let message = "the new release lacks it, and its feature gates and other settings are not carried to a successor";
+    let warning = Finding::warning(Code::SettingDropped, message, "give those variables again");
+    let pruned = stage.deletes.iter().filter(|it| it.tier(&[]) == Tier::Workload);
+    pruned.map(|it| warning.clone().about(&it.key())).collect()
 }
 
 /// A Pod reads its Secrets and ConfigMaps when it starts, so new credentials alone would have no effect.
