@@ -55,6 +55,10 @@ impl Search {
 
     fn live_item<'a>(&self, items: &[Value], index: usize, live: &'a [Value]) -> Option<&'a Value> {
         let item = &items[index];
+        // A Pod's only container is the same one, even if the release has renamed it.
+        if item["image"].is_string() && items.len() == 1 && live.len() == 1 {
+            return live.first();
+        }
         if let Some(name) = item["name"].as_str().filter(|name| marker::alone(name).is_none()) {
             let name = marker::filled(name, &self.defaults);
             return live.iter().find(|it| it["name"] == name);
