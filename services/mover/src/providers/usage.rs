@@ -47,11 +47,16 @@ fn judge(objects: &[Object], loses_crd: bool) -> Option<Finding> {
 /// A blocker if the namespace holds anything but what the stage deletes, what that owns, and what controllers make.
 pub(crate) async fn of_namespace(client: &Cluster, stage: &Stage, namespace: &Key) -> Result<Option<Finding>, Error> {
     let doomed = BTreeSet::from_iter(stage.deletes.iter().map(|it| it.text("/metadata/uid")));
+    let mut kinds = client.served_kinds().await?;
+    kinds.retain(|kind| kind.namespaced);
+    // An owner in the namespace is judged in its own right. A cluster-scoped one would outlive what it owns.
+    let is_namespaced = |kind: &str| kinds.iter().any(|it| it.name == kind);
     let keep = |object: Object| {
         let key = object.key().clone();
         let is_default = key.kind == "ServiceAccount" && key.name == "default";
-        let mut owners = object.meta().owner_references.iter().map(|owner| owner.uid.as_str());
-        let goes_anyway = doomed.contains(object.uid()) || owners.any(|uid| doomed.contains(uid));
+        let owners = &object.meta().owner_references;
+        let owners_go = owners.iter().all(|it| doomed.contains(it.uid.as_str()) || is_namespaced(&it.kind));
+        let goes_anyway = doomed.contains(object.uid()) || (!owners.is_empty() && owners_go);
         (!is_default && !goes_anyway && !is_generated(&object.into())).then_some(key)
     };
     let list = |kind| async move {
@@ -61,8 +66,7 @@ pub(crate) async fn of_namespace(client: &Cluster, stage: &Stage, namespace: &Ke
             listed => listed,
         }
     };
-    let kinds = installable_kinds(&client.served_kinds().await?).into_iter().filter(|kind| kind.namespaced);
-    let others = client.for_each(kinds, list).await?.concat();
+    let others = client.for_each(installable_kinds(&kinds), list).await?.concat();
     Ok(others.first().map(|first| {
         let message = format!("it holds objects that are not the provider's ({}), such as {first}", others.len());
         Finding::blocker(Code::NamespaceInUse, message, "remove those, or leave out --include-namespace")
