@@ -5,7 +5,7 @@
 
 mod command;
 mod late_writer;
-mod sample;
+pub mod sample;
 mod trial;
 
 use ferry_api::mover::State;

@@ -25,6 +25,7 @@ mod moves;
 mod observability;
 mod offsite;
 mod operations;
+mod provider_changes;
 mod providers;
 mod python_client;
 mod records;

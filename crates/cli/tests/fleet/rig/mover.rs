@@ -12,6 +12,7 @@ use ferry_api::types::{Finding, Severity};
 use ferry_api::{DiscoveryClient, Link, MoverClient};
 use ferry_cluster::{KubeconfigSource, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
+use ferry_repository::Allowed;
 use ferry_sandbox::{Fault, Relay};
 use ferry_server::in_memory;
 use tokio::runtime::{Builder, Runtime};
@@ -58,6 +59,7 @@ impl Setup {
         let mover = Mover::new(Config {
             state_namespace: self.state_namespace,
             backup_root: BackupRoot::Anywhere,
+            repositories: Allowed::Under(vec![std::env::temp_dir().display().to_string()]),
             lease: self.lease,
             patience: self.patience,
             rules: self.rules,

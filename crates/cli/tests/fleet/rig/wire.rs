@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use ferry_api::mover::{MoveRequest, RestoreRequest};
-use ferry_sandbox::{Fault, Method, Relay, RelayedRequest};
+use ferry_sandbox::{ControlPlane, Fault, Method, Relay, RelayedRequest};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use tokio::sync::{Notify, Semaphore, watch};
@@ -33,6 +33,15 @@ impl Wire {
         case: &Case,
         hook: impl Fn(usize, &RelayedRequest) -> F + Send + Sync + 'static,
     ) -> Self {
+        Self::between(&case.planes.source, &case.planes.target, hook).await
+    }
+
+    /// The same for clusters that are not the shared ones.
+    pub async fn between<F: Future<Output = Fault> + Send + 'static>(
+        source: &ControlPlane,
+        target: &ControlPlane,
+        hook: impl Fn(usize, &RelayedRequest) -> F + Send + Sync + 'static,
+    ) -> Self {
         let hook: Arc<Hook> = Arc::new(move |number, request| hook(number, request).boxed());
         let state =
             Arc::new(State { writes: Mutex::default(), cut: Mutex::default(), settled: watch::Sender::new(false) });
@@ -40,7 +49,7 @@ impl Wire {
             let (state, hook) = (state.clone(), hook.clone());
             Relay::start(plane, move |request| state.clone().pass(hook.clone(), request))
         };
-        let (source, target) = tokio::try_join!(relay(&case.planes.source), relay(&case.planes.target)).unwrap();
+        let (source, target) = tokio::try_join!(relay(source), relay(target)).unwrap();
         Self { source, target, state }
     }
 
@@ -111,9 +120,14 @@ pub struct Gate {
 
 impl Gate {
     pub async fn new(case: &Case, test: fn(&RelayedRequest) -> bool) -> Self {
+        Self::between(&case.planes.source, &case.planes.target, test).await
+    }
+
+    /// The same for clusters that are not the shared ones.
+    pub async fn between(source: &ControlPlane, target: &ControlPlane, test: fn(&RelayedRequest) -> bool) -> Self {
         let (reached, open) = (Arc::new(Notify::new()), Arc::new(Semaphore::new(0)));
         let shared = (reached.clone(), open.clone());
-        let wire = Wire::new(case, move |_, write| {
+        let wire = Wire::between(source, target, move |_, write| {
             let ((reached, open), held) = (shared.clone(), test(write));
             async move {
                 if held {
