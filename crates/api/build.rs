@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use prost::Message;
 
 const ROOT: &str = "../../proto";
-const FILES: [&str; 7] = [
+const FILES: [&str; 8] = [
     "ferry/types/v1/types.proto",
     "ferry/discovery/v1/discovery.proto",
     "ferry/inventory/v1/inventory.proto",
     "ferry/mover/v1/backups.proto",
     "ferry/mover/v1/providers.proto",
+    "ferry/mover/v1/recovery.proto",
     "ferry/mover/v1/mover.proto",
     "ferry/runtime/v1/runtime.proto",
 ];

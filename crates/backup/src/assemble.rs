@@ -82,7 +82,8 @@ impl Assembly {
         if !saw_manifest && found.iter().any(|(id, object)| object.file == names::file_name(id)) {
             problems.push(Problem::manifest_missing());
         }
-        let (header, mut listed) = manifest.map(|(_, manifest)| (manifest.header, manifest.entries)).unzip();
+        let (mut header, mut listed) = manifest.map(|(_, manifest)| (manifest.header, manifest.entries)).unzip();
+        let components = header.as_mut().and_then(|header| header.components.take());
         let (origin, namespaces) = header.map(|header| (header.origin, header.namespace_metadata)).unzip();
         let mut objects = Vec::with_capacity(found.len());
         for (id, Located { file, json, checksum }) in found {
@@ -104,6 +105,6 @@ impl Assembly {
         }
         problems.extend(listed.iter().flat_map(BTreeMap::keys).map(|id| Problem::missing(id, accept_edits)));
         problems.sort_by_key(|problem| !problem.blocks);
-        Backup { origin, namespaces: namespaces.unwrap_or_default(), objects, problems }
+        Backup { origin, namespaces: namespaces.unwrap_or_default(), components, objects, problems }
     }
 }

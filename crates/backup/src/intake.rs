@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io, path::PathBuf};
 use serde_json::Value;
 
 use crate::{
-    Error, MAX_DEPTH, MAX_FILE_BYTES, MAX_OBJECTS, MAX_VALUES, ObjectId,
+    Components, Error, MAX_DEPTH, MAX_FILE_BYTES, MAX_OBJECTS, MAX_VALUES, ObjectId,
     canonical::{Checksum, yaml_safe_json},
     limits::Size,
     manifest::{Entry, Header, Manifest},
@@ -15,11 +15,12 @@ pub(crate) struct Intake {
     /// What errors call the backup.
     path: PathBuf,
     entries: BTreeMap<ObjectId, Entry>,
+    pub components: Option<Components>,
 }
 
 impl Intake {
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), entries: BTreeMap::new() }
+        Self { path: path.into(), entries: BTreeMap::new(), components: None }
     }
 
     /// The object's identity and the text of its file, unless the same was admitted before.
@@ -46,6 +47,7 @@ impl Intake {
 
     /// The text of the manifest.
     pub fn close(self, header: Header) -> Result<String, Error> {
+        let header = Header { components: self.components, ..header };
         let manifest = Manifest { header, entries: self.entries }.render();
         if manifest.len() as u64 > MAX_FILE_BYTES {
             return Err(Error::io("write the manifest in", &self.path)(io::ErrorKind::FileTooLarge.into()));

@@ -44,7 +44,7 @@ pub use error::Error;
 pub use keys::{Identities, KeyError, Recipients};
 pub use limits::{MAX_ARCHIVE_BYTES, MAX_DEPTH, MAX_FILE_BYTES, MAX_OBJECTS, MAX_VALUES};
 pub use manifest::FORMAT_VERSION;
-pub use model::{Backup, NamespaceMetadata, ObjectId, Origin, Provider, StoredObject};
+pub use model::{Backup, Components, NamespaceMetadata, ObjectId, Origin, Provider, StoredObject};
 pub use names::MANIFEST_FILE;
 pub use problem::Problem;
 pub use reader::read;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::{
-    NamespaceMetadata, ObjectId, Origin,
+    Components, NamespaceMetadata, ObjectId, Origin,
     canonical::{Checksum, yaml_safe_json},
 };
 
@@ -31,6 +31,9 @@ pub(crate) struct Header {
     /// They are no objects of the backup, since clusterctl and a restore create namespaces by themselves.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub namespace_metadata: BTreeMap<String, NamespaceMetadata>,
+    /// They lie here, among the comments, since clusterctl would restore any object in a file of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub components: Option<Components>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +62,7 @@ impl Header {
     pub fn now(origin: Origin) -> Self {
         let created_at = format!("{:.0}", jiff::Timestamp::now());
         let ferry_version = env!("CARGO_PKG_VERSION").to_owned();
-        Self { ferry_version, created_at, origin, namespace_metadata: BTreeMap::new() }
+        Self { ferry_version, created_at, origin, namespace_metadata: BTreeMap::new(), components: None }
     }
 }
 

@@ -84,6 +84,16 @@ pub struct NamespaceMetadata {
     pub annotations: BTreeMap<String, String>,
 }
 
+/// The installed objects of the source's providers, as JSON text. They hold credentials, so `Debug` leaves them out.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Components(pub String);
+
+impl fmt::Debug for Components {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Components").finish_non_exhaustive()
+    }
+}
+
 /// A backup as it was read. It must not be restored while any of its problems blocks.
 #[derive(Clone, Debug)]
 pub struct Backup {
@@ -91,6 +101,8 @@ pub struct Backup {
     pub origin: Option<Origin>,
     /// The namespaces that had labels or annotations, by name, as far as the manifest has them.
     pub namespaces: BTreeMap<String, NamespaceMetadata>,
+    /// The providers' objects, if they were saved.
+    pub components: Option<Components>,
     /// The objects to restore, ordered by identity.
     pub objects: Vec<StoredObject>,
     /// Everything that is wrong with it, blocking problems first.

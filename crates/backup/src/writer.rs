@@ -11,8 +11,8 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    Error, MANIFEST_FILE, NamespaceMetadata, ObjectId, Origin, destination, directory::Lock, intake::Intake,
-    manifest::Header, names, publish::Publisher,
+    Components, Error, MANIFEST_FILE, NamespaceMetadata, ObjectId, Origin, destination, directory::Lock,
+    intake::Intake, manifest::Header, names, publish::Publisher,
 };
 
 /// Writes one backup, which replaces the earlier one in its directory.
@@ -66,6 +66,11 @@ impl Writer {
         self.spooled_bytes += text.len() as u64;
         self.objects.insert(id, Spooled { offset, length: text.len() });
         Ok(())
+    }
+
+    /// Adds the providers' objects.
+    pub fn add_components(&mut self, components: Components) {
+        self.intake.components = Some(components);
     }
 
     /// Puts the backup in place of the earlier one, and flushes it to disk. After an error the directory holds one

@@ -38,6 +38,7 @@ pub struct Cluster {
     pub(crate) crds: watch::Sender<Option<KnownCrds>>,
     /// When the server last refused a connection.
     pub(crate) last_down: watch::Sender<Option<Instant>>,
+    pub(crate) revision: Option<u64>,
     /// Set only by the deprecated `focused_on`.
     pub(crate) focus: Arc<[String]>,
     /// Set only by the deprecated `outlining_patched`.
@@ -63,6 +64,7 @@ impl Cluster {
             outlasts_denials: false,
             fences: Vec::new(),
             slots: None,
+            revision: None,
             focus: Arc::default(),
             interrupt: CancellationToken::new(),
             warnings: None,

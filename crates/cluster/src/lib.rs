@@ -29,6 +29,7 @@ mod registrations;
 mod registry;
 mod retry;
 mod review;
+mod revision;
 mod status;
 #[cfg(test)]
 mod tests;

@@ -26,7 +26,7 @@ const MAX_DEPTH: usize = 127;
 const LIST_RESTARTS: usize = 2;
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 pub(crate) const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+pub(crate) const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 /// Which objects of a kind to list, and how much of each.
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,13 +96,36 @@ impl Cluster {
     /// Reads one object, or `None` if the API server says that it is not there. Any other 404, as for a version that
     /// is not served or from a proxy, is an error.
     pub async fn get(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Object>, Error> {
+        if self.revision_for(kind).is_some() {
+            return self.get_at_revision(kind, key).await;
+        }
         self.fetch(kind, key, Call::new(Method::GET, object_path(kind, key), format!("read {key}"))).await
     }
 
     /// Reads one object's metadata, or `None` if it is not there.
     pub async fn get_metadata(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Object>, Error> {
+        // Whether a namespace exists is no part of a snapshot, and few users may list namespaces.
+        if self.revision_for(kind).is_some() && *kind != Kind::namespace() {
+            return self.get_at_revision(kind, key).await;
+        }
         let call = Call::new(Method::GET, object_path(kind, key), format!("read {key}"));
         self.fetch(kind, key, Call { accept: METADATA, ..call }).await
+    }
+
+    /// Only a list can be asked for an exact resourceVersion.
+    async fn get_at_revision(&self, kind: &Arc<Kind>, key: &Key) -> Result<Option<Object>, Error> {
+        let name = key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let query =
+            format!("fieldSelector=metadata.name%3D{}&{}", encoded(&name), self.exactly(kind).unwrap_or_default());
+        let call =
+            Call::new(Method::GET, format!("{}?{query}", collection_path(kind, &key.namespace)), format!("read {key}"));
+        let body = self.send(&call).await?;
+        let page: Page<'_> = self.decode(&call, &body)?;
+        page.items.unwrap_or_default().first().map(|item| self.object(kind, &call, item.get().as_bytes())).transpose()
+    }
+
+    fn exactly(&self, kind: &Kind) -> Option<String> {
+        Some(format!("resourceVersionMatch=Exact&resourceVersion={}", self.revision_for(kind)?))
     }
 
     /// Lists objects page by page, and keeps what `keep` makes of each.
@@ -182,7 +205,9 @@ impl Cluster {
             let limit = if restarts < LIST_RESTARTS { page_length } else { 0 };
             let path = collection_path(kind, listing.namespace);
             let fits_in_one = kind.group.contains('.') || listing.metadata_only || !self.focus.is_empty();
-            let page = if listing.not_older_than.is_empty() || !fits_in_one {
+            let page = if let Some(exactly) = self.exactly(kind).filter(|_| token.is_empty()) {
+                format!("limit={limit}&{exactly}")
+            } else if listing.not_older_than.is_empty() || !fits_in_one {
                 format!("limit={limit}&continue={}", encoded(&token))
             } else {
                 format!("resourceVersionMatch=NotOlderThan&resourceVersion={}", encoded(listing.not_older_than))

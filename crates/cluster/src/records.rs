@@ -106,6 +106,12 @@ impl RecordHeader {
         self.text("heartbeat")
     }
 
+    /// The time since its holder last wrote, by two machines' clocks. No lock may rest on it.
+    pub fn silence(&self) -> Duration {
+        let written = self.heartbeat().parse::<jiff::Timestamp>().ok();
+        written.and_then(|it| it.duration_until(jiff::Timestamp::now()).try_into().ok()).unwrap_or_default()
+    }
+
     /// Whether someone has asked the holder to cancel.
     pub fn cancel_requested(&self) -> bool {
         self.object.annotation(CANCEL).is_some()
@@ -218,11 +224,7 @@ impl Records {
 
     /// Deletes the records that finished longer ago than `age`.
     pub async fn expire(&self, age: Duration) -> Result<(), Error> {
-        let is_old = |header: &RecordHeader| {
-            let finished = header.heartbeat().parse::<jiff::Timestamp>();
-            finished
-                .is_ok_and(|finished| finished.duration_until(jiff::Timestamp::now()).as_secs_f64() > age.as_secs_f64())
-        };
+        let is_old = |header: &RecordHeader| header.silence() > age;
         for header in self.select(&format!("{SORT}={},{FINISHED}", self.sort)).await?.into_iter().filter(is_old) {
             self.cluster.delete(&header.object, Deletion::Regardless).await?;
         }

@@ -76,6 +76,15 @@ impl Registry {
     }
 }
 
+impl Cluster {
+    /// Connects with the kubeconfig under a Secret's `value`, which may not run programs or read files.
+    pub async fn from_secret(name: &str, secret: &Object) -> Result<Self, Error> {
+        let text = kubeconfig_in(secret);
+        let text = text.ok_or_else(|| unusable(name, format!("{} has no UTF-8 text under `value`", secret.key())))?;
+        connect_untrusted(name, &text).await
+    }
+}
+
 impl Home {
     async fn connect(&self, name: &str, secret: &Object) -> Result<Cluster, Error> {
         let version = &secret.meta().resource_version;
@@ -83,9 +92,7 @@ impl Home {
         if let Some((_, cluster)) = connections.get(name).filter(|(made_from, _)| made_from == version) {
             return Ok(cluster.clone());
         }
-        let text = kubeconfig_in(secret);
-        let text = text.ok_or_else(|| unusable(name, format!("{} has no UTF-8 text under `value`", secret.key())))?;
-        let cluster = connect_untrusted(name, &text).await?;
+        let cluster = Cluster::from_secret(name, secret).await?;
         connections.insert(name.into(), (version.clone(), cluster.clone()));
         Ok(cluster)
     }

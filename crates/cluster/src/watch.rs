@@ -66,7 +66,24 @@ impl Cluster {
         timeout: Duration,
         mut deleted: impl FnMut(Object) + Send,
     ) -> WatchEnd {
-        let listing = Listing { not_older_than: resource_version, ..Listing::whole(namespace) };
+        let take = |object, is_deleted| {
+            if is_deleted {
+                deleted(object);
+            }
+        };
+        self.watch_events(kind, Listing::whole(namespace), resource_version, timeout, take).await
+    }
+
+    /// The same for every event. `changed` also learns whether the object was deleted.
+    pub async fn watch_events(
+        &self,
+        kind: &Arc<Kind>,
+        listing: Listing<'_>,
+        resource_version: &mut String,
+        timeout: Duration,
+        mut changed: impl FnMut(Object, bool) + Send,
+    ) -> WatchEnd {
+        let listing = Listing { not_older_than: resource_version, ..listing };
         let watch = match self.watch(kind, listing, timeout).await {
             Ok(watch) => watch,
             Err(code) => return code.map_or(WatchEnd::Broken, WatchEnd::of_status),
@@ -77,8 +94,9 @@ impl Cluster {
                 return Err(status.map_or(WatchEnd::Refused, |status| WatchEnd::of_status(status.code)));
             }
             let version = event.resource_version().ok_or(WatchEnd::Refused)?;
-            if event.r#type == "DELETED" {
-                deleted(Object::parse(kind.clone(), event.object.to_owned()).map_err(|_| WatchEnd::Refused)?);
+            if event.r#type != "BOOKMARK" {
+                let object = Object::parse(kind.clone(), event.object.to_owned()).map_err(|_| WatchEnd::Refused)?;
+                changed(object, event.r#type == "DELETED");
             }
             *resource_version = version;
             Ok(())

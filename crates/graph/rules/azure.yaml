@@ -6,6 +6,11 @@ rules:
   - kind: "*.*.azure.com"
     source: https://github.com/kubernetes-sigs/cluster-api-provider-azure/blob/v1.26.0/docs/book/src/topics/aso.md
     moves: whenTied
+    # As CAPZ's azure/services/aso/aso.go does. An object that CAPZ does not own keeps `skip` until a person takes it off.
+    onPause:
+      annotation: serviceoperator.azure.com/reconcile-policy
+      value: skip
+      keepsOldIn: sigs.k8s.io/cluster-api-provider-azure-pre-pause-reconcile-policy
     names:
       - {annotation: serviceoperator.azure.com/credential-from, kind: Secret, relation: needs}
       # Without that annotation, ASO looks for this Secret before it falls back on its own login.

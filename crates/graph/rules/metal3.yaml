@@ -8,6 +8,8 @@ rules:
     moves: always
     copyStatus: true
     pause: baremetalhost.metal3.io/paused
+    # The operator reads this where a host has no status, as after a restore by clusterctl.
+    onPause: {annotation: baremetalhost.metal3.io/status}
     names:
       - {field: spec.consumerRef, kind: Metal3Machine.infrastructure.cluster.x-k8s.io, relation: belongsTo}
       - {field: spec.bmc.credentialsName, kind: Secret, relation: needs}

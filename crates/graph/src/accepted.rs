@@ -3,13 +3,14 @@
 use crate::{Code, Finding};
 
 /// These rest on a guess, or on a fact that the user may know better. Passing one loses no object.
-const MATTERS_OF_JUDGEMENT: [Code; 6] = [
+const MATTERS_OF_JUDGEMENT: [Code; 7] = [
     Code::GitopsManaged,
     Code::NotProvisioned,
     Code::PoolShared,
     Code::ProviderOlder,
     Code::ProviderUnavailable,
     Code::TargetRefuses,
+    Code::VersionSkew,
 ];
 
 /// The blockers that a request turns into warnings.

@@ -105,6 +105,7 @@ codes! {
     SeveralCoreProviders = "SEVERAL_CORE_PROVIDERS",
     UpgradeByHand = "UPGRADE_BY_HAND",
     UpgradeInSteps = "UPGRADE_IN_STEPS",
+    VersionSkew = "VERSION_SKEW",
 
     // Changing providers
     CrdKept = "CRD_KEPT",
@@ -143,6 +144,23 @@ codes! {
     ObjectMissing = "OBJECT_MISSING",
     ObjectUnlisted = "OBJECT_UNLISTED",
     StoreFailed = "STORE_FAILED",
+
+    // Snapshots and recoveries
+    BlockMoveStuck = "BLOCK_MOVE_STUCK",
+    CaMissing = "CA_MISSING",
+    ClustersHeld = "CLUSTERS_HELD",
+    InTransit = "IN_TRANSIT",
+    MachineWithoutNode = "MACHINE_WITHOUT_NODE",
+    NodeWithoutMachine = "NODE_WITHOUT_MACHINE",
+    NotFenced = "NOT_FENCED",
+    NothingSelected = "NOTHING_SELECTED",
+    NotPaused = "NOT_PAUSED",
+    NotPutBack = "NOT_PUT_BACK",
+    NoCommonRevision = "NO_COMMON_REVISION",
+    OtherManager = "OTHER_MANAGER",
+    PartMissing = "PART_MISSING",
+    VersionDiffers = "VERSION_DIFFERS",
+    WorkloadUnreachable = "WORKLOAD_UNREACHABLE",
 
     // Calling a service
     DeadlineExceeded = "DEADLINE_EXCEEDED",

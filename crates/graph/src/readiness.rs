@@ -7,8 +7,7 @@ use crate::{Code, Contract, Finding, Object, Rules};
 
 /// What an object's status says against moving it now.
 pub fn finding(object: &Object, rules: &Rules) -> Option<Finding> {
-    let owners = object.meta().owner_references.iter().filter(|_| object.key().is_machine());
-    if owners.into_iter().any(|it| rules.of_kind(group_of(&it.api_version), &it.kind).machines_have_no_node) {
+    if object.key().is_machine() && !gets_a_node(object, rules) {
         return None;
     }
     let remedy = "wait for it, or pass --wait-for-machines with a time such as 10m";
@@ -17,6 +16,12 @@ pub fn finding(object: &Object, rules: &Rules) -> Option<Finding> {
         None => Finding::warning(Code::RollingOut, format!("{}, and the move holds that up", rollout(object)?), remedy),
     };
     Some(finding.about(object.key()))
+}
+
+/// Whether a Machine becomes a Node, unlike those of an external etcd.
+pub fn gets_a_node(machine: &Object, rules: &Rules) -> bool {
+    let mut owners = machine.meta().owner_references.iter();
+    !owners.any(|it| rules.of_kind(group_of(&it.api_version), &it.kind).machines_have_no_node)
 }
 
 /// What a Cluster, a control plane or a group of workers is in the middle of.

@@ -6,7 +6,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use object_store::{ObjectMeta, ObjectStoreExt};
 
-use crate::{Error, Stores, Url, client::Pace, name};
+use crate::{Error, Retention, Stores, Url, client::Pace, name};
 
 const SNIFFED_BYTES: u64 = 16;
 
@@ -71,15 +71,28 @@ impl Stores {
         is_archive: fn(&[u8]) -> bool,
         dry_run: bool,
     ) -> Result<Pruning, Error> {
+        self.retain(prefix, Retention { latest: keep, hourly: 0, daily: 0 }, is_archive, dry_run).await
+    }
+
+    /// The same, also keeping older ones by the hour and the day.
+    pub async fn retain(
+        &self,
+        prefix: &Url,
+        retention: Retention,
+        is_archive: fn(&[u8]) -> bool,
+        dry_run: bool,
+    ) -> Result<Pruning, Error> {
+        let mut kept = Vec::new();
         let client = self.client(prefix, Pace::Brief)?;
         let mut pruning = Pruning::default();
         for archive in self.list(prefix).await?.into_iter().filter(|archive| archive.dated) {
             let start = || client.get_range(&archive.url.path, 0..SNIFFED_BYTES);
-            if pruning.kept.len() == keep.get() {
+            if !retention.keeps(archive.time, &kept) {
                 pruning.removed.push(archive);
             } else if archive.bytes >= SNIFFED_BYTES
                 && is_archive(&start().await.map_err(Error::failed("read", &archive.url))?)
             {
+                kept.push(archive.time);
                 pruning.kept.push(archive);
             } else {
                 pruning.suspect.push(archive);

@@ -9,10 +9,12 @@ mod download;
 mod error;
 mod local;
 mod name;
+mod retention;
 mod upload;
 mod url;
 
 pub use catalog::{Listed, Pruning};
 pub use client::Stores;
 pub use error::Error;
+pub use retention::Retention;
 pub use url::{InvalidUrl, Url};

@@ -19,6 +19,7 @@ pub struct Census {
     operations: BTreeMap<Labels<3>, Group>,
     pauses: BTreeMap<Labels<2>, Group>,
     backups: BTreeMap<Labels<1>, i64>,
+    snapshots: BTreeMap<Labels<2>, i64>,
     stores: BTreeMap<Labels<1>, bool>,
 }
 
@@ -46,6 +47,12 @@ impl Census {
         *latest = good.unwrap_or_default().max(*latest);
     }
 
+    /// Adds a prefix that is being followed, and when its newest snapshot was last known to be current.
+    pub fn snapshot(&mut self, cluster: &str, prefix: &str, current: i64) {
+        self.snapshots.insert([(CLUSTER, cluster.into()), ("prefix", prefix.into())], current);
+        self.backup(cluster, Some(current));
+    }
+
     /// Says whether the records in a cluster could be read just now.
     pub fn store(&mut self, cluster: &str, readable: bool) {
         self.stores.insert([(CLUSTER, cluster.into())], readable);
@@ -68,6 +75,8 @@ impl Census {
         add(to, "pause_start_timestamp_seconds", "When the longest such pause began", gauge(&self.pauses, earliest));
         let help = "When the last good backup ended, or 0 if none on record was good";
         add(to, "last_backup_timestamp_seconds", help, gauge(&self.backups, |time| *time));
+        let help = "When the newest snapshot under a prefix was last known to be current, or 0 if there is none";
+        add(to, "last_snapshot_timestamp_seconds", help, gauge(&self.snapshots, |time| *time));
         add(
             to,
             "records_readable",

@@ -184,6 +184,14 @@ pub fn running_copies(plan: &Plan) -> Vec<Finding> {
     running.map(|item| running_on_target().about(&item.key)).collect()
 }
 
+/// Warns of what the target was using, and a drill has paused.
+pub fn paused_for_drill(plan: &Plan, operation: &str) -> Vec<Finding> {
+    let is_ours = |item: &&Item| item.target.as_ref().is_some_and(|it| marks::is_marked_by(it, operation));
+    let message = "the target had it already, and it stays paused for as long as this restore is held";
+    let finding = |item: &Item| Finding::warning(Code::StaysPaused, message, "resume or cancel").about(&item.key);
+    plan.items().filter(|item| item.is_adopted()).filter(is_ours).map(finding).collect()
+}
+
 /// Warns of the Clusters that a restore finds paused on the target.
 pub fn paused_on_target(plan: &Plan) -> Vec<Finding> {
     let paused = plan.items().filter(|item| item.key.is_cluster() && item.is_adopted() && !item.runs_on_target());

@@ -29,6 +29,25 @@ pub fn still_paused(plan: &Plan, operation: &str) -> HashSet<Key> {
     if any_cluster_waits || handed_over.is_empty() { still_paused } else { HashSet::new() }
 }
 
+/// The names on the target that stay paused with some held Clusters. Those are all that do not belong to running
+/// Clusters alone: a host or an address that looks free may be in use by a Node which the backup does not know.
+pub fn held_with(plan: &Plan, held: &HashSet<Key>) -> HashSet<Key> {
+    let mut released = HashSet::new();
+    let mut staying = HashSet::new();
+    for item in plan.items().filter(|_| !held.is_empty()) {
+        let is_released = match item.key.is_cluster() {
+            true => !held.contains(&item.target_key()),
+            false => !item.after.is_empty() && item.after.iter().all(|owner| released.contains(owner)),
+        };
+        if is_released {
+            released.insert(&item.source_uid);
+        } else if !item.key.is_class() && !item.is_adopted() {
+            staying.insert(item.target_key());
+        }
+    }
+    staying.union(held).cloned().collect()
+}
+
 /// Whether an item's copy is missing, terminating, or someone else's.
 pub fn is_damaged(item: &Item) -> bool {
     item.is_wanted() && (item.target_state == TargetState::Lacking || item.is_terminating_on_target())

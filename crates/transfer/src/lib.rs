@@ -10,16 +10,22 @@
 //! | [`deletion`] | The next batch of deletes, and the patches of one delete |
 //! | [`late`] | What to do with writes that the source took after the commit |
 //! | [`health`] | Whether the target is fit to be unpaused |
+//! | [`completeness`] | Whether a backup has all that its Clusters need |
+//! | [`drift`] | How a workload cluster differs from its restored Machines |
+//! | [`missing`] | What may be put back beside running controllers |
 //! | [`undo`] | Which copies an undo removes |
 
 pub mod adaptation;
 pub mod adaptation_checks;
 pub mod checkpoint;
 pub mod checks;
+pub mod completeness;
 pub mod deletion;
+pub mod drift;
 pub mod health;
 mod item;
 pub mod late;
+pub mod missing;
 pub mod object;
 mod old_namespaces;
 mod plan;

@@ -1,10 +1,5 @@
 //! The discovery service: it streams the object graph of a management cluster. It only reads, and holds no state.
 
-mod collect;
-mod confine;
-mod lists;
-mod outsiders;
-mod pools;
 mod single_flight;
 
 use std::collections::HashMap;
@@ -19,6 +14,7 @@ use ferry_api::{
     parse_selection, rule_files, shared_graph_chunks,
 };
 use ferry_cluster::Registry;
+use ferry_collect::{Asked, ListOptions, Reading};
 use ferry_graph::{Accepted, Graph, Key, Rules};
 use ferry_server::{Audit, Caller, Policy, Right};
 use futures::StreamExt;
@@ -27,8 +23,6 @@ use prost::Message;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
-use crate::collect::{Asked, Collected, collect};
-use crate::lists::ListOptions;
 use crate::single_flight::SingleFlight;
 
 pub use ferry_api::discovery::discovery_service_server::SERVICE_NAME;
@@ -124,18 +118,9 @@ async fn build(
     let Asked { ref scope, confined, .. } = asked;
     let cluster = registry.connect(&request.cluster).await?;
     cluster.first_contact().identity().await?;
-    let options = ListOptions { allow_cached: request.allow_cached, focus: &request.focus };
-    let collected = collect(&cluster, &asked, options).await?;
-    let shared_pools = pools::shared(&cluster, &collected, &asked).await?;
-    let Collected { catalog, facts, mut lists, mut findings, .. } = collected;
-
-    let (mut graph, explanation) = Graph::explain(facts, scope);
-    graph.findings.extend(explanation.unready);
-    if confined {
-        graph = confine::confine(graph, &scope.namespaces);
-    }
-    findings.extend(shared_pools.into_iter().filter_map(|pool| pool.finding(&graph)));
-    graph.findings = graph.findings.into_iter().chain(findings).map(|finding| accepted.judge(finding)).collect();
+    let options = ListOptions { allow_cached: request.allow_cached, focus: &request.focus, on_body: None };
+    let Reading { catalog, mut graph, rules, mut lists } = ferry_collect::read(&cluster, &asked, options).await?;
+    graph.findings = graph.findings.into_iter().map(|finding| accepted.judge(finding)).collect();
     // A count of what lies outside is not for a confined caller to know.
     let may_tell = |list: &KindList| !confined || scope.namespaces.contains(&list.namespace);
     lists.retain(|list| request.report_lists && request.focus.is_empty() && may_tell(list));
@@ -148,5 +133,5 @@ async fn build(
         }
     }
     tracing::info!(cluster = cluster.name(), nodes = graph.nodes.len(), "built a graph");
-    Ok(Arc::new(Built { header, graph: Arc::new(graph), rules: explanation.rules }))
+    Ok(Arc::new(Built { header, graph: Arc::new(graph), rules }))
 }

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use ferry_api::inventory::{CompareClustersResponse, Fit, Inventory, KindVerdict, Provider, ProviderVerdict};
 use ferry_api::types::ResourceKind;
-use ferry_graph::{Code, Definition, Finding};
+use ferry_graph::{Code, Contract, Definition, Finding};
 
 use crate::provider::{is_operated, is_pending, is_same, needed_version, parse_version, position, title};
-use crate::validate::validate_target;
+use crate::validate::{LONGEST_STRIDE, accepts, core, validate_target};
 
 /// What is known of one side.
 pub(crate) struct Side {
@@ -84,8 +84,26 @@ fn contract_finding(source: &Side, target: &Side) -> Option<Finding> {
         return None;
     }
     let finding = contracts_differ(ours, theirs);
-    // A backup cannot be upgraded, and a target that still serves its versions converts them.
-    Some(if source.definitions.is_none() { Finding { remedy: String::new(), ..finding.lenient() } } else { finding })
+    if !accepts(theirs, ours) {
+        // No release before v1beta1 can be upgraded to from a backup, so its kinds alone decide.
+        let is_of_old_backup = source.definitions.is_none() && Contract::of_version(ours).is_none();
+        return Some(if is_of_old_backup { Finding { remedy: String::new(), ..finding.lenient() } } else { finding });
+    }
+    let minor = |side: &Side| parse_version(needed_version(core(&side.inventory)?)?).map(|it| it.minor);
+    Some(match minor(source).zip(minor(target)) {
+        Some((from, to)) if to > from + LONGEST_STRIDE => Finding::blocker(
+            Code::VersionSkew,
+            format!(
+                "the source has Cluster API v1.{from} and the target v1.{to}, more than {LONGEST_STRIDE} minor versions later"
+            ),
+            "go through a target with a version in between",
+        ),
+        _ => Finding::warning(
+            finding.code(),
+            format!("{}, whose webhooks convert the objects; there is no way back", finding.message),
+            "",
+        ),
+    })
 }
 
 fn provider_verdict(source: &Provider, candidates: &[Provider]) -> ProviderVerdict {

@@ -13,10 +13,8 @@ pub(crate) use self::{least::least, named::named, upgrade::upgrade};
 use crate::provider::{ProviderType, is_core, is_operated, is_plain_name, parse_version, position, title};
 use crate::repository::{Release, Repository};
 use crate::simulate::unlisted;
-use crate::validate::{accepts, contract, contracts, core, doubt, instances, unsupported};
+use crate::validate::{LONGEST_STRIDE, accepts, contract, contracts, core, doubt, instances, unsupported};
 
-/// From v1.10 on, clusterctl takes Cluster API's own providers up by at most this many minor versions at once.
-const LONGEST_STRIDE: u64 = 3;
 const STRIDE_LIMITED_FROM: Version = Version::new(1, 10, 0);
 
 /// What would install a provider on this cluster. Beside the operator's core provider, `clusterctl init` would add

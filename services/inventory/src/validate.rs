@@ -8,6 +8,9 @@ use ferry_graph::{Code, Contract, Finding};
 
 use crate::provider::{is_core, is_operated, is_pending, parse_version, title};
 
+/// From v1.10 on, Cluster API's own providers may rise by at most this many minor versions at once.
+pub(crate) const LONGEST_STRIDE: u64 = 3;
+
 /// Whether a core provider of one contract works with a provider of another. v1beta2 still takes v1beta1.
 pub(crate) fn accepts(core: &str, provider: &str) -> bool {
     core == provider || (core, provider) == ("v1beta2", "v1beta1")

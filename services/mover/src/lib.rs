@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `api` | The RPCs, and the rights that they need |
 //! | `operations` | Starts, finds, cancels and takes over operations |
-//! | `flows` | A move, a backup, a restore and a change of providers, from top to bottom |
+//! | `flows` | Each kind of operation, from top to bottom |
+//! | `snapshots`, `recovery` | Reads at one moment and follows changes; asks workload clusters |
 //! | `providers` | The steps of a change of providers |
 //! | `steps` | Check, lock, pause, settle, copy, verify, commit, delete, unpause, undo, wait |
 //! | `session`, `context` | What every step is given: the record, the fences, the cancellation and the events |
@@ -27,8 +28,10 @@ mod operations;
 mod peers;
 mod providers;
 mod record;
+mod recovery;
 mod required_rights;
 mod session;
+mod snapshots;
 mod spec;
 mod steps;
 

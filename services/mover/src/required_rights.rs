@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use ferry_api::discovery::Selection;
 use ferry_api::mover::operation::Request;
-use ferry_api::mover::{Adaptation, BackupLocation, Operation};
+use ferry_api::mover::{Adaptation, BackupLocation, BackupRequest, Operation};
 use ferry_api::status::invalid;
 use ferry_server::{Caller, Right};
 use tonic::Status;
@@ -19,6 +19,8 @@ pub(crate) struct RequiredRights {
     sides: Vec<Side>,
     /// The right for its backup.
     backup: Option<Right>,
+    /// What it takes cluster-wide, whatever namespaces it reaches.
+    wide: Vec<Right>,
 }
 
 struct Side {
@@ -51,12 +53,14 @@ impl RequiredRights {
         };
         // A dry run may have no target.
         sides.retain(|side| !side.cluster.is_empty());
-        Self { sides, backup }
+        Self { sides, backup, wide: wide(request) }
     }
 
     /// An operation that does not say where it stays, such as one of an earlier release, reaches whole clusters.
     pub fn of_operation(root: &BackupRoot, operation: &Operation) -> Self {
-        let Some(request) = &operation.request else { return Self { sides: Vec::new(), backup: None } };
+        let Some(request) = &operation.request else {
+            return Self { sides: Vec::new(), backup: None, wide: Vec::new() };
+        };
         let rights = Self::of_request(root, request);
         if is_confined(request) { rights } else { rights.within(&operation.target_namespaces) }
     }
@@ -75,7 +79,7 @@ impl RequiredRights {
     /// The rights to start it, and so to cancel, resume or repeat it.
     pub fn for_running(self) -> Vec<Right> {
         let rights = |side: &Side| Right::to(side.verb, "clusters").named(&side.cluster).within_each(&side.namespaces);
-        self.sides.iter().flat_map(rights).chain(self.backup).collect()
+        self.sides.iter().flat_map(rights).chain(self.backup).chain(self.wide).collect()
     }
 
     /// The rights for the same move the other way.
@@ -90,6 +94,19 @@ impl RequiredRights {
         let rights = |side: &Side| Right::to("get", "operations").named(&side.cluster).within_each(&side.namespaces);
         self.sides.iter().flat_map(rights).chain(self.backup.filter(|_| self.sides.is_empty())).collect()
     }
+}
+
+/// A comparison connects to wherever a backup's kubeconfigs point, and a recovery installs whatever its backup holds.
+fn wide(request: &Request) -> Vec<Right> {
+    let (cluster, verbs): (_, &[_]) = match request {
+        Request::Backup(it) if it.with_providers => (&it.source, &["backup"]),
+        Request::Restore(it) if it.recovery.is_some() && !it.target.is_empty() => {
+            (&it.target, &["recover", "manage-providers"])
+        }
+        Request::Restore(it) if it.compare => (&it.target, &["recover"]),
+        _ => return Vec::new(),
+    };
+    verbs.iter().map(|verb| Right::to(verb, "clusters").named(cluster)).collect()
 }
 
 /// The right for the backups at a location: in the namespace that owns it, or else cluster-wide for its folder.
@@ -117,6 +134,12 @@ pub(crate) async fn confine_for(caller: &Caller, root: &BackupRoot, request: &mu
     }
     if confined {
         confine(request);
+    }
+    if is_confined(request) && matches!(request, Request::Backup(BackupRequest { with_providers: true, .. })) {
+        return Err(invalid(
+            "with_providers",
+            "this backup is confined to its namespaces, and the providers lie outside",
+        ));
     }
     Ok(())
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::ArchiveFault;
 use crate::{
-    Error, MANIFEST_FILE, MAX_ARCHIVE_BYTES, NamespaceMetadata, Origin, Recipients, intake::Intake, manifest::Header,
-    names,
+    Components, Error, MANIFEST_FILE, MAX_ARCHIVE_BYTES, NamespaceMetadata, Origin, Recipients, intake::Intake,
+    manifest::Header, names,
 };
 
 const TAR_BLOCK: u64 = 512;
@@ -49,6 +49,11 @@ impl<W: Write> Packer<W> {
     pub fn add(&mut self, object: &Value, paused_before: bool) -> Result<(), Error> {
         let Some((id, text)) = self.intake.admit(object, paused_before)? else { return Ok(()) };
         self.append(&names::file_name(&id), &text)
+    }
+
+    /// Adds the providers' objects.
+    pub fn add_components(&mut self, components: Components) {
+        self.intake.components = Some(components);
     }
 
     /// Writes the manifest, and closes each layer.

@@ -138,6 +138,12 @@ pub struct PruneArgs {
     /// How many of the newest stay
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub keep: u32,
+    /// Also keep the newest of each hour, for this many hours that have one
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub keep_hourly: u32,
+    /// The same for days
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub keep_daily: u32,
     /// List what would be removed, and remove nothing
     #[arg(long)]
     pub dry_run: bool,

@@ -7,6 +7,7 @@ mod migration;
 mod options;
 pub mod provider_changes;
 pub mod providers;
+mod recovery;
 mod registrations;
 mod runtime;
 mod transfer;
@@ -27,6 +28,7 @@ pub use self::{
         SelectionFlags, SettleFlags,
     },
     providers::ProvidersCommand,
+    recovery::{FenceArgs, RecoverArgs, RecoveryFlags, RestoreFlags, SnapshotFlags},
     registrations::{AddArgs, ClustersCommand, HomeFlags, RemoveArgs},
     runtime::{
         ChangeFlags, ConfigFlags, InstanceArgs, ManagerFlags, PlansArgs, ReadFlags, RenderArgs, RequestArgs,
@@ -93,6 +95,11 @@ pub enum Command {
     /// Create the objects of a backup, Ferry's or clusterctl's, on a management cluster
     #[command(after_help = exit::HELP)]
     Restore(Box<RestoreArgs>),
+    /// Bring a lost management cluster's fleet back on another, which may be empty; holds the Clusters that have changed
+    #[command(after_help = exit::HELP)]
+    Recover(Box<RecoverArgs>),
+    /// Pause the Clusters of a management cluster that has come back after they were recovered elsewhere
+    Fence(FenceArgs),
     /// List, watch, cancel, resume and revert moves, backups, restores and changes of providers
     #[command(subcommand, after_help = exit::HELP)]
     Operations(OperationsCommand),
@@ -127,6 +134,8 @@ impl Command {
             Self::Move(args) => args.report.output,
             Self::Backup(args) => args.command.as_ref().map_or(args.report.output, BackupCommand::format),
             Self::Restore(args) => args.report.output,
+            Self::Recover(args) => args.restore.report.output,
+            Self::Fence(args) => args.output,
             Self::Operations(OperationsCommand::List { output, .. } | OperationsCommand::Get { output, .. }) => *output,
             Self::Operations(
                 OperationsCommand::Watch { report, .. }
@@ -190,6 +199,9 @@ pub enum OperationsCommand {
     Resume {
         /// The operation's id
         id: String,
+        /// Unpause this Cluster, which a comparison has held, although it does not match; repeatable
+        #[arg(long = "accept", value_name = "CLUSTER", value_delimiter = ',')]
+        accept_clusters: Vec<String>,
         #[command(flatten)]
         records: RecordFlags,
         #[command(flatten)]

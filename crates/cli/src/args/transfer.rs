@@ -3,8 +3,9 @@
 use clap::{Args, ValueHint};
 
 use super::{
-    BackupCommand, HandoverFlags, IdentityFlags, LocationFlags, RecipientFlags, ReportFlags, RunFlags, SelectionFlags,
-    SettleFlags, SourceFlags, StateFlags, TargetFlags,
+    BackupCommand, HandoverFlags, IdentityFlags, LocationFlags, RecipientFlags, RecoverArgs, RecoveryFlags,
+    ReportFlags, RestoreFlags, RunFlags, SelectionFlags, SettleFlags, SnapshotFlags, SourceFlags, StateFlags,
+    TargetFlags,
     options::{AdaptationFlags, ArrivalFlags, ChoiceFlags, OverrideFlags},
 };
 
@@ -35,6 +36,12 @@ pub struct MoveArgs {
     pub encryption: RecipientFlags,
     #[arg(skip)]
     pub keys: IdentityFlags,
+    #[arg(skip)]
+    pub snapshots: SnapshotFlags,
+    #[arg(skip)]
+    pub restoring: RestoreFlags,
+    #[arg(skip)]
+    pub recovery: Option<RecoveryFlags>,
     #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
@@ -75,6 +82,8 @@ pub struct BackupArgs {
     #[command(flatten)]
     pub settle: SettleFlags,
     #[command(flatten)]
+    pub snapshots: SnapshotFlags,
+    #[command(flatten)]
     pub report: ReportFlags,
 }
 
@@ -91,6 +100,8 @@ pub struct RestoreArgs {
     /// An owner, or a kind of owner, that the backup lacks; the restored objects lose the reference. Repeatable
     #[arg(long = "drop-owner", value_name = "KIND|OBJECT")]
     pub drop_owners: Vec<String>,
+    #[command(flatten)]
+    pub restoring: RestoreFlags,
     #[command(flatten)]
     pub choice: ChoiceFlags,
     #[command(flatten)]
@@ -111,7 +122,8 @@ pub struct RestoreArgs {
 
 impl From<BackupArgs> for MoveArgs {
     fn from(args: BackupArgs) -> Self {
-        let BackupArgs { command: _, location, encryption, run, source, state, selection, settle, report } = args;
+        let BackupArgs { command: _, location, encryption, run, source, state, selection, settle, snapshots, report } =
+            args;
         Self {
             to_directory: location.url.or(location.directory),
             encryption,
@@ -120,6 +132,7 @@ impl From<BackupArgs> for MoveArgs {
             state,
             selection,
             settle,
+            snapshots,
             report,
             ..Self::default()
         }
@@ -133,6 +146,7 @@ impl From<RestoreArgs> for MoveArgs {
             keys,
             accept_edits,
             drop_owners,
+            restoring,
             choice,
             overrides,
             run,
@@ -146,6 +160,7 @@ impl From<RestoreArgs> for MoveArgs {
             from_directory: location.url.or(location.directory),
             keys,
             accept_edits,
+            restoring,
             run,
             target,
             state,
@@ -155,5 +170,11 @@ impl From<RestoreArgs> for MoveArgs {
             report,
             ..Self::default()
         }
+    }
+}
+
+impl From<RecoverArgs> for MoveArgs {
+    fn from(RecoverArgs { recovery, restore, source }: RecoverArgs) -> Self {
+        Self { config: recovery.config.clone(), recovery: Some(recovery), source, ..restore.into() }
     }
 }

@@ -11,6 +11,8 @@ pub enum InvalidValue {
     Boolean,
     #[error("{0}; write a duration such as 500ms, 30s or 1h30m")]
     Duration(#[from] humantime::DurationError),
+    #[error("write a time with its zone, such as 2027-03-04T05:06:07Z")]
+    Time,
     #[error("the longest wait is a year")]
     TooLong,
 }
@@ -32,6 +34,11 @@ pub fn go_bool(text: &str) -> Result<bool, InvalidValue> {
 pub fn duration(text: &str) -> Result<Duration, InvalidValue> {
     let duration = humantime::parse_duration(text)?;
     if duration > LONGEST_WAIT { Err(InvalidValue::TooLong) } else { Ok(duration) }
+}
+
+/// A time without a zone is refused: a tired operator and the archives' names may not be in the same one.
+pub fn time(text: &str) -> Result<jiff::Timestamp, InvalidValue> {
+    text.parse().map_err(|_| InvalidValue::Time)
 }
 
 #[cfg(test)]

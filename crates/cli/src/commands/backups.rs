@@ -59,8 +59,13 @@ pub async fn run(command: &BackupCommand, globals: &Globals) -> Result<Exit, Err
         }
         BackupCommand::Prune(args) => {
             check_url(&args.prefix.url)?;
-            let request =
-                PruneBackupsRequest { url: args.prefix.url.clone(), keep: args.keep, validate_only: args.dry_run };
+            let request = PruneBackupsRequest {
+                url: args.prefix.url.clone(),
+                keep: args.keep,
+                keep_hourly: args.keep_hourly,
+                keep_daily: args.keep_daily,
+                validate_only: args.dry_run,
+            };
             let response = call(&place(&no_keys)?, async |mut it| it.prune_backups(request).await).await?.into_inner();
             show(format, &response, |response| render::pruning(response, args.dry_run))?;
         }

@@ -3,12 +3,14 @@
 mod backups;
 mod clusters;
 mod demo;
+mod fence;
 mod graph;
 mod operations;
 mod providers;
 mod revert;
 mod rules;
 mod runtime;
+mod snapshots;
 mod transfer;
 mod ui;
 
@@ -42,6 +44,11 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
             args.location.text()?;
             transfer::run(&(*args).into(), &globals).await
         }
+        Command::Recover(args) => {
+            args.restore.location.text()?;
+            transfer::run(&(*args).into(), &globals).await
+        }
+        Command::Fence(args) => fence::run(&args, &globals).await,
         Command::Operations(command) => operations::run(command, &globals).await,
         Command::Graph(args) => graph::run(&args, &globals).await,
         Command::Rules(args) => rules::run(&args, &globals).await,

@@ -33,6 +33,9 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
         OperationsCommand::List { output, .. } => {
             let all = list(client).await.map_err(|status| connection.explain(status))?;
             show(output, &all, |all| operations::list(&all.operations))?;
+            let advice = Advice::new(&program(), &placement);
+            let orphans = all.operations.iter().filter(|it| it.mover_is_dead);
+            orphans.filter_map(|it| advice.next_step(it)).for_each(|step| output::note(&step));
             Ok(Exit::Done)
         }
         OperationsCommand::Get { id, output, .. } => {
@@ -46,8 +49,8 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             // Fetching it first makes a wrong address or id fail at once, where a watch would keep trying.
             see_through(follower(Role::Observer, report)?, get(client, id), Some(after)).await.map(Exit::from)
         }
-        OperationsCommand::Resume { id, handover, report, .. } => {
-            let request = ResumeOperationRequest { id, handover: Some(transfer::handover(&handover)) };
+        OperationsCommand::Resume { id, accept_clusters, handover, report, .. } => {
+            let request = ResumeOperationRequest { id, accept_clusters, handover: Some(transfer::handover(&handover)) };
             let call = async { Ok(client.resume_operation(request).await?.into_inner().operation) };
             see_through(follower(Role::Driver, report)?, call, None).await.map(Exit::from)
         }

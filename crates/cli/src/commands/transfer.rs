@@ -3,8 +3,8 @@
 use ferry_api::{
     MoverClient,
     mover::{
-        BackupLocation, BackupRequest, CloneProvidersRequest, MoveRequest, Operation, ProviderRun, RestoreRequest,
-        backup_location::Place, operation::Request,
+        BackupLocation, BackupRequest, CloneProvidersRequest, MoveRequest, Operation, ProviderRun, RecoverRequest,
+        RestoreRequest, backup_location::Place, operation::Request,
     },
     status::invalid,
 };
@@ -12,7 +12,7 @@ use ferry_backup::{KeyError, Recipients};
 use ferry_store::Url;
 use tonic::Status;
 
-use super::{operations, providers::config, revert};
+use super::{operations, providers::config, revert, snapshots};
 use crate::{
     args::{Globals, MoveArgs, RecipientFlags, given},
     connection::{Connection, has_default_kubeconfig},
@@ -58,11 +58,16 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
                 recipients(&args.encryption).map_err(|cause| invalid("recipients", cause.to_string()))?;
             anchor(request.location.get_or_insert_default(), &placement)?;
             connection.fill_namespace(request.selection.get_or_insert_default()).await?;
+            if args.snapshots.follow {
+                return snapshots::follow(&connection, request.clone(), &args.snapshots, args.report.output).await;
+            }
         }
         Request::Restore(request) => {
             anchor(request.location.get_or_insert_default(), &placement)?;
             let by_search = placement.is_embedded() && !Side::from(&args.target).kubeconfig.is_given();
-            if request.validate_only && by_search && !has_default_kubeconfig().await {
+            if let Some(recovery) = &mut request.recovery {
+                recovery.images = config::images(given(&args.config)).await?;
+            } else if request.validate_only && by_search && !has_default_kubeconfig().await {
                 output::note("warning: no usable kubeconfig was found, so this dry run checks only the backup");
                 request.target.clear();
             }
@@ -136,7 +141,12 @@ pub async fn start(mut client: MoverClient, request: Request) -> Result<Option<O
     Ok(match request {
         Request::Move(request) => client.r#move(request).await?.into_inner().operation,
         Request::Backup(request) => client.backup(request).await?.into_inner().operation,
-        Request::Restore(request) => client.restore(request).await?.into_inner().operation,
+        Request::Restore(mut restore) => match restore.recovery.take() {
+            None => client.restore(restore).await?.into_inner().operation,
+            recovery => {
+                client.recover(RecoverRequest { restore: Some(restore), recovery }).await?.into_inner().operation
+            }
+        },
         Request::Providers(_) => return Err(invalid("request", "it is the record of a change of providers")),
     })
 }

@@ -49,13 +49,21 @@ impl Advice {
     /// What to do about an operation that has ended without finishing, or without ready Clusters.
     pub fn next_step(&self, operation: &Operation) -> Option<String> {
         let resume = self.resume(operation);
+        let cancel = self.command("cancel", &operation.id);
         match operation.state() {
+            State::Running if operation.mover_is_dead && matches!(operation.request, Some(Request::Backup(_))) => {
+                Some(format!("Its mover has died. To lift its pauses: {cancel}"))
+            }
+            State::Running if operation.mover_is_dead => Some(format!("Its mover has died. To finish it: {resume}")),
+            State::Held if matches!(operation.request, Some(Request::Restore(_))) && !operation.committed => {
+                Some(format!("The target is still paused. To remove the copies: {cancel} ; to unpause it: {resume}"))
+            }
+            State::Stopped if operation.summary.as_ref().is_some_and(|summary| !summary.held.is_empty()) => {
+                Some(format!("To compare the held Clusters again: {resume}"))
+            }
             State::Held => Some(format!("The target is still paused. To unpause it: {resume}")),
             State::Stopped if matches!(operation.request, Some(Request::Providers(_))) && !operation.committed => {
-                Some(format!(
-                    "The operation is not finished. To go on: {resume} (or, to undo it: {})",
-                    self.command("cancel", &operation.id)
-                ))
+                Some(format!("The operation is not finished. To undo it: {cancel} ; to go on: {resume}"))
             }
             State::Stopped => Some(format!("The operation is not finished. Once the cause is mended: {resume}")),
             State::Succeeded if is_a_move_that_is_not_ready(operation) => {

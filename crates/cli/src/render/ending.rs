@@ -15,6 +15,9 @@ pub fn summary(operation: &Operation) -> Vec<String> {
     let mut lines = match request {
         Request::Move(_) => vec![headline(request, summary, "move", moved)],
         Request::Backup(_) => vec![headline(request, summary, "back up", |covered, _| format!("Backed up {covered}."))],
+        Request::Restore(restore) if restore.only_missing && summary.objects == 0 => {
+            vec!["Nothing was put back.".into()]
+        }
         Request::Restore(_) => vec![headline(request, summary, "restore", restored)],
         Request::Providers(change) => provider_changes::summary(change, &operation.provider_steps, summary),
     };
@@ -22,6 +25,12 @@ pub fn summary(operation: &Operation) -> Vec<String> {
     lines.extend(labelled("Copied with their status", &summary.status_kinds.join(", ")));
     let longest = summary.pauses.iter().map(|pause| seconds(pause.duration)).reduce(f64::max);
     lines.extend(longest.map(|longest| format!("The longest pause of a Cluster was {longest:.1}s.")));
+    lines.extend(summary.held.iter().map(|cluster| format!("held, and still paused: {cluster}")));
+    if matches!(request, Request::Restore(restore) if restore.compare && !restore.validate_only)
+        && operation.state() == State::Succeeded
+    {
+        lines.push("No Cluster is held.".into());
+    }
     lines.extend(summary.leftovers.iter().map(|object| format!("left on the source: {object}")));
     lines.extend(summary.not_ready.iter().map(|object| format!("not ready on the target: {object}")));
     lines

@@ -7,7 +7,7 @@ use ferry_api::{
 
 use super::{
     ending, provider_changes,
-    text::{finding, table, time, words},
+    text::{count, finding, table, time, words},
 };
 
 pub fn list(operations: &[Operation]) -> Vec<String> {
@@ -47,6 +47,10 @@ pub fn purpose(operation: &Operation) -> String {
     let scope = scope(request);
     let purpose = match request {
         Request::Move(request) => format!("move {scope} from {}{}", request.source, to(&request.target)),
+        Request::Backup(request) if request.snapshot => {
+            format!("take a snapshot of {scope} from {} to {}", request.source, place(&request.location))
+        }
+        Request::Restore(request) if request.recovery.is_some() => format!("recover {scope}{}", to(&request.target)),
         Request::Backup(request) => format!("back up {scope} from {} to {}", request.source, place(&request.location)),
         Request::Restore(request) => format!("restore {scope}{}", to(&request.target)),
         Request::Providers(change) => provider_changes::purpose(change),
@@ -96,7 +100,15 @@ fn is_finished(operation: &Operation) -> bool {
 }
 
 fn state(operation: &Operation) -> String {
-    words(operation.state().as_str_name())
+    let notes = [
+        operation.mover_is_dead.then(|| "its mover is dead".into()),
+        (operation.paused_clusters > 0).then(|| format!("{} paused", count(operation.paused_clusters, "Cluster"))),
+    ];
+    let state = words(operation.state().as_str_name());
+    match Vec::from_iter(notes.into_iter().flatten()).join(", ") {
+        notes if notes.is_empty() => state,
+        notes => format!("{state} ({notes})"),
+    }
 }
 
 fn phase(operation: &Operation) -> String {

@@ -4,11 +4,13 @@ mod messages;
 #[cfg(test)]
 mod tests;
 
-use ferry_api::mover::{BackupRequest, MoveRequest, RestoreRequest, operation::Request};
+use ferry_api::mover::{BackupRequest, MoveRequest, Recovery, RestoreRequest, operation::Request};
+use ferry_graph::Accepted;
+use pbjson_types::Timestamp;
 
 pub use self::messages::{handover, location, selection};
 use crate::{
-    args::{MoveArgs, given},
+    args::{MoveArgs, RecoveryFlags, given},
     error::Usage,
     placement::{Address, Placement, Service, Side},
 };
@@ -91,18 +93,22 @@ fn backup(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tran
         validate_only: args.run.dry_run,
         request_id: request_id(args),
         recipients: Vec::new(),
+        snapshot: args.snapshots.snapshot || args.snapshots.follow,
+        with_providers: args.snapshots.with_providers,
+        allow_unencrypted: args.snapshots.unencrypted,
     });
     Ok(Transfer { placement: placement.without_target(), request, ignored: ignored.into_iter().collect() })
 }
 
 fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Transfer, Usage> {
-    if given(&args.source.kubeconfig.kubeconfig).is_some() {
+    let is_recovery = args.recovery.is_some();
+    if given(&args.source.kubeconfig.kubeconfig).is_some() && !is_recovery {
         return Err(Usage::Clash("--from-directory", "--kubeconfig"));
     }
     refuse(
         "a restore",
         &[
-            ("--from", given(&args.source.from).is_some()),
+            ("--from", given(&args.source.from).is_some() && !is_recovery),
             ("--all-namespaces", args.selection.all_namespaces),
             ("--include-kind", !args.selection.include_kinds.is_empty()),
             ("--include", !args.selection.include_objects.is_empty()),
@@ -117,10 +123,23 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
         ],
     )?;
     let ignored = [
-        given(&args.source.kubeconfig.kubeconfig_context).map(|_| "--kubeconfig-context"),
+        given(&args.source.kubeconfig.kubeconfig_context).filter(|_| !is_recovery).map(|_| "--kubeconfig-context"),
         args.selection.namespaces.iter().find(|name| !name.is_empty()).map(|_| "--namespace"),
     ];
-    let placement = placement.without_source().with_default_target();
+    let source = Side::from(&args.source);
+    let names_the_source = is_recovery && (source.kubeconfig.is_given() || source.name.is_some());
+    let placement = if names_the_source { placement } else { placement.without_source() };
+    // After a loss, the current context is likely the lost cluster's.
+    let placement = if is_recovery { placement } else { placement.with_default_target() };
+    let recovery = |flags: &RecoveryFlags| Recovery {
+        source_is_fenced: flags.source_is_fenced,
+        source: placement.source().ok().filter(|_| names_the_source).unwrap_or_default(),
+        provider_timeout: flags.provider_timeout.map(Into::into),
+        images: Default::default(),
+    };
+    let compare = is_recovery || args.restoring.compare;
+    let is_cluster = |word: &String| compare && Accepted::parse(std::slice::from_ref(word)).is_err();
+    let (accept_clusters, accept) = args.selection.overrides.accept.codes.iter().cloned().partition(is_cluster);
     let request = Request::Restore(RestoreRequest {
         location: Some(location(directory)),
         target: target(args, &placement)?,
@@ -133,7 +152,12 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
         clusters: args.selection.choice.clusters.clone(),
         selector: args.selection.choice.selector.clone().unwrap_or_default(),
         rules: Vec::new(),
-        accept: args.selection.overrides.accept.codes.clone(),
+        accept,
+        accept_clusters,
+        compare,
+        only_missing: args.restoring.only_missing,
+        before: args.restoring.before.map(|it| Timestamp { seconds: it.as_second(), nanos: it.subsec_nanosecond() }),
+        recovery: args.recovery.as_ref().map(recovery),
         leave_kinds: args.selection.overrides.leave_kinds.clone(),
     });
     Ok(Transfer { placement, request, ignored: ignored.into_iter().flatten().collect() })

@@ -46,6 +46,9 @@ pub struct Rule {
     /// The annotation that stops its controller, whatever the value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pause: Option<String>,
+    /// What its provider writes on it when its Cluster is paused. A snapshot writes that into its copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_pause: Option<OnPause>,
     /// What it hands out, and two running copies would hand out twice.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hands_out: Option<String>,
@@ -58,6 +61,21 @@ pub struct Rule {
     /// The other objects that it names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<Name>,
+}
+
+/// An annotation that a provider sets in answer to a pause.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct OnPause {
+    /// Its key.
+    pub annotation: String,
+    /// Its value. Without one, it is the object's status as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// The annotation in which the provider keeps the earlier value, to put it back after the pause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keeps_old_in: Option<String>,
 }
 
 /// When the objects of a kind move.
@@ -135,6 +153,10 @@ impl Rule {
         }
         if self.pause.as_ref().is_some_and(|annotation| !is_qualified_name(annotation)) {
             return Err("its pause must be the key of an annotation".into());
+        }
+        let mut answered = self.on_pause.iter().flat_map(|it| [&it.annotation].into_iter().chain(&it.keeps_old_in));
+        if !answered.all(|annotation| is_qualified_name(annotation)) {
+            return Err("its onPause must name the keys of annotations".into());
         }
         self.names.iter().try_for_each(Name::check)
     }

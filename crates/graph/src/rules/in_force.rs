@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::file::{CANNOT_STAY, Moves, RuleFile};
+use super::file::{CANNOT_STAY, Moves, OnPause, RuleFile};
 use super::name::Name;
 use crate::{Code, Definition, Finding, Key, Kind, Pattern};
 
@@ -48,6 +48,8 @@ pub struct KindRules<'a> {
     pub copies_status: bool,
     /// The annotation that pauses it.
     pub pause: Option<&'a str>,
+    /// What its provider writes in answer to a pause.
+    pub on_pause: Option<&'a OnPause>,
     /// What it hands out.
     pub hands_out: Option<&'a str>,
     /// Whether its Machines never get a node.
@@ -123,6 +125,7 @@ impl Rules {
                 sum.moves = moves.map(|moves| (moves, file)).or(sum.moves);
                 sum.copies_status = rule.copy_status.unwrap_or(sum.copies_status);
                 sum.pause = rule.pause.as_deref().or(sum.pause);
+                sum.on_pause = rule.on_pause.as_ref().or(sum.on_pause);
                 sum.hands_out = rule.hands_out.as_deref().or(sum.hands_out);
                 sum.machines_have_no_node = rule.machines_have_no_node.unwrap_or(sum.machines_have_no_node);
                 sum.warning = rule.warning.as_deref().or(sum.warning);

@@ -1,5 +1,6 @@
 //! Providers' objects on a cluster: what to take from one, what to write to one, and when they serve.
 
+mod capture;
 pub mod cert_manager;
 mod component;
 pub mod crd;
@@ -13,6 +14,7 @@ mod stage;
 #[cfg(test)]
 mod tests;
 
+pub use capture::{Capture, Captured, Obstacle};
 pub use component::{Component, Tier};
 pub use difference::{Difference, differences};
 pub use installable::{installable, is_generated, is_generated_kind, replacing, succeeding};

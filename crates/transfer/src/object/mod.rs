@@ -7,3 +7,4 @@ pub mod marks;
 pub mod merge;
 pub mod owners;
 pub mod status;
+pub mod unpaused;

@@ -13,8 +13,8 @@ use tonic::Status;
 
 use crate::config::Config;
 use crate::location::{BackupRoot, Location, parse_directory, parse_url};
-use crate::operations::control;
 use crate::operations::runs::Runs;
+use crate::operations::{control, following};
 use crate::required_rights::{RequiredRights, on_backups};
 use crate::spec;
 use crate::spec::providers::ProviderRequest;
@@ -28,6 +28,9 @@ pub(crate) fn policy(config: &Arc<Config>, runs: &Arc<Runs>) -> Policy {
         .rule("Move", Always, by_request(root, |root, it| to_start(root, Request::Move(it))))
         .rule("Backup", Always, by_request(root, |root, it| to_start(root, Request::Backup(it))))
         .rule("Restore", Always, by_request(root, |root, it| to_start(root, Request::Restore(it))))
+        .rule("FollowSnapshots", Always, by_request(root, to_follow))
+        .rule("Recover", Always, by_request(root, |root, it| to_start(root, spec::parse::of_recovery(it))))
+        .rule("Fence", Always, |it: FenceRequest| Ok(vec![Right::to("recover", "clusters").named(&it.cluster)]))
         .rule("InstallProviders", Always, by_request(root, to_change::<InstallProvidersRequest>))
         .rule("UpgradeProviders", Always, by_request(root, to_change::<UpgradeProvidersRequest>))
         .rule("DeleteProviders", Always, by_request(root, to_change::<DeleteProvidersRequest>))
@@ -98,6 +101,14 @@ fn to_start(root: &BackupRoot, request: Request) -> Rights {
 
 fn to_change<R: Into<ProviderRequest>>(root: &BackupRoot, request: R) -> Rights {
     to_start(root, Request::Providers(request.into().change))
+}
+
+/// It also removes old snapshots.
+fn to_follow(root: &BackupRoot, request: FollowSnapshotsRequest) -> Rights {
+    let mut rights = to_start(root, following::backup_of(&request))?;
+    let location = Location::parse("backup.location", request.backup.unwrap_or_default().location.as_ref())?;
+    rights.push(on_backups(root, "delete", &location));
+    Ok(rights)
 }
 
 fn to_verify(root: &BackupRoot, request: VerifyBackupRequest) -> Rights {

@@ -22,8 +22,10 @@ use crate::config::Config;
 use crate::operations::runs::Runs;
 use crate::operations::start::Start;
 use crate::operations::watch::{Watcher, is_last};
-use crate::operations::{control, gauges, patrol, revert};
+use crate::operations::{control, following, gauges, patrol, revert};
 use crate::providers::render;
+use crate::recovery::fence;
+use crate::spec::parse::of_recovery;
 use crate::spec::providers::ProviderRequest;
 
 /// `ListOperations` answers with one such entry of metadata for each cluster whose records it could not read.
@@ -86,6 +88,7 @@ type Reply<T> = Result<Response<T>, Status>;
 #[tonic::async_trait]
 impl MoverService for Mover {
     type DiffBackupStream = BoxStream<'static, Result<DiffBackupResponse, Status>>;
+    type FollowSnapshotsStream = ReceiverStream<Result<FollowSnapshotsResponse, Status>>;
     type RenderProvidersStream = BoxStream<'static, Result<RenderProvidersResponse, Status>>;
     type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
 
@@ -104,8 +107,26 @@ impl MoverService for Mover {
     }
 
     async fn restore(&self, request: Request<RestoreRequest>) -> Reply<RestoreResponse> {
+        if request.get_ref().recovery.is_some() {
+            return Err(invalid("recovery", "only Recover sets it"));
+        }
         let operation = self.start(&Caller::of(&request)?, Asked::Restore(request.into_inner())).await?;
         Ok(Response::new(RestoreResponse { operation: Some(operation) }))
+    }
+
+    async fn follow_snapshots(&self, request: Request<FollowSnapshotsRequest>) -> Reply<Self::FollowSnapshotsStream> {
+        following::answer(&self.config, &self.runs, &Caller::of(&request)?, request.into_inner())
+            .await
+            .map(Response::new)
+    }
+
+    async fn recover(&self, request: Request<RecoverRequest>) -> Reply<RecoverResponse> {
+        let operation = self.start(&Caller::of(&request)?, of_recovery(request.into_inner())).await?;
+        Ok(Response::new(RecoverResponse { operation: Some(operation) }))
+    }
+
+    async fn fence(&self, request: Request<FenceRequest>) -> Reply<FenceResponse> {
+        fence::answer(&self.config, request.into_inner()).await.map(Response::new)
     }
 
     async fn verify_backup(&self, request: Request<VerifyBackupRequest>) -> Reply<VerifyBackupResponse> {
@@ -197,8 +218,9 @@ impl MoverService for Mover {
     }
 
     async fn resume_operation(&self, request: Request<ResumeOperationRequest>) -> Reply<ResumeOperationResponse> {
-        let ResumeOperationRequest { id, handover } = request.into_inner();
-        let operation = control::resume(&self.config, &self.runs, &parse_id("id", &id)?, handover).await?;
+        let ResumeOperationRequest { id, handover, accept_clusters } = request.into_inner();
+        let operation =
+            control::resume(&self.config, &self.runs, &parse_id("id", &id)?, handover, accept_clusters).await?;
         Ok(Response::new(ResumeOperationResponse { operation: Some(operation) }))
     }
 

@@ -7,6 +7,7 @@ use ferry_api::inventory::{Inventory, Provider};
 use ferry_backup::{Backup, NamespaceMetadata, ObjectId, Problem, StoredObject, Unpacked};
 use ferry_graph::rules::Moves;
 use ferry_graph::{Code, Facts, Fate, Finding, Graph, Key, Kind, Object, Rules, Scope};
+use ferry_providers::live::Capture;
 use ferry_store::Url;
 use ferry_transfer::SourceSnapshot;
 use ferry_transfer::object::{marks, merge};
@@ -26,6 +27,8 @@ pub(crate) struct Archive {
     /// `None` for a backup without a manifest.
     pub inventory: Option<Inventory>,
     pub namespace_metadata: BTreeMap<String, NamespaceMetadata>,
+    /// The source's providers, if they were saved.
+    pub providers: Option<Arc<Capture>>,
 }
 
 /// The RPC error for a directory that cannot be used at all.
@@ -67,7 +70,7 @@ impl Archive {
         blocking(move || Ok(Self::new(backup))).await
     }
 
-    fn new(Backup { origin, namespaces, objects: stored, problems }: Backup) -> Self {
+    fn new(Backup { origin, namespaces, components, objects: stored, problems }: Backup) -> Self {
         let mut problems: Vec<Finding> = problems.into_iter().map(finding).collect();
         let mut objects = Vec::new();
         let mut uids = BTreeSet::new();
@@ -89,7 +92,16 @@ impl Archive {
         };
         let inventory = origin
             .map(|it| Inventory { contract: it.contract, providers: it.providers.into_iter().map(provider).collect() });
-        Self { objects: dump::relinked(objects), problems, inventory, namespace_metadata: namespaces }
+        let providers = components.map(|it| serde_json::from_str(&it.0)).transpose().unwrap_or_else(|_| {
+            let message = "the providers in the manifest cannot be read, so a recovery cannot install them";
+            problems.push(Finding::warning(
+                Code::ManifestDamaged,
+                message,
+                "install them with `ferry providers install`",
+            ));
+            None
+        });
+        Self { objects: dump::relinked(objects), problems, inventory, namespace_metadata: namespaces, providers }
     }
 
     /// Tells this backup from others, wherever it lies and however it is formatted.

@@ -12,7 +12,7 @@ use ferry_api::parse_selection;
 use ferry_api::status::invalid;
 use ferry_graph::{Code, Finding, Kind, Object, Rules, Scope};
 use ferry_server::{Caller, Right};
-use ferry_store::{Listed, Url};
+use ferry_store::{Listed, Retention, Url};
 use tonic::Status;
 
 use super::archive::{Archive, blocking, download};
@@ -143,8 +143,10 @@ pub(crate) async fn extract(config: &Config, request: ExtractBackupRequest) -> R
 
 pub(crate) async fn prune(config: &Config, request: PruneBackupsRequest) -> Result<PruneBackupsResponse, Status> {
     let keep = NonZeroUsize::new(request.keep as usize).ok_or_else(|| invalid("keep", "keep at least 1 archive"))?;
+    let retention =
+        Retention { latest: keep, hourly: request.keep_hourly as usize, daily: request.keep_daily as usize };
     let prefix = prefix(config, &request.url)?;
-    let pruning = config.stores.prune(&prefix, keep, ferry_backup::starts_like_an_archive, request.validate_only);
+    let pruning = config.stores.retain(&prefix, retention, ferry_backup::starts_like_an_archive, request.validate_only);
     let pruning = pruning.await.map_err(Failure::from)?;
     Ok(PruneBackupsResponse {
         removed: pruning.removed.iter().take(MOST_LISTED).map(to_archive).collect(),

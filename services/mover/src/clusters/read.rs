@@ -24,24 +24,30 @@ pub(crate) async fn read_again(
     wanted: Vec<ObjectName>,
     known: &HashMap<Key, Object>,
 ) -> Result<HashMap<Key, Object>, Error> {
-    Reader { cluster, known, means_absent: |_| false }.read(wanted).await
+    Reader { cluster, known, means_absent: |_| false, all_exist: false }.read(wanted).await
+}
+
+/// Like [`read`], for objects that are known to exist at the connection's revision.
+pub(crate) async fn read_present(cluster: &Cluster, wanted: Vec<ObjectName>) -> Result<HashMap<Key, Object>, Error> {
+    Reader { cluster, known: &HashMap::new(), means_absent: |_| false, all_exist: true }.read(wanted).await
 }
 
 /// Like [`read`], but a kind that is not served has no objects.
 pub(crate) async fn read_if_served(cluster: &Cluster, wanted: Vec<ObjectName>) -> Result<HashMap<Key, Object>, Error> {
-    Reader { cluster, known: &HashMap::new(), means_absent: Error::is_not_found }.read(wanted).await
+    Reader { cluster, known: &HashMap::new(), means_absent: Error::is_not_found, all_exist: false }.read(wanted).await
 }
 
 /// Like [`read`], but what cannot be read counts as absent. Other checks report a missing kind or right.
 pub(crate) async fn read_for_check(cluster: &Cluster, wanted: Vec<ObjectName>) -> Result<HashMap<Key, Object>, Error> {
     let means_absent = |error: &Error| error.is_not_found() || error.is_forbidden();
-    Reader { cluster, known: &HashMap::new(), means_absent }.read(wanted).await
+    Reader { cluster, known: &HashMap::new(), means_absent, all_exist: false }.read(wanted).await
 }
 
 struct Reader<'a> {
     cluster: &'a Cluster,
     known: &'a HashMap<Key, Object>,
     means_absent: fn(&Error) -> bool,
+    all_exist: bool,
 }
 
 /// The wanted objects of one kind in one namespace.
@@ -73,7 +79,7 @@ impl Reader<'_> {
     async fn list(&self, group: &mut Group) -> Result<(), Error> {
         let is_core = group.kind.group.is_empty();
         let any_known = group.unread.iter().any(|key| self.known.contains_key(key));
-        if group.unread.len() > MOST_GETS && (is_core || any_known) {
+        if group.unread.len() > MOST_GETS && (is_core || any_known) && !self.all_exist {
             self.keep_unchanged(group).await?;
         }
         if group.unread.len() <= MOST_GETS {

@@ -16,7 +16,7 @@ use crate::steps::commit::{Decided, Decider};
 use crate::steps::save_backup::Contents;
 use crate::steps::selection::SourceSelection;
 use crate::steps::undo::Written;
-use crate::steps::{check, commit, lock, pause, settle, undo, unpause, waves};
+use crate::steps::{check, commit, lock, pause, save_backup, settle, undo, unpause, waves};
 
 pub(crate) struct Backup {
     pub spec: BackupSpec,
@@ -57,8 +57,9 @@ impl Backup {
         checked: Option<SourceSnapshot>,
     ) -> Result<String, Failure> {
         let Self { spec, source, .. } = self;
-        let selection = &SourceSelection::of_backup(source, spec);
+        let selection = &SourceSelection::of_backup(source, spec, journal);
         let destination = self.destination(session).await?;
+        let providers = save_backup::providers(session, spec, source).await?;
         lock::run(session, journal).await?;
         let mut snapshot = match checked {
             Some(snapshot) => snapshot,
@@ -67,15 +68,12 @@ impl Backup {
         pause::run(session, journal, selection, &mut snapshot).await?;
         let snapshot = settle::run(session, journal, selection, snapshot).await?;
         journal.plan = planning::plan(&snapshot, Plan::default(), &Default::default(), &session.id).0;
-        let contents = Contents::new(session, source, snapshot).await?;
-        match destination {
-            Destination::Directory(directory) => contents.write_directory(directory).await.map(|()| String::new()),
-            Destination::Archive { url, .. } => {
-                // The snapshot is all that an upload needs, so the Clusters do not wait for it.
-                self.end_pause(session, journal).await?;
-                contents.upload_archive(&url, spec.recipients.clone()).await.map(|()| url.to_string())
-            }
+        let contents = Contents::new(session, source, snapshot, providers).await?;
+        // The snapshot is all that an upload needs, so the Clusters do not wait for it.
+        if matches!(destination, Destination::Archive { .. }) {
+            self.end_pause(session, journal).await?;
         }
+        contents.write(destination, &spec.recipients).await
     }
 
     async fn finish_or_undo(

@@ -11,12 +11,12 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, Span};
 
 use super::backup::Backup;
-use super::dry_run::DryRun;
 use super::ending::{self, Ending, Holder};
 use super::r#move::Move;
-use super::one_side;
 use super::providers::ChangeProviders;
 use super::restore::Restore;
+use super::unrecorded::Unrecorded;
+use super::{one_side, recover};
 use crate::backups::open::OpenBackup;
 use crate::clusters::locked::{Source, Target};
 use crate::context::Context;
@@ -44,14 +44,14 @@ pub(crate) enum Flow {
 /// One run of an operation, ready to start. It may be the first, or pick up where a dead one's journal ends.
 pub(crate) enum Execution {
     Real(Session, Journal, Box<Flow>),
-    Dry(Context, Journal, Box<DryRun>),
+    Unrecorded(Context, Journal, Box<Unrecorded>),
 }
 
 impl Execution {
     pub fn context(&self) -> &Context {
         match self {
             Self::Real(session, ..) => session,
-            Self::Dry(context, ..) => context,
+            Self::Unrecorded(context, ..) => context,
         }
     }
 
@@ -72,7 +72,7 @@ impl Execution {
     }
 
     fn span(&self) -> Span {
-        let (Self::Real(_, journal, _) | Self::Dry(_, journal, _)) = self;
+        let (Self::Real(_, journal, _) | Self::Unrecorded(_, journal, _)) = self;
         ferry_telemetry::operation_span(self.context().kind, &self.context().id, &journal.trace)
     }
 
@@ -86,8 +86,8 @@ impl Execution {
                 let _ = heartbeat.await;
                 ending::record_and_publish(&session, journal, outcome).await
             }
-            Self::Dry(context, mut journal, dry_run) => {
-                let outcome = without_panic(dry_run.run(&context, &mut journal)).await;
+            Self::Unrecorded(context, mut journal, flow) => {
+                let outcome = without_panic(flow.run(&context, &mut journal)).await;
                 ending::publish(&context, ending::ended(&context, &journal, outcome));
                 Holder::Nobody
             }
@@ -106,7 +106,10 @@ impl Flow {
                 one_side::without_target(session, journal, &source, cause).boxed().await
             }
             Self::Backup(flow) => flow.run(session, journal).boxed().await,
-            Self::Restore(flow, backup) => flow.run(session, journal, backup).boxed().await,
+            Self::Restore(flow, backup) => match &flow.spec.recovery {
+                Some(recovery) => recover::run(session, journal, &flow, recovery, backup).boxed().await,
+                None => flow.run(session, journal, backup).boxed().await,
+            },
             Self::Providers(flow, inputs) => flow.run(session, journal, inputs).boxed().await,
             Self::Refusal(blocker) => {
                 session.events.phase(Phase::Check, 0);

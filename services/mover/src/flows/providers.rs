@@ -20,6 +20,8 @@ use crate::steps::obstacles::PROVIDERS_NAMESPACE;
 pub(crate) struct ChangeProviders {
     pub spec: ProviderSpec,
     pub target: Target,
+    /// False in a recovery, which can still be cancelled after this.
+    pub is_whole_operation: bool,
 }
 
 impl ChangeProviders {
@@ -144,7 +146,7 @@ impl ChangeProviders {
     async fn finish(&self, session: &Session, work: &Work, stage: &Stage, is_last: bool) -> Result<(), Failure> {
         let client = &work.client(session, &self.target);
         session.events.phase(Phase::Commit, 0);
-        if is_last {
+        if is_last && self.is_whole_operation {
             session.events.commit();
         }
         apply::switch_storage(session, client, stage).await?;

@@ -1,11 +1,12 @@
 //! A restore.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ferry_api::mover::Summary;
-use ferry_transfer::SourceSnapshot;
+use ferry_graph::{Code, Key};
 use ferry_transfer::checkpoint::{Checkpoint, Event};
 use ferry_transfer::sync::SyncMode;
+use ferry_transfer::{SourceSnapshot, checks};
 
 use super::ending::Ending;
 use crate::backups::open::OpenBackup;
@@ -13,6 +14,7 @@ use crate::clusters::locked::Target;
 use crate::failure::Failure;
 use crate::record::journal::Journal;
 use crate::record::summary;
+use crate::recovery::release;
 use crate::session::Session;
 use crate::spec::types::RestoreSpec;
 use crate::steps::commit::{Committed, Decided, Decider};
@@ -58,6 +60,7 @@ impl Restore {
         if verified.is_ok() && !session.cancel.is_cancelled() {
             // A drill stops before the commit, so that a cancel can still take it back.
             if spec.handover.keep_paused {
+                session.report(checks::paused_for_drill(&journal.plan, &session.id))?;
                 return Ok(Ending::Held(self.summary(journal)));
             }
             check::of_restore::before_running(&session.uncancellable(), journal, target).await?;
@@ -128,13 +131,31 @@ impl Restore {
             if committed.is_recovered {
                 check::of_restore::before_running(session, journal, target).await?;
             }
-            unpause::on_target(session, journal, target, verified).await?;
+            if spec.compares {
+                let held = release::run(session, journal, spec, target, verified).await?;
+                if !held.is_empty() {
+                    return Ok(self.holding(journal, held));
+                }
+            } else {
+                unpause::on_target(session, journal, target, verified).await?;
+            }
             pause::stop_clock(session, journal);
             session.advance(journal, Event::Unpaused).await?;
         }
         lock::release(session, journal, false).await?;
         let not_ready = wait::run(session, &journal.plan, target, spec.handover.ready_timeout).await?;
         Ok(Ending::Succeeded(Summary { not_ready, ..self.summary(journal) }))
+    }
+
+    fn holding(&self, journal: &Journal, held: HashSet<Key>) -> Ending {
+        let held = Vec::from_iter(BTreeSet::from_iter(held).iter().map(Into::into));
+        let summary = Summary { held, ..self.summary(journal) };
+        let message = format!(
+            "{} of {} Clusters stay paused, and with them the hosts, pools and ClusterResourceSets that they may use",
+            summary.held.len(),
+            summary.clusters
+        );
+        Ending::Stopped(Failure::new(Code::ClustersHeld, message, "do what each blocker says"), summary)
     }
 
     fn summary(&self, journal: &Journal) -> Summary {

@@ -16,12 +16,12 @@ use crate::context::Context;
 use crate::events::tracker::Tracker;
 use crate::failure::Failure;
 use crate::flows::backup::Backup;
-use crate::flows::dry_run::DryRun;
 use crate::flows::execution::Flow;
 use crate::flows::r#move::Move;
 use crate::flows::providers::ChangeProviders;
 use crate::flows::restore::Restore;
-use crate::providers::check::Inputs;
+use crate::flows::unrecorded::Unrecorded;
+use crate::providers::check::{Inputs, Original};
 use crate::providers::sources::Sources;
 use crate::record::journal::Journal;
 use crate::record::store::Recorder;
@@ -81,23 +81,27 @@ pub(crate) fn flow(spec: Spec, endpoints: Endpoints, files: Files) -> Result<Flo
         }
         Spec::Restore(spec) => target.map(|target| Flow::Restore(Restore { spec, target }, files.backup)),
         Spec::Providers(spec) => {
-            let inputs = files.sources.map(|sources| Inputs { sources, source });
-            target.map(|target| Flow::Providers(ChangeProviders { spec, target }, inputs))
+            let inputs = files.sources.map(|sources| Inputs { sources, original: source.map(Original::Cluster) });
+            target.map(|target| Flow::Providers(ChangeProviders { spec, target, is_whole_operation: true }, inputs))
         }
     };
     flow.ok_or_else(|| other_clusters().into())
 }
 
-pub(crate) fn dry_run(spec: Spec, Endpoints { source, target, .. }: Endpoints, files: Files) -> Result<DryRun, Status> {
-    let dry_run = match spec {
-        Spec::Move(spec) => source.map(|source| DryRun::Move(spec, source, target)),
-        Spec::Backup(spec) => source.zip(files.destination).map(|(source, to)| DryRun::Backup(spec, source, to)),
-        Spec::Restore(spec) => files.backup.map(|backup| DryRun::Restore(spec, target, backup)),
-        Spec::Providers(spec) => target
-            .zip(files.sources)
-            .map(|(target, sources)| DryRun::Providers(spec, target, Inputs { sources, source })),
+pub(crate) fn unrecorded(
+    spec: Spec,
+    Endpoints { source, target, .. }: Endpoints,
+    files: Files,
+) -> Result<Unrecorded, Status> {
+    let flow = match spec {
+        Spec::Move(spec) => source.map(|source| Unrecorded::Move(spec, source, target)),
+        Spec::Backup(spec) => source.zip(files.destination).map(|(source, to)| Unrecorded::Backup(spec, source, to)),
+        Spec::Restore(spec) => files.backup.map(|backup| Unrecorded::Restore(spec, target, backup)),
+        Spec::Providers(spec) => target.zip(files.sources).map(|(target, sources)| {
+            Unrecorded::Providers(spec, target, Inputs { sources, original: source.map(Original::Cluster) })
+        }),
     };
-    dry_run.ok_or_else(nothing_to_finish)
+    flow.ok_or_else(nothing_to_finish)
 }
 
 pub(crate) fn nothing_to_finish() -> Status {

@@ -28,7 +28,8 @@ pub(crate) enum Found {
 /// A run of this process that stopped may have been resumed elsewhere since, so its record is asked too.
 pub(crate) async fn find(config: &Config, runs: &Runs, id: &str) -> Result<Found, Status> {
     let Some(local) = runs.get(id).filter(|local| !local.events.is_abandoned()) else {
-        return Ok(Found::Stored(Box::new(require_stored(config, id).await?.record.operation)));
+        let Stored { header, record, .. } = require_stored(config, id).await?;
+        return Ok(Found::Stored(Box::new(RecordSummary::of(&header)?.show(&header, config.lease, record.operation))));
     };
     let operation = local.events.operation();
     if matches!(operation.state(), State::Held | State::Stopped)
@@ -69,7 +70,7 @@ pub(crate) async fn list(config: &Config, runs: &Runs, caller: &Caller) -> Resul
     let mut all = Vec::from_iter(runs.all().iter().map(|local| abridged(local.events.operation())));
     for header in listed.into_iter().flatten().flatten() {
         match RecordSummary::of(&header) {
-            Ok(summary) => all.push(summary.operation),
+            Ok(summary) => all.push(summary.show(&header, config.lease, summary.operation.clone())),
             Err(error) => tracing::warn!(%error, "a record was passed over"),
         }
     }
@@ -117,12 +118,13 @@ pub(crate) async fn resume(
     runs: &Arc<Runs>,
     id: &str,
     handover: Option<Handover>,
+    accepted: Vec<String>,
 ) -> Result<Operation, Status> {
     let operation = get(config, runs, id).await?;
     if is_finished(operation.state()) {
         return Ok(operation);
     }
-    match claim(config, runs, require_stored(config, id).await?, Intent::Resume(handover)).await? {
+    match claim(config, runs, require_stored(config, id).await?, Intent::Resume(handover, accepted)).await? {
         Claim::Taken(execution) => Ok(launch::taken_over(runs, *execution)),
         Claim::Finished(operation) => Ok(operation),
         Claim::Alive(_) => Err(busy(id)),

@@ -63,8 +63,8 @@ fn has_same_subject(spec: &Spec, asked: &IdempotencyKey, recorded: &IdempotencyK
         OperationKind::Restore => recorded.backup.is_some(),
         // A backup is not finished but made anew, so that it is a recent one.
         OperationKind::Backup => false,
-        // Only a change of providers knows its target by this identity.
-        OperationKind::Providers => true,
+        // Only a change of providers and a recovery know their target by this identity.
+        OperationKind::Providers => recorded.backup.is_none(),
     };
     has_same_origin
         && recorded.target == asked.target
@@ -81,7 +81,7 @@ pub(crate) async fn find(
     endpoints: &Endpoints,
     key: &IdempotencyKey,
 ) -> Result<Vec<(Stored, Relation)>, Status> {
-    if spec.is_dry_run() {
+    if !spec.is_recorded() {
         return Ok(Vec::new());
     }
     let is_backup_here =

@@ -11,7 +11,7 @@ use crate::clusters::locked::{LockedCluster, Role, Source, Target};
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::record::journal::IdempotencyKey;
-use crate::spec::types::Spec;
+use crate::spec::types::{RestoreSpec, Spec};
 
 /// The clusters that an operation has, and that answer.
 #[derive(Default)]
@@ -73,6 +73,21 @@ impl Endpoints {
     }
 }
 
+/// Refuses a recovery whose source answers. That one is not lost, and its controllers may well be running.
+pub(crate) async fn require_lost(config: &Config, spec: &Spec) -> Result<(), Status> {
+    let Spec::Restore(RestoreSpec { recovery: Some(recovery), dry_run: false, .. }) = spec else { return Ok(()) };
+    if recovery.source.is_empty() {
+        return Ok(());
+    }
+    let detail = match config.registry.connect(&recovery.source).await?.first_contact().identity().await {
+        Err(error) if error.is_unanswered() || matches!(error, Error::NoClusterApi { .. }) => return Ok(()),
+        Err(error) => format!(": {error}"),
+        Ok(_) => String::new(),
+    };
+    let remedy = "use `ferry move`, or power it off first";
+    Err(Failure::new(Code::SourceAnswers, format!("the source is not fenced, since it answers{detail}"), remedy).into())
+}
+
 /// Only a source that gives no answer at all is gone. One that turns the user away may well be running its Clusters.
 fn require_gone(error: Error) -> Result<(), Status> {
     match error {
@@ -101,7 +116,9 @@ pub(crate) fn other_clusters() -> Failure {
 async fn connect(config: &Config, spec: &Spec, role: Role, name: &str) -> Result<Arc<LockedCluster>, Error> {
     let cluster: Cluster = config.registry.connect(name).await?.with_retry_timeout(config.patience);
     let identity = match spec {
-        Spec::Providers(_) => cluster.first_contact().kubernetes_identity().await?,
+        Spec::Providers(_) | Spec::Restore(RestoreSpec { recovery: Some(_), .. }) => {
+            cluster.first_contact().kubernetes_identity().await?
+        }
         Spec::Move(_) | Spec::Backup(_) | Spec::Restore(_) => cluster.first_contact().identity().await?,
     };
     Ok(LockedCluster::new(role, cluster, identity))

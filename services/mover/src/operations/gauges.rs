@@ -48,6 +48,9 @@ pub(crate) async fn publish_regularly(config: Arc<Config>, runs: Arc<Runs>) {
         for (source, good) in known.values().flat_map(|known| &known.backups).chain(&own) {
             counts.backup(source, *good);
         }
+        for ([cluster, prefix], current) in runs.snapshots() {
+            counts.snapshot(&cluster, &prefix, current);
+        }
         counts.publish();
         sleep(INTERVAL).await;
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use ferry_api::mover::BackupLocation;
+use ferry_api::mover::RestoreRequest;
 use ferry_api::mover::backup_location::Place;
 use ferry_api::mover::operation::Request;
-use ferry_api::status::error;
+use ferry_api::status::{error, invalid};
 use ferry_graph::{Code, Definition};
 use ferry_server::{Caller, Right};
 use ferry_store::Url;
@@ -15,6 +16,7 @@ use tonic::Status;
 use crate::backups::archive::Archive;
 use crate::clusters::locked::Target;
 use crate::config::Config;
+use crate::failure::Failure;
 use crate::location::Location;
 use crate::required_rights::RequiredRights;
 
@@ -31,7 +33,22 @@ pub(crate) fn keep_archive(repeated: &mut Request, earlier: &Request) -> bool {
 
 /// Makes a restore from a prefix name the newest archive there.
 pub(crate) async fn take_newest(config: &Config, request: &mut Request, prefix: Url) -> Result<(), Status> {
-    set_url(request, Archive::find(config, &Location::Url(prefix)).await?.to_string());
+    let Request::Restore(RestoreRequest { before: Some(before), .. }) = request else {
+        set_url(request, Archive::find(config, &Location::Url(prefix)).await?.to_string());
+        return Ok(());
+    };
+    let before = jiff::Timestamp::new(before.seconds, before.nanos).map_err(|_| invalid("before", "it is no time"))?;
+    config.backup_root.permit_url(&prefix)?;
+    let archives = config.stores.list(&prefix).await.map_err(Failure::from)?;
+    let none = || {
+        Failure::new(
+            Code::ArchiveNotFound,
+            format!("{prefix} has no dated archive from before {before}"),
+            "see `ferry backup list`",
+        )
+    };
+    let newest = archives.into_iter().find(|it| it.dated && it.time < before).ok_or_else(none)?;
+    set_url(request, newest.url.to_string());
     Ok(())
 }
 

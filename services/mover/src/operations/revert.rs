@@ -34,7 +34,7 @@ pub(crate) async fn answer(
     if let Some(earlier) = earlier_revert(config, runs, caller, &id).await?.filter(|_| !asked.validate_only) {
         let rights = RequiredRights::of_operation(&config.backup_root, &earlier).for_running();
         caller.require_over(&earlier.id, &rights).await?;
-        return control::resume(config, runs, &earlier.id, asked.handover).await;
+        return control::resume(config, runs, &earlier.id, asked.handover, Vec::new()).await;
     }
     let Record { operation, journal } = stores::find(config, &id).await?.ok_or_else(|| not_found(&id))?.record;
     let mut moved = Moved::of(&operation, &journal.key.renaming)?;

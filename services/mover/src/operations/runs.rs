@@ -1,6 +1,6 @@
 //! The runs of this process.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio_util::sync::CancellationToken;
@@ -10,10 +10,14 @@ use crate::events::tracker::Tracker;
 
 /// Ended runs stay in memory for late watchers. Dry runs and refusals may be nowhere else.
 const ENDED_RUNS_KEPT: usize = 100;
+/// Callers choose the prefixes, and each is a series of a metric.
+const PREFIXES_KEPT: usize = 1000;
 
 #[derive(Default)]
 pub(crate) struct Runs {
     all: Mutex<VecDeque<LocalRun>>,
+    /// By cluster and prefix. An entry outlasts its call, so that its age shows when nobody follows any more.
+    snapshots: Mutex<BTreeMap<[String; 2], i64>>,
     pub tasks: TaskTracker,
     pub shutdown: CancellationToken,
 }
@@ -52,6 +56,19 @@ impl Runs {
         }
         insert(&mut all, run);
         Ok(())
+    }
+
+    /// Notes when the newest snapshot under a prefix was known to be current.
+    pub fn note_snapshot(&self, cluster: &str, prefix: &str, time: i64) {
+        let mut all = self.snapshots.lock().expect("no code panics while it holds them");
+        let key = [cluster.into(), prefix.into()];
+        if all.len() < PREFIXES_KEPT || all.contains_key(&key) {
+            all.entry(key).and_modify(|known| *known = time.max(*known)).or_insert(time);
+        }
+    }
+
+    pub fn snapshots(&self) -> BTreeMap<[String; 2], i64> {
+        self.snapshots.lock().expect("no code panics while it holds them").clone()
     }
 
     /// Runs a task until the mover shuts down.

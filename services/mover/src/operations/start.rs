@@ -14,7 +14,7 @@ use tonic::Status;
 
 use super::assemble::{self, Files};
 use super::earlier::{self, Relation};
-use super::endpoints::{Endpoints, source_answers};
+use super::endpoints::{Endpoints, require_lost, source_answers};
 use super::runs::Runs;
 use super::stores::{self, Stored};
 use super::takeover::{Claim, Intent, claim};
@@ -74,6 +74,7 @@ impl Start<'_> {
         if let Some(first) = self.in_memory(id.as_deref(), &request).await? {
             return Ok(first);
         }
+        require_lost(self.config, &parse(&request)?).await?;
         let endpoints = Endpoints::named_in(self.config, &parse(&request)?).await?;
         if let Some(id) = &id
             && let Some(first) = self.stored(id, &endpoints).await?
@@ -226,9 +227,14 @@ impl Start<'_> {
         let events = Tracker::new(operation);
         let context =
             assemble::context(self.config, &spec, &endpoints, records.clone(), &mut journal, events, shutdown);
-        let Some(records) = records.filter(|_| !spec.is_dry_run()) else {
-            let dry_run = assemble::dry_run(spec, endpoints, files)?;
-            return Ok(launch::new(self.runs, in_the_way, Execution::Dry(context, journal, Box::new(dry_run)), slot));
+        let Some(records) = records.filter(|_| spec.is_recorded()) else {
+            let flow = assemble::unrecorded(spec, endpoints, files)?;
+            return Ok(launch::new(
+                self.runs,
+                in_the_way,
+                Execution::Unrecorded(context, journal, Box::new(flow)),
+                slot,
+            ));
         };
 
         let flow =

@@ -29,8 +29,8 @@ use crate::spec::types::{RestoreSpec, Spec};
 pub(crate) enum Intent {
     /// Carry on as recorded.
     TakeOver,
-    /// Carry on, and end in this way.
-    Resume(Option<Handover>),
+    /// Carry on, end in this way, and let these Clusters run whatever a comparison finds.
+    Resume(Option<Handover>, Vec<String>),
     /// Carry on under the names, waits and handover of a repeated command, with its backup if it has opened one.
     Repeat(Box<Request>, Option<OpenBackup>),
     /// Undo it.
@@ -62,7 +62,7 @@ pub(crate) async fn claim(config: &Arc<Config>, runs: &Runs, stored: Stored, int
     let endpoints = Endpoints::recorded(config, &spec, &journal.key, cancelling).await?;
     if spec.source_is_gone() && endpoints.source.is_some() {
         match intent {
-            Intent::Resume(_) | Intent::Repeat(..) => return Err(source_answers("")),
+            Intent::Resume(..) | Intent::Repeat(..) => return Err(source_answers("")),
             // The source has come back since the user's word, which therefore no longer holds.
             Intent::TakeOver | Intent::Cancel | Intent::Clear(_) => {
                 if let Some(handover) = handover_of(request) {
@@ -111,7 +111,10 @@ impl Intent {
         match self {
             Self::TakeOver | Self::Cancel => return,
             Self::Clear(newer) => return use_clusters_of(newer, request),
-            Self::Resume(asked) => {
+            Self::Resume(asked, accepted) => {
+                if let Request::Restore(restore) = request {
+                    restore.accept_clusters.clone_from(accepted);
+                }
                 if let Some(handover) = handover_of(request) {
                     *handover = asked.unwrap_or_default();
                 }
@@ -178,6 +181,8 @@ async fn reopen_backup(
         if is_the_same { Ok(backup) } else { Err(Status::from(other_clusters())) }
     };
     Ok(match journal.checkpoint {
+        _ if spec.recovery.is_some() && !journal.has_providers => Some(open.await?),
+        _ if journal.awaits_user => None,
         Checkpoint::Checking | Checkpoint::Preparing => Some(open.await?),
         Checkpoint::Prepared | Checkpoint::Committed | Checkpoint::Unpausing => {
             open.await.ok().filter(|backup| !backup.archive.is_damaged())

@@ -4,22 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use ferry_api::inventory::Provider;
-use ferry_api::mover::{Outcome, Phase, ProviderAction};
+use ferry_api::mover::{Outcome, Phase, ProviderAction, ProviderConfig};
 use ferry_cluster::{Lease, Listing};
 use ferry_graph::{Code, Finding, Key, Kind, Namespaces};
-use ferry_providers::live::{Component, Stage, Tier, inventory, references};
+use ferry_providers::live::{Capture, Component, Stage, Tier, inventory, references};
 use serde_json::Value;
 
 use super::draft::{Draft, Goal};
 use super::site::Site;
 use super::sources::Sources;
 use super::work::Work;
-use super::{plan, trial, usage};
+use super::{capture, plan, trial, usage};
+use crate::backups::archive::Archive;
 use crate::clusters::locked::{Source, Target};
+use crate::config::Config;
 use crate::context::Context;
 use crate::events::tracker::Count;
 use crate::failure::Failure;
 use crate::spec::providers::ProviderSpec;
+use crate::spec::types::RecoverySpec;
 use crate::steps::obstacles::{self, PROVIDERS_NAMESPACE};
 
 const RESTARTED_BY: &str = "ferry.dev/restarted-by";
@@ -27,8 +30,23 @@ const RESTARTED_BY: &str = "ferry.dev/restarted-by";
 /// What only the first run of an operation has.
 pub(crate) struct Inputs {
     pub sources: Sources,
-    /// The cluster to clone.
-    pub source: Option<Source>,
+    pub original: Option<Original>,
+}
+
+/// What a clone is made from.
+pub(crate) enum Original {
+    Cluster(Source),
+    Backup(Arc<Capture>),
+}
+
+impl Inputs {
+    /// `None` if the archive has no providers, or is not to be trusted. The checks of the restore report the latter.
+    pub fn of_archive(config: &Config, recovery: &RecoverySpec, archive: &Archive) -> Result<Option<Self>, Failure> {
+        let Some(capture) = archive.providers.clone().filter(|_| !archive.is_damaged()) else { return Ok(None) };
+        let sources =
+            Sources::open(config, ProviderConfig { images: recovery.images.clone(), ..ProviderConfig::default() })?;
+        Ok(Some(Self { sources, original: Some(Original::Backup(capture)) }))
+    }
 }
 
 pub(crate) struct Checked {
@@ -82,10 +100,13 @@ async fn draft(
     cx: &Context,
     spec: &ProviderSpec,
     site: &Site,
-    Inputs { sources, source }: &Inputs,
+    Inputs { sources, original }: &Inputs,
 ) -> Result<Draft, Failure> {
-    let mut draft = match (spec.change.action(), source) {
-        (_, Some(source)) => plan::clone::plan(&Site::read(cx, source).await?, site, sources).await?,
+    let mut draft = match (spec.change.action(), original) {
+        (_, Some(Original::Cluster(source))) => {
+            plan::clone::plan(&capture::read(cx, source).await?, site, sources).await?
+        }
+        (_, Some(Original::Backup(capture))) => plan::clone::plan(capture, site, sources).await?,
         (ProviderAction::Upgrade, None) => plan::upgrade::plan(cx, spec, site, sources).await?,
         (ProviderAction::Delete, None) => plan::delete::plan(spec, site),
         (_, None) => plan::install::plan(cx, spec, site, sources).await?,

@@ -2,6 +2,7 @@
 //! steps carry that out without knowing which kind it was.
 
 pub mod apply;
+pub mod capture;
 pub mod check;
 mod draft;
 mod migrate;

@@ -70,6 +70,15 @@ pub(crate) struct Journal {
     /// Only a change of providers has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saved: Option<Saved>,
+    /// A recovery is past its providers. Until then, the rest of its journal is that of a change of providers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_providers: bool,
+    /// A comparison has held some Clusters. Their objects are the user's to edit and delete, and are not repaired.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_user: bool,
+    /// The namespaces in which a backup pauses nothing, since a held restore has their locks.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unpaused_namespaces: BTreeSet<String>,
     /// The `traceparent` of the call that began the operation.
     #[serde(default)]
     pub trace: String,
@@ -134,6 +143,12 @@ impl Journal {
     /// What is worth keeping of a finished operation. The digests of Secrets are not.
     pub fn closed(self) -> Self {
         Self { key: self.key, checkpoint: self.checkpoint, ..Self::default() }
+    }
+
+    /// The journal for the next part of a recovery.
+    pub fn begun_again(&self, has_providers: bool) -> Self {
+        let Self { key, rules, trace, plan, .. } = self.clone();
+        Self { key, rules, trace, plan, has_providers, ..Self::default() }
     }
 
     pub fn locks(&self, role: Role) -> &[String] {

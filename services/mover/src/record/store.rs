@@ -1,7 +1,9 @@
 //! Reads and writes operation records.
 
+use std::time::Duration;
+
 use ferry_api::mover::operation::Request;
-use ferry_api::mover::{Operation, State};
+use ferry_api::mover::{Operation, RestoreRequest, State};
 use ferry_cluster::{Cluster, Error, RecordHeader, RecordState, Records, Revision};
 use pbjson_types::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,8 +12,9 @@ use tokio::sync::watch;
 use super::journal::{IdempotencyKey, Journal};
 
 const FORMAT: u32 = 1;
-/// A change of providers has the same layout. Its own number makes a release that knows no such operation pass over it.
-const FORMAT_FOR_PROVIDERS: u32 = 2;
+/// A change of providers and a restore that compares have the same layout. Their own number makes a release that knows
+/// neither pass over them, where it would unpause every Cluster.
+const GUARDED_FORMAT: u32 = 2;
 
 /// The part that lists and heartbeats handle.
 #[derive(Debug, Serialize, Deserialize)]
@@ -77,9 +80,20 @@ pub(crate) fn abridged(mut operation: Operation) -> Operation {
 }
 
 impl RecordSummary {
+    /// Adds to an operation what only its record shows.
+    pub fn show(&self, header: &RecordHeader, lease: Duration, operation: Operation) -> Operation {
+        let is_running = operation.state() == State::Running;
+        let is_pausing = self.gauges.pause_start.is_some() && !is_finished(operation.state());
+        Operation {
+            mover_is_dead: is_running && header.silence() > 2 * lease,
+            paused_clusters: if is_pausing { self.gauges.paused_clusters } else { 0 },
+            ..operation
+        }
+    }
+
     pub fn of(header: &RecordHeader) -> Result<Self, Error> {
         match header.format() {
-            Some(FORMAT | FORMAT_FOR_PROVIDERS) => {
+            Some(FORMAT | GUARDED_FORMAT) => {
                 serde_json::from_str(header.summary()).map_err(|error| header.unreadable(error))
             }
             _ => Err(header.unreadable("its format is unknown; use the release of Ferry that wrote it")),
@@ -174,8 +188,10 @@ impl Recorder {
         let summary =
             RecordSummary { key: self.key.clone(), operation: abridged(operation), gauges: *self.gauges.borrow() };
         let text = serde_json::to_string(&summary).expect("a record has only text keys");
-        let is_of_providers = matches!(summary.operation.request, Some(Request::Providers(_)));
-        let format = if is_of_providers { FORMAT_FOR_PROVIDERS } else { FORMAT };
+        let format = match &summary.operation.request {
+            Some(Request::Providers(_) | Request::Restore(RestoreRequest { compare: true, .. })) => GUARDED_FORMAT,
+            _ => FORMAT,
+        };
         let revision = Revision { format, summary: &text, body, standing };
         let header = self.header.borrow().clone();
         let written = match header {

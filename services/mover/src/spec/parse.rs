@@ -16,12 +16,15 @@ use ferry_store::Url;
 use tonic::Status;
 
 use super::fields::{duration, required};
-use super::types::{BackupSpec, Handover, MoveSpec, Overrides, RestoreSpec, Selected, Settling, Spec};
+use super::providers::ProviderSpec;
+use super::types::{BackupSpec, Handover, MoveSpec, Overrides, RecoverySpec, RestoreSpec, Selected, Settling, Spec};
 use super::{adaptation, providers};
 use crate::location::Location;
 
 const QUIET_PERIOD: Duration = Duration::from_secs(2);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(300);
+/// All other Clusters are paused while a backup waits for one, and a backup deletes nothing.
+const BLOCK_TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_WAVE: u32 = 1000;
 
 pub(crate) fn parse(request: &Request) -> Result<Spec, Status> {
@@ -32,6 +35,15 @@ pub(crate) fn parse(request: &Request) -> Result<Spec, Status> {
         Request::Restore(request) => parse_restore(request).map(Spec::Restore),
         Request::Providers(change) => providers::parse(change).map(Spec::Providers),
     }
+}
+
+/// A recovery is recorded as the restore that it is.
+pub(crate) fn of_recovery(wire::RecoverRequest { restore, recovery }: wire::RecoverRequest) -> Request {
+    Request::Restore(RestoreRequest {
+        compare: true,
+        recovery: Some(recovery.unwrap_or_default()),
+        ..restore.unwrap_or_default()
+    })
 }
 
 /// The id that the operation is to have. A dry run must not use up that of the real request which follows it.
@@ -66,12 +78,25 @@ fn parse_move(request: &MoveRequest) -> Result<MoveSpec, Status> {
 
 fn parse_backup(request: &BackupRequest) -> Result<BackupSpec, Status> {
     let location = Location::parse("location", request.location.as_ref())?;
+    if request.with_providers && request.recipients.is_empty() && !request.allow_unencrypted {
+        let problem =
+            "the providers hold cloud credentials; encrypt the backup with --recipient, or pass --unencrypted";
+        return Err(invalid("with_providers", problem));
+    }
+    if request.snapshot && request.settling.is_some_and(|it| it != wire::Settling::default()) {
+        return Err(invalid("settling", "a snapshot waits for nothing"));
+    }
+    let settling = settling(request.settling)?;
+    let is_patient = request.settling.is_some_and(|it| it.timeout.is_some());
+    let block_timeout = Some(if is_patient { settling.timeout } else { BLOCK_TIMEOUT });
     Ok(BackupSpec {
+        snapshot: request.snapshot,
+        with_providers: request.with_providers,
         source: required("source", &request.source)?,
         selected: selected(request.selection.as_ref())?,
         recipients: recipients(&request.recipients, &location)?,
         location,
-        settling: settling(request.settling)?,
+        settling: Settling { block_timeout, ..settling },
         dry_run: request.validate_only,
     })
 }
@@ -89,13 +114,39 @@ fn parse_restore(request: &RestoreRequest) -> Result<RestoreSpec, Status> {
         adaptation: adaptation::parse(request.adaptation.as_ref())?,
         location: Location::parse("location", request.location.as_ref())?,
         accept_edits: request.accept_edits,
+        before: request.before,
+        only_missing: request.only_missing,
+        compares: request.compare,
+        accepted_clusters: accepted_clusters(request)?,
+        recovery: request.recovery.as_ref().map(|it| recovery(it, request)).transpose()?,
         handover: handover(request.handover)?,
         dry_run: request.validate_only,
     };
     if spec.handover.leave_source || spec.handover.source_is_gone {
         return Err(invalid("handover", "leave_source and source_is_gone apply to a move alone"));
     }
+    let hands_over = spec.compares || spec.handover.keep_paused || spec.handover.ready_timeout.is_some();
+    if spec.only_missing && (hands_over || spec.target.is_empty()) {
+        return Err(invalid("only_missing", "it needs a target, and pauses, compares and waits for nothing"));
+    }
     Ok(spec)
+}
+
+fn accepted_clusters(request: &RestoreRequest) -> Result<Vec<String>, Status> {
+    if !request.compare && !request.accept_clusters.is_empty() {
+        return Err(invalid("accept_clusters", "only a recovery, or a restore that compares, holds Clusters"));
+    }
+    parse_choice("accept_", &request.accept_clusters, "").map(|_| request.accept_clusters.clone())
+}
+
+fn recovery(asked: &wire::Recovery, request: &RestoreRequest) -> Result<Box<RecoverySpec>, Status> {
+    if !asked.source_is_fenced && !request.validate_only {
+        let problem = "Ferry cannot stop the lost cluster's controllers; power it off or cut it off, and then pass --source-is-fenced";
+        return Err(invalid("source_is_fenced", problem));
+    }
+    let timeout = duration("recovery.provider_timeout", asked.provider_timeout)?;
+    let providers = ProviderSpec::of_backup(&request.target, timeout, request.validate_only);
+    Ok(Box::new(RecoverySpec { source: asked.source.clone(), providers, images: asked.images.clone() }))
 }
 
 fn selected(selection: Option<&Selection>) -> Result<Selected, Status> {
@@ -122,7 +173,12 @@ fn settling(asked: Option<wire::Settling>) -> Result<Settling, Status> {
         return Err(invalid("settling.timeout", "it is shorter than the quiet period"));
     }
     let provisioning_timeout = duration("settling.provisioning_timeout", asked.provisioning_timeout)?;
-    Ok(Settling { quiet_period, timeout, provisioning_timeout: provisioning_timeout.unwrap_or_default() })
+    Ok(Settling {
+        quiet_period,
+        timeout,
+        provisioning_timeout: provisioning_timeout.unwrap_or_default(),
+        block_timeout: None,
+    })
 }
 
 fn handover(asked: Option<wire::Handover>) -> Result<Handover, Status> {

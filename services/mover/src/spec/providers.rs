@@ -96,6 +96,12 @@ pub(crate) fn check_namespace(name: &str) -> Result<(), Status> {
 }
 
 impl ProviderSpec {
+    /// The clone that a recovery makes from its backup.
+    pub fn of_backup(target: &str, timeout: Option<Duration>, dry_run: bool) -> Self {
+        let change = ProviderChange { cluster: target.into(), ..of(ProviderAction::Clone) };
+        Self { change, named: Named::default(), timeout: timeout.or(Some(WAIT_TIMEOUT)), dry_run }
+    }
+
     /// All that decides its result, whatever the clusters are called and in whatever order it was typed.
     pub fn shape(&self) -> String {
         let wanted = BTreeSet::from_iter(self.named.wanted.iter().map(|it| (it.provider.label(), &it.version)));

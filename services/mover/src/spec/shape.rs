@@ -26,7 +26,18 @@ fn options(spec: &Spec) -> Vec<(&'static str, String)> {
         // The namespaces are in the backup, so any name stands for them.
         (Spec::Backup(_) | Spec::Restore(_), _) => (adaptation.renaming_of([String::new()]), 0),
     };
-    vec![
+    let own = match spec {
+        Spec::Backup(spec) => {
+            vec![("--snapshot", spec.snapshot.to_string()), ("--with-providers", spec.with_providers.to_string())]
+        }
+        Spec::Restore(spec) => vec![
+            ("--before", format!("{:?}", spec.before)),
+            ("--compare", spec.compares.to_string()),
+            ("--only-missing", spec.only_missing.to_string()),
+        ],
+        Spec::Move(_) | Spec::Providers(_) => Vec::new(),
+    };
+    let shared = vec![
         ("--namespace", format!("{:?}", scope.namespaces)),
         ("--cluster", format!("{:?}", scope.choice.names)),
         ("--selector", format!("{:?}", scope.choice.selector)),
@@ -39,7 +50,8 @@ fn options(spec: &Spec) -> Vec<(&'static str, String)> {
         ("--edits", format!("{:?}", adaptation.edits_digest())),
         ("--copy-status", set(&adaptation.with_status)),
         ("--wave-size", wave_size.to_string()),
-    ]
+    ];
+    [shared, own].concat()
 }
 
 #[cfg(test)]

@@ -1,13 +1,16 @@
 //! What each kind of operation is asked to do.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use ferry_api::discovery::Selection;
+use ferry_api::mover::ImageOverride;
 use ferry_backup::Recipients;
 use ferry_graph::rules::RuleFile;
 use ferry_graph::{Accepted, Pattern, Scope};
 use ferry_transfer::adaptation::Adaptation;
+use pbjson_types::Timestamp;
 
 use super::providers::ProviderSpec;
 use crate::location::Location;
@@ -49,6 +52,8 @@ pub(crate) struct BackupSpec {
     pub selected: Selected,
     pub location: Location,
     pub recipients: Recipients,
+    pub snapshot: bool,
+    pub with_providers: bool,
     pub settling: Settling,
     pub dry_run: bool,
 }
@@ -62,8 +67,22 @@ pub(crate) struct RestoreSpec {
     pub adaptation: Adaptation,
     pub location: Location,
     pub accept_edits: bool,
+    pub before: Option<Timestamp>,
+    pub only_missing: bool,
+    pub compares: bool,
+    pub accepted_clusters: Vec<String>,
+    pub recovery: Option<Box<RecoverySpec>>,
     pub handover: Handover,
     pub dry_run: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct RecoverySpec {
+    /// Empty if the lost cluster is not named.
+    pub source: String,
+    /// The install of the backup's providers.
+    pub providers: ProviderSpec,
+    pub images: BTreeMap<String, ImageOverride>,
 }
 
 /// A selection, parsed and as discovery is asked for it.
@@ -87,6 +106,8 @@ pub(crate) struct Settling {
     pub quiet_period: Duration,
     pub timeout: Duration,
     pub provisioning_timeout: Duration,
+    /// When a backup goes on despite `block-move`. A move never does.
+    pub block_timeout: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -111,12 +132,13 @@ impl Spec {
         }
     }
 
-    pub fn is_dry_run(&self) -> bool {
+    /// Whether it takes locks, and has a record.
+    pub fn is_recorded(&self) -> bool {
         match self {
-            Self::Move(spec) => spec.dry_run,
-            Self::Backup(spec) => spec.dry_run,
-            Self::Restore(spec) => spec.dry_run,
-            Self::Providers(spec) => spec.dry_run,
+            Self::Move(spec) => !spec.dry_run,
+            Self::Backup(spec) => !spec.dry_run && !spec.snapshot,
+            Self::Restore(spec) => !spec.dry_run && !spec.only_missing,
+            Self::Providers(spec) => !spec.dry_run,
         }
     }
 

@@ -1,15 +1,17 @@
 //! Which Leases other operations hold.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use ferry_cluster::{Lease, RecordState};
+use ferry_api::mover::State;
+use ferry_api::mover::operation::Request;
+use ferry_cluster::{Lease, RecordHeader, RecordState};
 use ferry_graph::{Code, Finding, Namespaces};
 
 use crate::clusters::locked::LockedCluster;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::record::journal::Journal;
-use crate::record::store::operations_in;
+use crate::record::store::{RecordSummary, operations_in};
 
 /// The Lease in this namespace locks the whole cluster, while its providers change.
 pub(crate) const PROVIDERS_NAMESPACE: &str = "ferry-providers";
@@ -62,7 +64,7 @@ pub(crate) async fn among(cx: &Context, cluster: &LockedCluster, leases: &[Lease
         }
         let (record_cluster, record_namespace) = lease.record();
         if !states.contains_key(operation) {
-            states.insert(operation, record_state(cx, operation, record_namespace).await?);
+            states.insert(operation, record_of(cx, operation, record_namespace).await?.map(|it| it.standing()));
         }
         let remedy = match states[operation] {
             Some(RecordState::Finished) => continue,
@@ -82,13 +84,26 @@ pub(crate) async fn among(cx: &Context, cluster: &LockedCluster, leases: &[Lease
     Ok(findings)
 }
 
+/// The namespaces that a drill has locked. It waits for a person, perhaps for days.
+pub(crate) async fn of_held_restores(cx: &Context, cluster: &LockedCluster) -> Result<BTreeSet<String>, Failure> {
+    let mut namespaces = BTreeSet::new();
+    for lease in Lease::list(&cx.client(cluster), &Namespaces::All).await? {
+        let header = record_of(cx, lease.operation(), lease.record().1).await?;
+        let operation = header.and_then(|it| RecordSummary::of(&it).ok()).map(|it| it.operation).unwrap_or_default();
+        if operation.state() == State::Held && matches!(operation.request, Some(Request::Restore(_))) {
+            namespaces.insert(lease.namespace().into());
+        }
+    }
+    Ok(namespaces)
+}
+
 /// `None` if no cluster that this mover can read has the record.
-async fn record_state(cx: &Context, operation: &str, namespace: &str) -> Result<Option<RecordState>, Failure> {
+async fn record_of(cx: &Context, operation: &str, namespace: &str) -> Result<Option<RecordHeader>, Failure> {
     let mut clusters = Vec::from_iter(cx.config.registry.home().cloned());
     clusters.extend(cx.clusters.iter().map(|cluster| cluster.unfenced.clone()));
     for cluster in clusters {
         match operations_in(cluster.cancel_on(&cx.interrupt), namespace).get(operation).await {
-            Ok(Some(header)) => return Ok(Some(header.standing())),
+            Ok(Some(header)) => return Ok(Some(header)),
             Err(error) if !error.is_forbidden() => return Err(error.into()),
             _ => {}
         }

@@ -3,24 +3,30 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use ferry_api::mover::{Outcome, Phase};
-use ferry_backup::{NamespaceMetadata, Origin, Packer, Provider, Recipients, Writer};
+use ferry_backup::{Components, NamespaceMetadata, Origin, Packer, Provider, Recipients, Writer};
 use ferry_cluster::{Error, Fence};
-use ferry_graph::{Code, Object, Rules};
+use ferry_graph::{Code, Finding, Object, Rules};
+use ferry_providers::live::Capture;
 use ferry_store::Url;
 use ferry_transfer::SourceSnapshot;
+use ferry_transfer::object::unpaused::answer_to_pause;
 use ferry_transfer::object::{managers, marks, merge, owners};
 use serde_json::Value;
 use tokio::runtime::Handle;
 
 use crate::backups::archive::is_paused_in_backups;
+use crate::backups::destination::Destination;
 use crate::clusters::locked::Source;
 use crate::clusters::namespaces;
 use crate::context::Context;
 use crate::events::tracker::Count;
 use crate::failure::Failure;
+use crate::providers::capture;
+use crate::spec::types::BackupSpec;
 
 /// The objects of a backup, on their way to the thread that writes them.
 pub(crate) struct Contents {
@@ -28,46 +34,81 @@ pub(crate) struct Contents {
     snapshot: SourceSnapshot,
     origin: Origin,
     namespaces: BTreeMap<String, NamespaceMetadata>,
-    fence: Fence,
+    providers: Option<Arc<Capture>>,
+    /// A snapshot has no lock.
+    fence: Option<Fence>,
+    /// Whether the providers have not been waited for, so that their answers to a pause must be made up.
+    is_unanswered: bool,
     runtime: Handle,
 }
 
 impl Contents {
-    pub async fn new(cx: &Context, source: &Source, snapshot: SourceSnapshot) -> Result<Self, Failure> {
-        let origin = origin(cx, source, &snapshot).await?;
-        let namespaces = namespaces::metadata_of(&cx.client(source), snapshot.namespaces()).await?;
+    /// Of a source that is paused, as far as that was possible.
+    pub async fn new(
+        cx: &Context,
+        source: &Source,
+        snapshot: SourceSnapshot,
+        providers: Option<Arc<Capture>>,
+    ) -> Result<Self, Failure> {
+        let is_unanswered = snapshot.blocking().is_some() || snapshot.clusters().any(|it| !marks::is_paused(it));
         Ok(Self {
-            cx: cx.clone(),
-            snapshot,
-            origin,
-            namespaces,
-            fence: source.fence.clone(),
-            runtime: Handle::current(),
+            fence: Some(source.fence.clone()),
+            is_unanswered,
+            ..Self::unlocked(cx, source, snapshot, providers).await?
         })
     }
 
-    pub async fn write_directory(self, directory: PathBuf) -> Result<(), Failure> {
+    pub async fn unlocked(
+        cx: &Context,
+        source: &Source,
+        snapshot: SourceSnapshot,
+        providers: Option<Arc<Capture>>,
+    ) -> Result<Self, Failure> {
+        let client = cx.client(source);
+        let metadata = async { Ok(namespaces::metadata_of(&client, snapshot.namespaces()).await?) };
+        let (origin, namespaces) = tokio::try_join!(origin(cx, source, &snapshot), metadata)?;
+        let runtime = Handle::current();
+        Ok(Self { cx: cx.clone(), snapshot, origin, namespaces, providers, fence: None, is_unanswered: true, runtime })
+    }
+
+    /// Returns the URL of the archive, if it is one.
+    pub async fn write(self, destination: Destination, recipients: &Recipients) -> Result<String, Failure> {
+        match destination {
+            Destination::Directory(directory) => self.write_directory(directory).await.map(|()| String::new()),
+            Destination::Archive { url, .. } => {
+                self.upload_archive(&url, recipients.clone()).await.map(|()| url.to_string())
+            }
+        }
+    }
+
+    async fn write_directory(self, directory: PathBuf) -> Result<(), Failure> {
         self.cx.events.phase(Phase::Copy, self.snapshot.objects.len());
         let write = move || {
             let mut writer = Writer::begin(&directory)?;
             self.add_each(|object, paused| writer.add(object, paused))?;
+            self.components().into_iter().for_each(|it| writer.add_components(it));
             self.require_lock()?;
             Ok(writer.finish_with(self.origin, self.namespaces)?)
         };
         tokio::task::spawn_blocking(write).await.map_err(|_| Failure::interrupted())?
     }
 
-    pub async fn upload_archive(self, url: &Url, recipients: Recipients) -> Result<(), Failure> {
+    async fn upload_archive(self, url: &Url, recipients: Recipients) -> Result<(), Failure> {
         let cx = self.cx.clone();
         cx.events.phase(Phase::Copy, self.snapshot.objects.len());
         let name = url.to_string();
         let pack = move |sink: &mut dyn Write| {
             let mut packer = Packer::begin(&name, sink, &recipients)?;
             self.add_each(|object, paused| packer.add(object, paused))?;
+            self.components().into_iter().for_each(|it| packer.add_components(it));
             packer.finish_with(self.origin.clone(), self.namespaces.clone())?;
             self.require_lock()
         };
         cx.config.stores.put(url, &cx.interrupt, pack).await
+    }
+
+    fn components(&self) -> Option<Components> {
+        Some(Components(serde_json::to_string(self.providers.as_ref()?).expect("a capture has only text keys")))
     }
 
     fn add_each(&self, mut add: impl FnMut(&Value, bool) -> Result<(), ferry_backup::Error>) -> Result<(), Failure> {
@@ -77,7 +118,11 @@ impl Contents {
                 return Err(Failure::interrupted());
             }
             let on_purpose = marks::is_paused_on_purpose(self.cx.rules(), object, &self.cx.id);
-            add(&stored(self.cx.rules(), object, on_purpose, &unchosen), on_purpose)?;
+            let mut value = stored(self.cx.rules(), object, on_purpose, &unchosen);
+            if let Some(answer) = answer_to_pause(self.cx.rules(), object).filter(|_| self.is_unanswered) {
+                merge::apply(&mut value, &answer);
+            }
+            add(&value, on_purpose)?;
             self.cx.events.object(object.key(), Outcome::Saved, Count::InPhase);
         }
         Ok(())
@@ -86,12 +131,24 @@ impl Contents {
     /// A run that slept through a takeover must not replace a newer backup. It knows that it has not only while its
     /// last renewal is recent.
     fn require_lock(&self) -> Result<(), Failure> {
-        self.runtime.block_on(self.cx.interruptible(pass_within(
-            &self.fence,
-            self.cx.config.patience,
-            &self.origin.cluster,
-        )))
+        let Some(fence) = &self.fence else { return Ok(()) };
+        self.runtime.block_on(self.cx.interruptible(pass_within(fence, self.cx.config.patience, &self.origin.cluster)))
     }
+}
+
+/// The source's providers, if the request asks for them. One that cannot be taken is no reason to save nothing.
+pub(crate) async fn providers(
+    cx: &Context,
+    spec: &BackupSpec,
+    source: &Source,
+) -> Result<Option<Arc<Capture>>, Failure> {
+    if !spec.with_providers {
+        return Ok(None);
+    }
+    let captured = capture::read(cx, source).await?;
+    let objections = captured.providers.iter().chain(&captured.cert_manager).filter_map(capture::objection);
+    cx.report(objections.map(Finding::lenient))?;
+    Ok(Some(Arc::new(captured)))
 }
 
 async fn pass_within(fence: &Fence, timeout: Duration, cluster: &str) -> Result<(), Failure> {

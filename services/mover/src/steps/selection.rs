@@ -1,6 +1,6 @@
 //! Reads the selected objects from the source, for a move or a backup.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,10 +32,10 @@ pub(crate) struct SourceSelection<'a> {
     purpose: Purpose,
 }
 
-#[derive(Clone, Copy)]
 enum Purpose {
     Move,
-    Backup,
+    /// With the namespaces in which it pauses nothing.
+    Backup(BTreeSet<String>),
 }
 
 impl<'a> SourceSelection<'a> {
@@ -52,7 +52,7 @@ impl<'a> SourceSelection<'a> {
         Self { source, settling: spec.settling, absence, request, namespaces, purpose: Purpose::Move }
     }
 
-    pub fn of_backup(source: &'a Source, spec: &'a BackupSpec) -> Self {
+    pub fn of_backup(source: &'a Source, spec: &'a BackupSpec, journal: &Journal) -> Self {
         let request = spec.selected.request.clone();
         let namespaces = &spec.selected.scope.namespaces;
         Self {
@@ -61,7 +61,7 @@ impl<'a> SourceSelection<'a> {
             absence: Absence::IsAnError,
             request,
             namespaces,
-            purpose: Purpose::Backup,
+            purpose: Purpose::Backup(journal.unpaused_namespaces.clone()),
         }
     }
 
@@ -111,16 +111,17 @@ impl<'a> SourceSelection<'a> {
     pub fn findings(&self, cx: &Context, snapshot: &SourceSnapshot) -> Vec<Finding> {
         match self.purpose {
             Purpose::Move => checks::for_move(snapshot, &cx.id),
-            Purpose::Backup => checks::for_backup(snapshot),
+            Purpose::Backup(_) => checks::for_backup(snapshot),
         }
     }
 
     /// Whether the operation pauses an object. A backup leaves alone what it shares with other namespaces, such as a
     /// class, since the lock that a pause needs would keep their backups out.
     pub fn pauses(&self, rules: &Rules, key: &Key) -> bool {
-        let is_own = match self.purpose {
+        let is_own = match &self.purpose {
             Purpose::Move => true,
-            Purpose::Backup => key.namespace.is_empty() || self.namespaces.contains(&key.namespace),
+            Purpose::Backup(unpaused) if unpaused.contains(&key.namespace) => false,
+            Purpose::Backup(_) => key.namespace.is_empty() || self.namespaces.contains(&key.namespace),
         };
         is_own && marks::is_pausable(rules, key)
     }
@@ -140,7 +141,7 @@ impl<'a> SourceSelection<'a> {
                 any_new |= journal.add_locks(Role::Source, written, state_namespace);
                 any_new |= journal.add_locks(Role::Target, snapshot.target_namespaces(), state_namespace);
             }
-            Purpose::Backup => {
+            Purpose::Backup(_) => {
                 let written = snapshot.namespaces_of(|key, _| self.pauses(cx.rules(), key));
                 let own_namespace = self.request.namespaces.first().unwrap_or(state_namespace);
                 any_new |= journal.add_locks(Role::Source, written, own_namespace);

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ferry_api::mover::Phase;
+use ferry_graph::Code;
 use ferry_transfer::SourceSnapshot;
 use tokio::time::Instant;
 
@@ -26,11 +27,18 @@ pub(crate) async fn run(
     session.events.phase(Phase::Settle, 0);
     let settling = selection.settling;
     let deadline = Instant::now() + settling.timeout;
+    let gives_up_at = settling.block_timeout.map(|timeout| Instant::now() + timeout);
     loop {
         // The lifting of a block is a change, so a whole quiet period follows it.
         let wait = if snapshot.blocking().is_some() { BLOCKED_POLL } else { settling.quiet_period };
         session.sleep(wait.max(SHORTEST_POLL)).await?;
         let mut latest = selection.read(session, Some(&snapshot)).await?;
+        if let Some(key) = latest.blocking().filter(|_| gives_up_at.is_some_and(|time| Instant::now() >= time)) {
+            let message = "it still has the block-move annotation, so its provider may not have saved all of its state";
+            session.warn(key, Code::BlockMoveStuck, message, "see that provider's log");
+            session.report(selection.findings(session, &latest))?;
+            return Ok(latest);
+        }
         let awaited = if let Some(key) = latest.blocking() {
             format!("{key} to lose its block-move annotation")
         } else if let Some(object) = selection.unpaused(&latest).first() {

@@ -52,7 +52,7 @@ pub(crate) async fn on_target(
     on_target_except(cx, journal, target, &HashSet::new(), verified).await
 }
 
-async fn on_target_except(
+pub(crate) async fn on_target_except(
     cx: &Context,
     journal: &Journal,
     target: &Target,

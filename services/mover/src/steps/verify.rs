@@ -99,6 +99,10 @@ pub(crate) async fn target(
 ) -> Result<TargetVerified, Failure> {
     for _ in 0..ROUNDS {
         repair::reread_target(session, &writer.client, &mut journal.plan).await?;
+        // The user has been told to delete some of these, and the comparison that follows judges what is left.
+        if journal.awaits_user {
+            return Ok(TargetVerified(()));
+        }
         let may_run = journal.checkpoint == Checkpoint::Unpausing;
         let still_paused = health::still_paused(&journal.plan, &session.id);
         let included = |item: &Item| !may_run || still_paused.contains(&item.key);

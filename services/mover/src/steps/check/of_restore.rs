@@ -60,6 +60,9 @@ pub(crate) async fn run(
         findings.extend(twins(cx, journal, target, &plan).await?);
     }
     let mut findings = report::unless_busy(busy, findings);
+    if spec.recovery.is_some() {
+        return Ok(Report { snapshot, plan, findings });
+    }
     let message = "a restore cannot know whether the backup's source still manages these Clusters";
     findings.push(Finding::warning(Code::SourceUnknown, message, "make sure that it does not, or pass --keep-paused"));
     Ok(Report { snapshot, plan, findings })

@@ -1,10 +1,12 @@
-//! A dry run: Check, and the plan that would follow. It writes nothing, and has no record.
+//! The operations that take no lock and have no record: dry runs, snapshots, and restores of what is missing.
 
 use ferry_api::mover::{Outcome, Phase, Summary};
 use ferry_graph::Fate;
 use ferry_transfer::SourceSnapshot;
 
 use super::ending::Ending;
+use super::{put_back, snapshot};
+use crate::backups::archive::Archive;
 use crate::backups::destination::Destination;
 use crate::backups::open::OpenBackup;
 use crate::clusters::locked::{Source, Target};
@@ -15,20 +17,21 @@ use crate::providers;
 use crate::providers::check::Inputs;
 use crate::record::journal::Journal;
 use crate::record::summary;
+use crate::recovery::compare::Comparison;
 use crate::spec::providers::ProviderSpec;
 use crate::spec::types::{BackupSpec, MoveSpec, RestoreSpec};
 use crate::steps::check::report::Report;
 use crate::steps::{check, waves};
 
 /// Without a target, only the source or the backup is checked.
-pub(crate) enum DryRun {
+pub(crate) enum Unrecorded {
     Move(MoveSpec, Source, Option<Target>),
     Backup(BackupSpec, Source, Destination),
     Restore(RestoreSpec, Option<Target>, OpenBackup),
     Providers(ProviderSpec, Target, Inputs),
 }
 
-impl DryRun {
+impl Unrecorded {
     pub async fn run(&self, cx: &Context, journal: &mut Journal) -> Result<Ending, Failure> {
         let summary = match self {
             Self::Move(spec, source, target) => {
@@ -41,13 +44,19 @@ impl DryRun {
                 let deleted = journal.plan.items().filter(|item| item.is_leaving()).count() as u32;
                 Summary { deleted, ..summary::of(journal) }
             }
+            Self::Backup(spec, source, destination) if spec.snapshot => {
+                snapshot::run(cx, spec, source, destination).await?
+            }
+            Self::Restore(spec, Some(target), backup) if spec.only_missing => {
+                put_back::run(cx, spec, target, &backup.archive).await?
+            }
             Self::Backup(spec, source, destination) => {
                 let report = check::of_backup::run(cx, journal, spec, source, destination).await?;
                 waves::plan(cx, &print(cx, journal, report, Outcome::WouldCopy)?, 0);
                 Summary { status_kinds: Vec::new(), ..summary::of(journal) }
             }
             Self::Restore(spec, target, backup) => {
-                let report = check::of_restore::run(cx, journal, spec, target.as_ref(), &backup.archive).await?;
+                let report = check_restore(cx, journal, spec, target.as_ref(), &backup.archive).await?;
                 waves::plan(cx, &print(cx, journal, report, Outcome::WouldCopy)?, 0);
                 Summary { archive: spec.location.archive_url(), ..summary::of(journal) }
             }
@@ -57,6 +66,32 @@ impl DryRun {
         };
         Ok(Ending::Succeeded(summary))
     }
+}
+
+/// The checks of a restore, with what a recovery would install and what a comparison would hold.
+async fn check_restore(
+    cx: &Context,
+    journal: &mut Journal,
+    spec: &RestoreSpec,
+    mut target: Option<&Target>,
+    archive: &Archive,
+) -> Result<Report, Failure> {
+    if let Some((recovery, cluster)) = spec.recovery.as_ref().zip(target)
+        && let Some(inputs) = Inputs::of_archive(&cx.config, recovery, archive)?
+        && !providers::check::run(cx, &recovery.providers, cluster, &inputs).await?.work.stages.is_empty()
+    {
+        // It cannot be asked about objects of kinds that it has yet to get.
+        target = None;
+    }
+    let mut report = check::of_restore::run(cx, journal, spec, target, archive).await?;
+    if spec.compares {
+        let objects = &report.snapshot.objects;
+        let clusters =
+            report.plan.items().filter(|item| item.is_managed_cluster()).filter_map(|item| item.source.clone());
+        let comparison = Comparison { cx, objects, accepted: &spec.accepted_clusters, claim_for: None };
+        report.findings.extend(comparison.run(clusters.collect()).await?.findings);
+    }
+    Ok(report)
 }
 
 /// Publishes the plan, also if it is blocked, and then the findings.

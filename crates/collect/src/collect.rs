@@ -26,9 +26,12 @@ pub(crate) struct Collected {
 }
 
 /// A request's selection, parsed.
-pub(crate) struct Asked {
+pub struct Asked {
+    /// Where to look, and what to add.
     pub scope: Scope,
+    /// The rules for kinds.
     pub rules: Rules,
+    /// The kinds that stay.
     pub leave_kinds: Vec<Pattern>,
     /// Nothing outside the namespaces is read but Clusters, which may use the classes inside.
     pub confined: bool,

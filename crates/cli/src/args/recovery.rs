@@ -1,0 +1,91 @@
+//! The flags of snapshots, of `ferry recover` and of `ferry fence`.
+
+use std::time::Duration;
+
+use clap::{Args, ValueHint};
+use jiff::Timestamp;
+
+use super::values::{duration, time};
+use super::{Format, RestoreArgs, SourceFlags};
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Snapshots")]
+pub struct SnapshotFlags {
+    /// Pause nothing and write nothing to the cluster: read all objects as they were at one moment
+    #[arg(long)]
+    pub snapshot: bool,
+    /// Also save the providers, so that `ferry recover` can install them. It needs a recipient, or --unencrypted
+    #[arg(long)]
+    pub with_providers: bool,
+    /// Save the providers' cloud credentials without encryption
+    #[arg(long, requires = "with_providers")]
+    pub unencrypted: bool,
+    /// Keep running, and write a snapshot whenever something has changed. It implies --snapshot, and removes old ones
+    #[arg(long, conflicts_with_all = ["directory", "dry_run", "request_id"])]
+    pub follow: bool,
+    /// With --follow, the least time between two reads of the cluster [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "follow")]
+    pub interval: Option<Duration>,
+    /// With --follow, how many of the newest archives stay [default: 60]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), requires = "follow")]
+    pub keep: Option<u32>,
+    /// With --follow, for how many hours the newest of each stays too [default: 24]
+    #[arg(long, value_name = "N", requires = "follow")]
+    pub keep_hourly: Option<u32>,
+    /// The same for days [default: 14]
+    #[arg(long, value_name = "N", requires = "follow")]
+    pub keep_daily: Option<u32>,
+}
+
+/// What a restore takes beside the flags of `move --from-directory`.
+#[derive(Debug, Default, Args)]
+pub struct RestoreFlags {
+    /// From a prefix, take the newest archive before this time, such as 2027-03-04T05:06:07Z
+    #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "directory")]
+    pub before: Option<Timestamp>,
+    /// Unpause only the Clusters whose Machines match their Nodes; --accept CLUSTER overrides that for one
+    #[arg(long)]
+    pub compare: bool,
+    /// Only create the Secrets, ConfigMaps and templates that a running target has lost; pause and change nothing
+    #[arg(long)]
+    pub only_missing: bool,
+}
+
+#[derive(Debug, Args)]
+#[command(mut_arg("to_kubeconfig", |flag| flag.help("The new management cluster's kubeconfig. It may lack Cluster API")))]
+#[command(mut_arg("kubeconfig", |flag| flag.help("The lost cluster's kubeconfig. The recovery is refused if it answers")))]
+#[command(mut_arg("codes", |flag| flag.value_name("CLUSTER|CODE").help("Unpause this Cluster although it does not match, or pass the blockers with this code; repeatable")))]
+#[command(mut_arg("compare", |flag| flag.hide(true)), mut_arg("only_missing", |flag| flag.hide(true)))]
+pub struct RecoverArgs {
+    #[command(flatten)]
+    pub recovery: RecoveryFlags,
+    #[command(flatten)]
+    pub restore: RestoreArgs,
+    #[command(flatten)]
+    pub source: SourceFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct RecoveryFlags {
+    /// Your word that the lost cluster can no longer act on any machine: it is powered off, or cut off
+    #[arg(long)]
+    pub source_is_fenced: bool,
+    /// A clusterctl.yaml, for its image overrides [default: none]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    pub config: Option<String>,
+    /// How long the archive's providers may take to serve [default: 5m]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    pub provider_timeout: Option<Duration>,
+}
+
+#[derive(Debug, Args)]
+pub struct FenceArgs {
+    /// List what would be paused, and pause nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// The form of the output
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub output: Format,
+    #[command(flatten)]
+    pub source: SourceFlags,
+}

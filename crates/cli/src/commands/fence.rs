@@ -1,0 +1,42 @@
+//! `ferry fence`.
+
+use ferry_api::mover::{FenceRequest, FenceResponse};
+
+use super::show;
+use crate::args::{FenceArgs, Globals, StateFlags};
+use crate::connection::Connection;
+use crate::error::Error;
+use crate::exit::Exit;
+use crate::placement::{Placement, Service, Side};
+use crate::render::text::{count, finding};
+
+pub async fn run(args: &FenceArgs, globals: &Globals) -> Result<Exit, Error> {
+    let placement = Placement::new(
+        Service::Mover,
+        &globals.servers,
+        Side::from(&args.source),
+        Side::default(),
+        &StateFlags::default(),
+    )?;
+    let connection = Connection::open(Service::Mover, &placement)?;
+    let request = FenceRequest { cluster: placement.source()?, validate_only: args.dry_run };
+    let answer = ferry_api::mover_client(connection.channel()).fence(request).await;
+    let response = answer.map_err(|status| connection.explain(status))?.into_inner();
+    show(args.output, &response, |response| lines(response, args.dry_run))?;
+    Ok(if response.findings.is_empty() { Exit::Done } else { Exit::Stopped })
+}
+
+fn lines(FenceResponse { paused, unclaimed_count, findings }: &FenceResponse, dry_run: bool) -> Vec<String> {
+    let verb = if dry_run { "would pause" } else { "paused" };
+    let total = format!(
+        "{} recovered elsewhere, {unclaimed_count} not, and {} could not be told.",
+        count(paused.len(), "Cluster"),
+        findings.len()
+    );
+    paused
+        .iter()
+        .map(|cluster| format!("{verb} {cluster}"))
+        .chain(findings.iter().map(finding))
+        .chain([total])
+        .collect()
+}

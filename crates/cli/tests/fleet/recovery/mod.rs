@@ -1,0 +1,1 @@
+//! Recovery from a lost management cluster, with real API servers as its workload clusters.

@@ -1,0 +1,39 @@
+//! A recovery: the providers that the target lacks, and then a restore that asks the workload clusters.
+
+use ferry_graph::Code;
+use ferry_transfer::checkpoint::Checkpoint;
+
+use super::ending::Ending;
+use super::providers::ChangeProviders;
+use super::restore::Restore;
+use crate::backups::open::OpenBackup;
+use crate::failure::Failure;
+use crate::providers::check::Inputs;
+use crate::record::journal::Journal;
+use crate::session::Session;
+use crate::spec::types::RecoverySpec;
+
+pub(crate) async fn run(
+    session: &Session,
+    journal: &mut Journal,
+    restore: &Restore,
+    recovery: &RecoverySpec,
+    backup: Option<OpenBackup>,
+) -> Result<Ending, Failure> {
+    let install =
+        ChangeProviders { spec: recovery.providers.clone(), target: restore.target.clone(), is_whole_operation: false };
+    while !journal.has_providers {
+        let inputs =
+            backup.as_ref().map(|it| Inputs::of_archive(&session.config, recovery, &it.archive)).transpose()?.flatten();
+        let has_begun = journal.checkpoint != Checkpoint::Checking;
+        let ending =
+            if has_begun || inputs.is_some() { Some(install.run(session, journal, inputs).await?) } else { None };
+        // A run that died before it had saved the providers has changed nothing, and the archive still has them.
+        let begins_again = journal.abort_cause.as_ref().is_some_and(|cause| cause.code == Code::NothingSaved);
+        if matches!(ending, Some(Ending::Undone)) && !begins_again {
+            return Ok(Ending::Undone);
+        }
+        *journal = journal.begun_again(!begins_again);
+    }
+    restore.run(session, journal, backup).await
+}

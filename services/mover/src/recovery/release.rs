@@ -1,0 +1,63 @@
+//! Lets the Clusters run that match their workload clusters, and holds the others.
+
+use std::collections::{HashMap, HashSet};
+
+use ferry_cluster::Guard;
+use ferry_graph::{Key, Object};
+use ferry_transfer::health;
+use ferry_transfer::object::marks;
+use serde_json::json;
+
+use super::compare::{Comparison, Verdicts};
+use super::workload::RECOVERED_BY;
+use crate::clusters::list::Lists;
+use crate::clusters::locked::Target;
+use crate::failure::Failure;
+use crate::record::journal::Journal;
+use crate::session::Session;
+use crate::spec::types::RestoreSpec;
+use crate::steps::unpause;
+use crate::steps::verify::TargetVerified;
+
+/// Returns the Clusters that stay paused.
+pub(crate) async fn run(
+    session: &Session,
+    journal: &mut Journal,
+    spec: &RestoreSpec,
+    target: &Target,
+    verified: TargetVerified,
+) -> Result<HashSet<Key>, Failure> {
+    let objects = &on_target(session, journal, target).await?;
+    let waits = |it: &&Object| it.key().is_cluster() && marks::is_marked_by(it, &session.id) && marks::is_paused(it);
+    let mut waiting = Vec::from_iter(objects.values().filter(waits).cloned());
+    waiting.sort_by(|a, b| a.key().cmp(b.key()));
+    let claim_for = spec.recovery.as_ref().map(|_| target.unfenced.server());
+    let comparison = Comparison { cx: session, objects, accepted: &spec.accepted_clusters, claim_for };
+    let Verdicts { held, findings } = comparison.run(waiting.clone()).await?;
+    findings.into_iter().for_each(|finding| session.events.finding(finding));
+    if !held.is_empty() && !journal.awaits_user {
+        journal.awaits_user = true;
+        session.save(journal).await?;
+    }
+
+    let client = &session.client(target);
+    let mark = |it: &Object| {
+        (it.annotation(RECOVERED_BY) != Some(&session.id))
+            .then(|| json!({"metadata": {"annotations": {RECOVERED_BY: session.id}}}))
+    };
+    waiting.retain(|cluster| claim_for.is_some() && !held.contains(cluster.key()));
+    client.for_each(waiting, |cluster| async move { client.edit(&cluster, Guard::Yielding, mark).await }).await?;
+    unpause::on_target_except(session, journal, target, &health::held_with(&journal.plan, &held), verified).await?;
+    journal.paused_clusters = if held.is_empty() { journal.paused_clusters } else { held.len() as u32 };
+    Ok(held)
+}
+
+/// The copies as they were last read, and any Machine that a user has added for a held Cluster.
+async fn on_target(session: &Session, journal: &Journal, target: &Target) -> Result<HashMap<Key, Object>, Failure> {
+    let mut objects = Vec::from_iter(journal.plan.items().filter_map(|item| item.target.clone()));
+    if journal.awaits_user {
+        let lists = Lists { kinds: &journal.kinds, namespaces: &journal.target_locks, essential: &Default::default() };
+        objects.extend(lists.objects(&session.client(target)).await?);
+    }
+    Ok(objects.into_iter().map(|object| (object.key().clone(), object)).collect())
+}

@@ -1,0 +1,75 @@
+//! A workload cluster, and the Lease there that names its manager.
+//!
+//! The Lease holds the id of the last recovery, and that recovery puts the same id on the Cluster. The annotation
+//! travels with moves and snapshots. So a Cluster whose annotation differs from the Lease is a copy that was replaced.
+
+use ferry_cluster::{Cluster, Error, Lease, Listing, MANAGER};
+use ferry_graph::{Key, Kind, Object};
+use serde_json::json;
+
+pub(crate) const RECOVERED_BY: &str = "ferry.dev/recovered-by";
+const MANAGED_FROM: &str = "ferry.dev/management-cluster";
+
+pub(crate) struct Workload {
+    client: Cluster,
+    lease: Option<Object>,
+}
+
+impl Workload {
+    /// The Secret with a Cluster's kubeconfig.
+    pub fn kubeconfig(cluster: &Key) -> Key {
+        Kind::secret().key(&cluster.namespace, &format!("{}-kubeconfig", cluster.name))
+    }
+
+    /// The kubeconfig comes from a backup, so it may not run programs or read files.
+    pub async fn reach(cluster: &Key, kubeconfig: Option<&Object>) -> Result<Self, Error> {
+        let name = format!("the workload cluster {}", cluster.name);
+        let missing = || Error::Kubeconfig {
+            cluster: name.clone(),
+            problem: format!("{} is missing", Self::kubeconfig(cluster)),
+        };
+        let client = Cluster::from_secret(&name, kubeconfig.ok_or_else(missing)?).await?;
+        let lease = client.first_contact().get(&Lease::kind(), &lease_key()).await?;
+        Ok(Self { client, lease })
+    }
+
+    pub async fn nodes(&self) -> Result<Vec<Object>, Error> {
+        self.client.list(&Kind::cluster_scoped("", "v1", "Node", "nodes"), Listing::default(), Some).await
+    }
+
+    /// Who has recovered it, in words, unless this copy of its Cluster comes from that recovery or `operation` is it.
+    pub fn other_manager(&self, cluster: &Object, operation: &str) -> Option<String> {
+        let lease = self.lease.as_ref()?;
+        let holder = lease.part(&["spec", "holderIdentity"]);
+        let holder = holder.as_str().filter(|it| !it.is_empty() && *it != operation)?;
+        let place = lease.annotation(MANAGED_FROM).unwrap_or("another management cluster");
+        (cluster.annotation(RECOVERED_BY) != Some(holder))
+            .then(|| format!("the operation {holder:.40} has recovered it to {place:.300}"))
+    }
+
+    /// Takes the Lease as it was read. Tells whether that worked, or another recovery has written it since.
+    pub async fn claim(&self, operation: &str, management_cluster: &str) -> Result<bool, Error> {
+        let key = lease_key();
+        let metadata = json!({"name": key.name, "annotations": {MANAGED_FROM: management_cluster}});
+        let mut body = json!({"metadata": metadata, "spec": {"holderIdentity": operation}});
+        let written = match &self.lease {
+            None => self.client.create(&Lease::kind(), &key, &body, MANAGER).await,
+            Some(lease) => {
+                body["metadata"]["resourceVersion"] = lease.meta().resource_version.as_str().into();
+                self.client.replace(&Lease::kind(), &key, &body).await
+            }
+        };
+        match written {
+            // The conflict may be with this call's own first attempt.
+            Err(error) if error.is_conflict() => {
+                let now = self.client.get(&Lease::kind(), &key).await?;
+                Ok(now.is_some_and(|lease| lease.part(&["spec", "holderIdentity"]) == operation))
+            }
+            written => written.map(|_| true),
+        }
+    }
+}
+
+fn lease_key() -> Key {
+    Lease::kind().key("kube-system", "ferry-manager")
+}
