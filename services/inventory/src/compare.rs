@@ -89,21 +89,18 @@ fn contract_finding(source: &Side, target: &Side) -> Option<Finding> {
         let is_of_old_backup = source.definitions.is_none() && Contract::of_version(ours).is_none();
         return Some(if is_of_old_backup { Finding { remedy: String::new(), ..finding.lenient() } } else { finding });
     }
-    let minor = |side: &Side| parse_version(needed_version(core(&side.inventory)?)?).map(|it| it.minor);
-    Some(match minor(source).zip(minor(target)) {
-        Some((from, to)) if to > from + LONGEST_STRIDE => Finding::blocker(
-            Code::VersionSkew,
-            format!(
-                "the source has Cluster API v1.{from} and the target v1.{to}, more than {LONGEST_STRIDE} minor versions later"
-            ),
-            "go through a target with a version in between",
-        ),
-        _ => Finding::warning(
-            finding.code(),
-            format!("{}, whose webhooks convert the objects; there is no way back", finding.message),
-            "",
-        ),
-    })
+    let converted = format!("{}, whose webhooks convert the objects; there is no way back", finding.message);
+    version_skew(&source.inventory, &target.inventory).or(Some(Finding::warning(finding.code(), converted, "")))
+}
+
+/// Cluster API tests the conversion of its objects only over so many releases.
+pub(crate) fn version_skew(source: &Inventory, target: &Inventory) -> Option<Finding> {
+    let minor = |inventory| parse_version(needed_version(core(inventory)?)?).map(|version| version.minor);
+    let (from, to) = minor(source).zip(minor(target)).filter(|(from, to)| *to > from + LONGEST_STRIDE)?;
+    let message = format!(
+        "the source has Cluster API v1.{from} and the target v1.{to}, more than {LONGEST_STRIDE} minor versions later"
+    );
+    Some(Finding::blocker(Code::VersionSkew, message, "go through a target with a version in between"))
 }
 
 fn provider_verdict(source: &Provider, candidates: &[Provider]) -> ProviderVerdict {

@@ -73,7 +73,7 @@ async fn several_namespaces_move_together_and_the_others_stay() {
 }
 
 #[tokio::test]
-async fn all_namespaces_of_a_v1beta1_cluster_move_but_not_to_another_contract() {
+async fn all_namespaces_of_a_v1beta1_cluster_move_but_not_to_a_target_that_does_not_serve_v1beta1() {
     let Planes { source, target } = Planes::start(Contract::V1Beta1).await;
     let mut fleets = Vec::new();
     for namespace in ["east", "west"] {

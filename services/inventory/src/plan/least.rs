@@ -6,10 +6,10 @@ use ferry_api::inventory::{Action, Inventory, PlanProvidersResponse, Provider, P
 use ferry_graph::{Code, Finding};
 
 use super::{Draft, baseline, fits};
-use crate::compare::{contracts_differ, no_source_providers};
+use crate::compare::{contracts_differ, no_source_providers, version_skew};
 use crate::provider::{is_core, is_same, needed_version, parse_version, title};
 use crate::repository::{Release, Repository};
-use crate::validate::{contract, core};
+use crate::validate::{accepts, contract, core};
 
 pub(crate) fn least(
     source: Inventory,
@@ -39,8 +39,11 @@ pub(crate) fn least(
         draft.findings.push(Finding::warning(Code::NoProviders, message, remedy));
     }
 
-    // A move needs the same contract on both sides.
-    let goal = contract(&source);
+    // Objects can go up a contract, but not down.
+    let (ours, theirs) = (contract(&source), contract(&draft.before).to_owned());
+    let is_upward = ours != theirs && accepts(&theirs, ours);
+    let goal = if is_upward { &theirs } else { ours };
+    draft.findings.extend(version_skew(&source, &draft.before).filter(|_| is_upward));
     for provider in &draft.before.providers.clone() {
         let need = needs.iter().find(|need| is_same(&need.provider, provider));
         raise(&mut draft, provider, need, goal);

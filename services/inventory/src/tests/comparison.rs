@@ -68,11 +68,22 @@ fn a_broken_rule_blocks_on_the_target_and_not_on_the_source() {
 }
 
 #[test]
-fn another_contract_blocks_a_cluster_but_not_a_backup() {
-    let target = side("v1beta2", &[CORE]);
-    let response = compare(&side("v1beta1", &[]), &target, Vec::new());
-    assert_eq!(reasons(&response.findings), "CONTRACT_DIFFERS NO_PROVIDERS? KIND_NOT_SERVED");
-    assert!(compare(&Side::recorded(inventory("v1beta1", &[])), &target, Vec::new()).compatible);
+fn objects_may_go_up_a_contract_by_three_minor_versions_but_not_down() {
+    for (ours, theirs, expected) in [
+        (("v1beta1", "cluster-api v1.10.4"), ("v1beta2", "cluster-api v1.13.0"), "CONTRACT_DIFFERS?"),
+        (("v1beta1", "cluster-api v1.9.4"), ("v1beta2", "cluster-api v1.13.0"), "VERSION_SKEW"),
+        (("v1beta2", "cluster-api v1.11.0"), ("v1beta1", "cluster-api v1.10.4"), "CONTRACT_DIFFERS PROVIDER_OLDER"),
+    ] {
+        let backup = Side::recorded(inventory(ours.0, &[ours.1]));
+        let response = compare(&backup, &side(theirs.0, &[theirs.1]), Vec::new());
+        assert_eq!(reasons(&response.findings), expected, "{ours:?} {theirs:?}");
+    }
+}
+
+#[test]
+fn the_target_must_still_serve_the_version_of_the_earlier_contract() {
+    let response = compare(&side("v1beta1", &[]), &side("v1beta2", &[CORE]), Vec::new());
+    assert_eq!(reasons(&response.findings), "CONTRACT_DIFFERS? NO_PROVIDERS? KIND_NOT_SERVED");
 }
 
 #[test]

@@ -68,6 +68,13 @@ fn table(site: &Site<'_>, backup: &str, provisioning: &str) -> BTreeMap<String, 
     t.add::<mover::MoveRequest>(&work, &["move-from clusters source NS", "move-to clusters target NS"]);
     t.add::<mover::BackupRequest>(&work, &[back_up, write]);
     t.add::<mover::RestoreRequest>(&work, &["restore clusters target NS", read]);
+    // Snapshots cannot be followed in a dry run, which shows only once the rights have been checked.
+    t.add::<mover::FollowSnapshotsRequest>(&json!({"backup": work}), &[back_up, write, "delete backups - NS"]).answer =
+        "InvalidArgument INVALID_FIELD";
+    let recover = "recover clusters target -";
+    let to_recover = ["restore clusters target NS", read, recover, "manage-providers clusters target -"];
+    t.add::<mover::RecoverRequest>(&json!({"restore": work}), &to_recover);
+    t.add::<mover::FenceRequest>(&json!({"cluster": "target", "validateOnly": true}), &[recover]);
     t.add::<mover::VerifyBackupRequest>(&work, &[read]);
     t.add::<mover::ListBackupsRequest>(&work, &[read]);
     t.add::<mover::DiffBackupRequest>(&work, &[read, back_up]);
@@ -226,8 +233,8 @@ async fn every_rpc_takes_exactly_its_rights_and_health_alone_is_open() {
     assert_eq!(outcome(link(&mover, &site.admin()), "/ferry.mover.v1.MoverService/Unmapped", &[]).await, DENIED);
 
     let changing = [
-        "Backup CancelOperation CloneProviders DeleteProviders ExtractBackup InstallProviders Move PruneBackups Restore \
-         ResumeOperation RevertOperation UpgradeProviders",
+        "Backup CancelOperation CloneProviders DeleteProviders ExtractBackup Fence FollowSnapshots InstallProviders \
+         Move PruneBackups Recover Restore ResumeOperation RevertOperation UpgradeProviders",
         "Deprovision Expire GetKubeconfig HandOver Migrate Provision Revert Update",
     ];
     for (service, expected) in [mover, manager].into_iter().zip(changing) {
