@@ -33,7 +33,7 @@ async fn assert_disbelieved(case: &Case, id: &str, source: &Path, reason: &str) 
     let mover = Setup { source: source.into(), ..case.setup() }.start();
     let rerun = MoveRequest { handover: source_is_gone(), ..case.move_request() };
     refused(mover.client().r#move(rerun).await, reason);
-    let resume = ResumeOperationRequest { id: id.into(), handover: source_is_gone() };
+    let resume = ResumeOperationRequest { id: id.into(), handover: source_is_gone(), accept_clusters: Vec::new() };
     refused(mover.client().resume_operation(resume).await, reason);
     assert!(is_paused(&case.on_target().await));
 }

@@ -161,7 +161,15 @@ async fn a_half_copied_target_is_neither_unpaused_nor_emptied_without_its_source
     assert_eq!(is_paused(case.on_target()).await, Some(true));
 
     let mover = case.setup().start();
-    mover.client().resume_operation(ResumeOperationRequest { id: stopped.id.clone(), handover: None }).await.unwrap();
+    mover
+        .client()
+        .resume_operation(ResumeOperationRequest {
+            id: stopped.id.clone(),
+            handover: None,
+            accept_clusters: Vec::new(),
+        })
+        .await
+        .unwrap();
     assert_eq!(mover.ended(&stopped.id).await.state(), State::Succeeded);
     case.assert_moved(&before).await;
 }

@@ -127,7 +127,11 @@ async fn a_cluster_that_an_unfinished_operation_needs_is_removed_only_by_force()
     }
     desk.run("remove idle").await.assert(0, "removed");
     desk.run("remove source --force").await.assert(0, "cannot be resumed");
-    mover.client().resume_operation(ResumeOperationRequest { id: held.id.clone(), handover: None }).await.unwrap();
+    mover
+        .client()
+        .resume_operation(ResumeOperationRequest { id: held.id.clone(), handover: None, accept_clusters: Vec::new() })
+        .await
+        .unwrap();
     assert_eq!(mover.ended(&held.id).await.state(), State::Succeeded);
     desk.run("remove target").await.assert(0, "removed");
     assert!(desk.secrets().await.is_empty());

@@ -170,7 +170,10 @@ async fn a_source_that_will_not_let_go_stops_the_move_and_leave_source_finishes_
     let stopped = mover.run_move(case.move_request()).await;
     let while_stopped = [case.on_source().await, case.on_target().await];
     let handover = Some(Handover { leave_source: true, ..Default::default() });
-    let resumed = mover.client().resume_operation(ResumeOperationRequest { id: stopped.id.clone(), handover }).await;
+    let resumed = mover
+        .client()
+        .resume_operation(ResumeOperationRequest { id: stopped.id.clone(), handover, accept_clusters: Vec::new() })
+        .await;
     let finished = mover.ended(&stopped.id).await;
     webhook.remove().await;
 

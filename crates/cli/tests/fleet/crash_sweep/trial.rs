@@ -182,7 +182,7 @@ impl Trial {
             Some(_) => self.id.clone(),
             None => self.held_operation().await,
         };
-        let request = ResumeOperationRequest { id: id.clone(), handover: None };
+        let request = ResumeOperationRequest { id: id.clone(), handover: None, accept_clusters: Vec::new() };
         self.successor.client().resume_operation(request).await.unwrap();
         self.successor.ended(&id).await
     }

@@ -5,7 +5,7 @@ mod crash_sweep;
 mod deletes;
 mod deployed;
 mod exclusion;
-mod fixtures;
+pub mod fixtures;
 mod installs;
 mod other_installers;
 mod secrecy;

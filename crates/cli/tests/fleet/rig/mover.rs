@@ -114,7 +114,8 @@ impl TestMover {
 
     /// Resumes an operation as the CLI does without flags, and waits for its end.
     pub async fn resume(&self, id: &str) -> Operation {
-        let request = ResumeOperationRequest { id: id.into(), handover: Some(Handover::default()) };
+        let request =
+            ResumeOperationRequest { id: id.into(), handover: Some(Handover::default()), accept_clusters: Vec::new() };
         self.client().resume_operation(request).await.unwrap();
         self.ended(id).await
     }
