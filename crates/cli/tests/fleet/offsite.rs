@@ -226,7 +226,10 @@ async fn every_call_keeps_to_the_backup_roots() {
         client.restore(restore(&outside)).await.err(),
         client.verify_backup(VerifyBackupRequest { location: Some(at(&outside)) }).await.err(),
         client.list_backups(ListBackupsRequest { url: url.clone(), ..Default::default() }).await.err(),
-        client.prune_backups(PruneBackupsRequest { url: url.clone(), keep: 1, validate_only }).await.err(),
+        client
+            .prune_backups(PruneBackupsRequest { url: url.clone(), keep: 1, validate_only, ..Default::default() })
+            .await
+            .err(),
         client.diff_backup(diff(&inside, &outside)).await.err(),
         client.diff_backup(diff(&outside, &inside)).await.err(),
         client.extract_backup(extract(&outside, "out")).await.err(),
