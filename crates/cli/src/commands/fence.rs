@@ -27,16 +27,15 @@ pub async fn run(args: &FenceArgs, globals: &Globals) -> Result<Exit, Error> {
 }
 
 fn lines(FenceResponse { paused, unclaimed_count, findings }: &FenceResponse, dry_run: bool) -> Vec<String> {
-    let verb = if dry_run { "would pause" } else { "paused" };
-    let total = format!(
-        "{} recovered elsewhere, {unclaimed_count} not, and {} could not be told.",
-        count(paused.len(), "Cluster"),
-        findings.len()
-    );
-    paused
-        .iter()
-        .map(|cluster| format!("{verb} {cluster}"))
-        .chain(findings.iter().map(finding))
-        .chain([total])
-        .collect()
+    let (verb, total) = if dry_run { ("would pause", "Dry run: would pause") } else { ("paused", "Paused") };
+    let mut lines = Vec::from_iter(paused.iter().map(|cluster| format!("{verb} {cluster}")));
+    lines.extend(findings.iter().map(finding));
+    lines.push(format!("{total} {} that another management cluster has recovered.", count(paused.len(), "Cluster")));
+    if *unclaimed_count > 0 {
+        lines.push(format!("Not paused, since no other has recovered them: {unclaimed_count}."));
+    }
+    if !findings.is_empty() {
+        lines.push(format!("Not paused, since that could not be told or done: {}.", findings.len()));
+    }
+    lines
 }

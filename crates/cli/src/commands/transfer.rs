@@ -75,6 +75,8 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
         Request::Providers(_) => {}
     }
 
+    // The commands that a recovery advises must not wait for the lost cluster.
+    let placement = if args.recovery.is_some() { placement.without_source() } else { placement };
     let new_follower = || Follower::new(&connection, &placement, Role::Driver, args.report, globals.verbosity);
     let client = ferry_api::mover_client(connection.channel());
     if let (true, Request::Move(request)) = (args.with_providers, &mut request) {

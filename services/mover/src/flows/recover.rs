@@ -1,6 +1,6 @@
 //! A recovery: the providers that the target lacks, and then a restore that asks the workload clusters.
 
-use ferry_graph::Code;
+use ferry_graph::{Code, Finding};
 use ferry_transfer::checkpoint::Checkpoint;
 
 use super::ending::Ending;
@@ -35,5 +35,14 @@ pub(crate) async fn run(
         }
         *journal = journal.begun_again(!begins_again);
     }
-    restore.run(session, journal, backup).await
+    let ending = restore.run(session, journal, backup).await;
+    let is_given_up = match &ending {
+        Ok(ending) => matches!(ending, Ending::Undone),
+        Err(_) => journal.checkpoint == Checkpoint::Checking && !session.shutdown.is_cancelled(),
+    };
+    if is_given_up && session.events.peek(|operation| !operation.provider_steps.is_empty()) {
+        let message = "the providers that it has installed stay on the target";
+        session.events.finding(Finding::warning(Code::ProviderKept, message, "the next recovery uses them"));
+    }
+    ending
 }

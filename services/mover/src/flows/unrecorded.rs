@@ -17,10 +17,11 @@ use crate::providers;
 use crate::providers::check::Inputs;
 use crate::record::journal::Journal;
 use crate::record::summary;
-use crate::recovery::compare::Comparison;
+use crate::recovery::compare;
 use crate::spec::providers::ProviderSpec;
 use crate::spec::types::{BackupSpec, MoveSpec, RestoreSpec};
 use crate::steps::check::report::Report;
+use crate::steps::check::target::NO_TARGET;
 use crate::steps::{check, waves};
 
 /// Without a target, only the source or the backup is checked.
@@ -76,6 +77,7 @@ async fn check_restore(
     mut target: Option<&Target>,
     archive: &Archive,
 ) -> Result<Report, Failure> {
+    let has_target = target.is_some();
     if let Some((recovery, cluster)) = spec.recovery.as_ref().zip(target)
         && let Some(inputs) = Inputs::of_archive(&cx.config, recovery, archive)?
         && !providers::check::run(cx, &recovery.providers, cluster, &inputs).await?.work.stages.is_empty()
@@ -84,12 +86,13 @@ async fn check_restore(
         target = None;
     }
     let mut report = check::of_restore::run(cx, journal, spec, target, archive).await?;
+    if has_target && target.is_none() {
+        for skipped in report.findings.iter_mut().filter(|it| it.message == NO_TARGET) {
+            skipped.message = "the target has yet to get providers, so the objects were not tried there".into();
+        }
+    }
     if spec.compares {
-        let objects = &report.snapshot.objects;
-        let clusters =
-            report.plan.items().filter(|item| item.is_managed_cluster()).filter_map(|item| item.source.clone());
-        let comparison = Comparison { cx, objects, accepted: &spec.accepted_clusters, claim_for: None };
-        report.findings.extend(comparison.run(clusters.collect()).await?.findings);
+        report.findings.extend(compare::dry_run(cx, &report.plan, &spec.accepted_clusters).await?);
     }
     Ok(report)
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ferry_api::mover::operation::Request;
 use ferry_api::mover::{Handover, Operation, State};
 use ferry_api::operation::not_found;
-use ferry_api::status::error;
+use ferry_api::status::{error, invalid};
 use ferry_cluster::{Cluster, Error, Records};
 use ferry_graph::Code;
 use ferry_server::Caller;
@@ -123,6 +124,9 @@ pub(crate) async fn resume(
     let operation = get(config, runs, id).await?;
     if is_finished(operation.state()) {
         return Ok(operation);
+    }
+    if !accepted.is_empty() && !matches!(operation.request, Some(Request::Restore(_))) {
+        return Err(invalid("accept_clusters", "only a recovery, or a restore that compares, holds Clusters"));
     }
     match claim(config, runs, require_stored(config, id).await?, Intent::Resume(handover, accepted)).await? {
         Claim::Taken(execution) => Ok(launch::taken_over(runs, *execution)),

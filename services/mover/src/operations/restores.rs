@@ -21,8 +21,12 @@ use crate::location::Location;
 use crate::required_rights::RequiredRights;
 
 /// The prefix that a restore names in place of an archive.
-pub(crate) fn prefix_of(request: &Request) -> Option<Url> {
-    restored_url(request).filter(|url| !url.is_archive())
+pub(crate) fn prefix_of(request: &Request) -> Result<Option<Url>, Status> {
+    let prefix = restored_url(request).filter(|url| !url.is_archive());
+    if prefix.is_none() && matches!(request, Request::Restore(RestoreRequest { before: Some(_), .. })) {
+        return Err(invalid("before", "it chooses among the archives under a prefix, and this names one backup"));
+    }
+    Ok(prefix)
 }
 
 /// Gives a repeated restore from a prefix the archive that an earlier one took from there, and tells whether it did.

@@ -178,7 +178,7 @@ impl Start<'_> {
 
     /// Makes a restore from a prefix name one archive: that of its own unfinished run, or else the newest.
     async fn choose_archive(&self, request: &mut Request, endpoints: &Endpoints) -> Result<(), Status> {
-        let Some(prefix) = restores::prefix_of(request) else { return Ok(()) };
+        let Some(prefix) = restores::prefix_of(request)? else { return Ok(()) };
         let spec = parse(request)?;
         let unfinished =
             earlier::find(self.config, self.caller, &spec, endpoints, &earlier::key_of(&spec, endpoints, None)).await?;

@@ -76,6 +76,9 @@ pub(crate) struct Journal {
     /// A comparison has held some Clusters. Their objects are the user's to edit and delete, and are not repaired.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub awaits_user: bool,
+    /// The Clusters that a comparison has found in the hands of another recovery, each with that recovery's id.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub reported_rivals: BTreeSet<(Key, String)>,
     /// The namespaces in which a backup pauses nothing, since a held restore has their locks.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unpaused_namespaces: BTreeSet<String>,

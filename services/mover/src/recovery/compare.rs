@@ -1,22 +1,31 @@
 //! Compare: holds each restored Cluster against its workload cluster, before any controller does.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ferry_api::mover::Phase;
 use ferry_cluster::{Error, concurrently};
 use ferry_graph::{Code, Finding, Key, Object};
-use ferry_transfer::{completeness, drift};
+use ferry_transfer::{Item, Plan, completeness, drift};
 
 use super::workload::Workload;
 use crate::context::Context;
 use crate::failure::Failure;
 
-/// The verdicts on some Clusters.
-#[derive(Default)]
-pub(crate) struct Verdicts {
-    pub held: HashSet<Key>,
-    /// Each is about a Cluster. Those of one that is accepted are warnings.
+/// What is to become of one Cluster.
+pub(crate) struct Verdict {
+    pub cluster: Object,
+    /// Each is about the Cluster. Those that the user has accepted are warnings.
     pub findings: Vec<Finding>,
+    /// The Lease in its workload cluster names this operation.
+    pub is_claimed: bool,
+    /// The other recovery that the Lease named.
+    pub rival: Option<String>,
+}
+
+impl Verdict {
+    pub fn is_held(&self) -> bool {
+        self.findings.iter().any(Finding::blocks)
+    }
 }
 
 /// What to compare, and how.
@@ -26,52 +35,91 @@ pub(crate) struct Comparison<'a> {
     pub objects: &'a HashMap<Key, Object>,
     /// The Clusters that are to run whatever is found, as NAME or NAMESPACE/NAME.
     pub accepted: &'a [String],
+    /// The Clusters of which the user has been told that another recovery has them, each with that recovery's id.
+    pub reported_rivals: &'a BTreeSet<(Key, String)>,
     /// The management cluster in whose name to take the Leases. Without one, nothing is written.
     pub claim_for: Option<&'a str>,
 }
 
+/// What a comparison would find once a plan is carried out. It writes nothing.
+pub(crate) async fn dry_run(cx: &Context, plan: &Plan, accepted: &[String]) -> Result<Vec<Finding>, Failure> {
+    let copies = plan.items().filter_map(Item::desired);
+    let objects = &HashMap::from_iter(copies.map(|copy| (copy.key().clone(), copy)));
+    let clusters = plan.items().filter(|item| item.is_managed_cluster()).filter_map(Item::desired);
+    let comparison = Comparison { cx, objects, accepted, reported_rivals: &BTreeSet::new(), claim_for: None };
+    Ok(comparison.run(clusters.collect()).await?.into_iter().flat_map(|verdict| verdict.findings).collect())
+}
+
 impl Comparison<'_> {
-    pub async fn run(&self, clusters: Vec<Object>) -> Result<Verdicts, Failure> {
+    /// The verdicts, by the names of their Clusters.
+    pub async fn run(&self, clusters: Vec<Object>) -> Result<Vec<Verdict>, Failure> {
         self.cx.events.phase(Phase::Compare, 0);
         let machines = &drift::machines_by_cluster(self.objects.values());
-        let mut verdicts = Verdicts::default();
-        for name in self.accepted.iter().filter(|name| !clusters.iter().any(|it| is_named(it.key(), name))) {
-            let message = format!("--accept {name} names no Cluster that is waiting");
-            verdicts.findings.push(Finding::warning(Code::ClusterNotFound, message, ""));
-        }
+        let accepted = &self.accepted_among(&clusters);
         let judge = |cluster: Object| async move {
-            let findings = self.judge(&cluster, machines.get(cluster.key()).map_or(&[], Vec::as_slice)).await;
-            Ok((cluster.key().clone(), findings))
+            let machines = machines.get(cluster.key()).map_or(&[][..], Vec::as_slice);
+            let is_accepted = accepted.contains(cluster.key());
+            Ok(self.judge(cluster, machines, is_accepted).await)
         };
-        for (key, findings) in self.cx.interruptible(concurrently(clusters, judge)).await? {
-            verdicts.held.extend(findings.iter().any(Finding::blocks).then(|| key.clone()));
-            verdicts.findings.extend(findings.into_iter().map(|finding| finding.about(&key)));
-        }
+        let mut verdicts = self.cx.interruptible(concurrently(clusters, judge)).await?;
+        verdicts.sort_by(|a, b| a.cluster.key().cmp(b.cluster.key()));
         Ok(verdicts)
     }
 
-    async fn judge(&self, cluster: &Object, machines: &[Object]) -> Vec<Finding> {
-        let key = cluster.key();
-        let is_accepted = self.accepted.iter().any(|name| is_named(key, name));
-        let mut findings = self.of_objects(cluster, machines);
-        let workload = self.ask(cluster, machines, &mut findings).await;
-        findings.extend(workload.as_ref().err().map(unreachable));
-        if is_accepted {
-            findings = findings.into_iter().map(Finding::lenient).collect();
+    /// A name that fits several Clusters accepts none, since the user has likely looked at only one.
+    fn accepted_among(&self, clusters: &[Object]) -> HashSet<Key> {
+        let mut accepted = HashSet::new();
+        for name in self.accepted {
+            let named = Vec::from_iter(clusters.iter().map(Object::key).filter(|key| is_named(key, name)));
+            let (problem, remedy) = match named[..] {
+                [only] => {
+                    accepted.insert(only.clone());
+                    continue;
+                }
+                [] => ("names no Cluster that is waiting", ""),
+                _ => ("names Clusters in several namespaces, so none is accepted", "write NAMESPACE/NAME"),
+            };
+            let message = format!("--accept {name} {problem}");
+            self.cx.events.finding(Finding::warning(Code::ClusterNotFound, message, remedy));
+        }
+        accepted
+    }
+
+    async fn judge(&self, cluster: Object, machines: &[Object], is_accepted: bool) -> Verdict {
+        let key = cluster.key().clone();
+        let unless_accepted = |finding: Finding| if is_accepted { finding.lenient() } else { finding };
+        let mut findings = Vec::from_iter(self.of_objects(&cluster, machines).into_iter().map(unless_accepted));
+        let mut rival = None;
+        let mut is_claimed = false;
+        let ask = async {
+            let workload = Workload::reach(&key, self.objects.get(&Workload::kubeconfig(&key))).await?;
+            let mut may_claim = true;
+            if let Some(manager) = workload.other_manager(&cluster, &self.cx.id) {
+                // Whoever accepts a stray Node has not agreed to a second manager that they have never heard of.
+                may_claim = is_accepted && self.reported_rivals.contains(&(key.clone(), manager.operation.clone()));
+                let finding = other_manager(manager.to_string());
+                findings.push(if may_claim { finding.lenient() } else { finding });
+                rival = Some(manager.operation);
+            }
+            let differences = drift::between(machines, &workload.nodes().await?, self.cx.rules());
+            findings.extend(differences.into_iter().map(unless_accepted));
+            // A held Cluster is claimed too, so that a fence stops its old manager while the user mends it.
+            if let Some(server) = self.claim_for.filter(|_| may_claim) {
+                is_claimed = workload.claim(&self.cx.id, server).await?;
+                findings.extend((!is_claimed).then(|| other_manager("another recovery has just claimed it".into())));
+            }
+            Ok::<_, Error>(())
+        };
+        if let Err(error) = ask.await {
+            findings.push(unless_accepted(unreachable(&error)));
         }
 
-        let may_run = !findings.iter().any(Finding::blocks);
-        if let (Ok(workload), Some(server), true) = (&workload, self.claim_for, may_run) {
-            match workload.claim(&self.cx.id, server).await {
-                Ok(true) => {}
-                Ok(false) => findings.push(other_manager("another recovery has just claimed it".into())),
-                Err(error) if is_accepted => findings.push(unreachable(&error).lenient()),
-                Err(error) => findings.push(unreachable(&error)),
-            }
-        }
         let way_out = format!("; to let it run regardless, pass --accept {}/{}", key.namespace, key.name);
-        findings.iter_mut().filter(|it| it.blocks()).for_each(|it| it.remedy += &way_out);
-        findings
+        for blocker in findings.iter_mut().filter(|it| it.blocks()) {
+            blocker.remedy += &way_out;
+        }
+        let findings = findings.into_iter().map(|finding| finding.about(&key)).collect();
+        Verdict { cluster, findings, is_claimed, rival }
     }
 
     /// What the objects alone show.
@@ -88,15 +136,6 @@ impl Comparison<'_> {
             findings.push(Finding::blocker(Code::Terminating, message, "make sure that this is meant"));
         }
         findings
-    }
-
-    /// Adds what the workload cluster shows.
-    async fn ask(&self, cluster: &Object, machines: &[Object], findings: &mut Vec<Finding>) -> Result<Workload, Error> {
-        let key = cluster.key();
-        let workload = Workload::reach(key, self.objects.get(&Workload::kubeconfig(key))).await?;
-        findings.extend(workload.other_manager(cluster, &self.cx.id).map(other_manager));
-        findings.extend(drift::between(machines, &workload.nodes().await?, self.cx.rules()));
-        Ok(workload)
     }
 }
 

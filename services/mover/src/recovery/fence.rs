@@ -42,7 +42,9 @@ pub(crate) async fn answer(config: &Config, request: FenceRequest) -> Result<Fen
 async fn fence(client: &Cluster, cluster: &Object, dry_run: bool) -> Result<bool, Error> {
     let kubeconfig = client.get(&Kind::secret(), &Workload::kubeconfig(cluster.key())).await?;
     let workload = Workload::reach(cluster.key(), kubeconfig.as_ref()).await?;
-    let is_replaced = workload.other_manager(cluster, "").is_some();
+    // A recovery onto this very cluster takes the Lease before it marks the Cluster.
+    let pauser = cluster.annotation(marks::PAUSED_BY).unwrap_or_default();
+    let is_replaced = workload.other_manager(cluster, pauser).is_some();
     if is_replaced && !dry_run {
         client.edit(cluster, Guard::Yielding, |it| Some(marks::paused(&Rules::default(), it, None))).await?;
     }

@@ -8,7 +8,7 @@ use ferry_transfer::health;
 use ferry_transfer::object::marks;
 use serde_json::json;
 
-use super::compare::{Comparison, Verdicts};
+use super::compare::{Comparison, Verdict};
 use super::workload::RECOVERED_BY;
 use crate::clusters::list::Lists;
 use crate::clusters::locked::Target;
@@ -29,26 +29,39 @@ pub(crate) async fn run(
 ) -> Result<HashSet<Key>, Failure> {
     let objects = &on_target(session, journal, target).await?;
     let waits = |it: &&Object| it.key().is_cluster() && marks::is_marked_by(it, &session.id) && marks::is_paused(it);
-    let mut waiting = Vec::from_iter(objects.values().filter(waits).cloned());
-    waiting.sort_by(|a, b| a.key().cmp(b.key()));
-    let claim_for = spec.recovery.as_ref().map(|_| target.unfenced.server());
-    let comparison = Comparison { cx: session, objects, accepted: &spec.accepted_clusters, claim_for };
-    let Verdicts { held, findings } = comparison.run(waiting.clone()).await?;
-    findings.into_iter().for_each(|finding| session.events.finding(finding));
+    let comparison = Comparison {
+        cx: session,
+        objects,
+        accepted: &spec.accepted_clusters,
+        reported_rivals: &journal.reported_rivals,
+        claim_for: spec.recovery.as_ref().map(|_| target.unfenced.server()),
+    };
+    let verdicts = comparison.run(objects.values().filter(waits).cloned().collect()).await?;
+    let held = HashSet::from_iter(verdicts.iter().filter(|it| it.is_held()).map(|it| it.cluster.key().clone()));
+
+    session.events.reserve(verdicts.iter().map(|verdict| verdict.findings.len()).sum());
+    let mut claimed = Vec::new();
+    for Verdict { cluster, findings, is_claimed, rival } in verdicts {
+        findings.into_iter().for_each(|finding| session.events.finding(finding));
+        journal.reported_rivals.extend(rival.map(|rival| (cluster.key().clone(), rival)));
+        claimed.extend(is_claimed.then_some(cluster));
+    }
     if !held.is_empty() && !journal.awaits_user {
         journal.awaits_user = true;
         session.save(journal).await?;
     }
 
+    // Without the Lease, a new mark would make the Cluster look like a copy that was replaced.
     let client = &session.client(target);
     let mark = |it: &Object| {
         (it.annotation(RECOVERED_BY) != Some(&session.id))
             .then(|| json!({"metadata": {"annotations": {RECOVERED_BY: session.id}}}))
     };
-    waiting.retain(|cluster| claim_for.is_some() && !held.contains(cluster.key()));
-    client.for_each(waiting, |cluster| async move { client.edit(&cluster, Guard::Yielding, mark).await }).await?;
+    client.for_each(claimed, |cluster| async move { client.edit(&cluster, Guard::Yielding, mark).await }).await?;
     unpause::on_target_except(session, journal, target, &health::held_with(&journal.plan, &held), verified).await?;
-    journal.paused_clusters = if held.is_empty() { journal.paused_clusters } else { held.len() as u32 };
+    if !held.is_empty() {
+        journal.paused_clusters = held.len() as u32;
+    }
     Ok(held)
 }
 

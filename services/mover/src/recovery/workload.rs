@@ -3,6 +3,8 @@
 //! The Lease holds the id of the last recovery, and that recovery puts the same id on the Cluster. The annotation
 //! travels with moves and snapshots. So a Cluster whose annotation differs from the Lease is a copy that was replaced.
 
+use std::fmt;
+
 use ferry_cluster::{Cluster, Error, Lease, Listing, MANAGER};
 use ferry_graph::{Key, Kind, Object};
 use serde_json::json;
@@ -13,6 +15,18 @@ const MANAGED_FROM: &str = "ferry.dev/management-cluster";
 pub(crate) struct Workload {
     client: Cluster,
     lease: Option<Object>,
+}
+
+/// What a Lease names. A workload cluster's users can write it, so the texts are cut short.
+pub(crate) struct Manager {
+    pub operation: String,
+    place: String,
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the operation {} has recovered it to {}", self.operation, self.place)
+    }
 }
 
 impl Workload {
@@ -37,14 +51,14 @@ impl Workload {
         self.client.list(&Kind::cluster_scoped("", "v1", "Node", "nodes"), Listing::default(), Some).await
     }
 
-    /// Who has recovered it, in words, unless this copy of its Cluster comes from that recovery or `operation` is it.
-    pub fn other_manager(&self, cluster: &Object, operation: &str) -> Option<String> {
+    /// Who has recovered it, unless this copy of its Cluster comes from that recovery or `operation` is it.
+    pub fn other_manager(&self, cluster: &Object, operation: &str) -> Option<Manager> {
         let lease = self.lease.as_ref()?;
         let holder = lease.part(&["spec", "holderIdentity"]);
         let holder = holder.as_str().filter(|it| !it.is_empty() && *it != operation)?;
         let place = lease.annotation(MANAGED_FROM).unwrap_or("another management cluster");
-        (cluster.annotation(RECOVERED_BY) != Some(holder))
-            .then(|| format!("the operation {holder:.40} has recovered it to {place:.300}"))
+        let manager = Manager { operation: format!("{holder:.40}"), place: format!("{place:.300}") };
+        (cluster.annotation(RECOVERED_BY) != Some(holder)).then_some(manager)
     }
 
     /// Takes the Lease as it was read. Tells whether that worked, or another recovery has written it since.

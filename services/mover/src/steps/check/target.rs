@@ -14,6 +14,8 @@ use crate::clusters::read::read_for_check;
 use crate::context::Context;
 use crate::failure::Failure;
 
+pub(crate) const NO_TARGET: &str = "no target was given, so none was checked";
+
 /// The inventory's findings about the target's providers, and these kinds as the target knows them.
 pub(crate) async fn compare_providers(
     cx: &Context,
@@ -48,7 +50,7 @@ pub(crate) async fn inspect(
     let mut missing = BTreeSet::new();
     let Some(target) = target else {
         let (plan, mut findings) = planning::plan(snapshot, Plan::default(), &Default::default(), &cx.id);
-        findings.push(Finding::warning(Code::CheckSkipped, "no target was given, so none was checked", ""));
+        findings.push(Finding::warning(Code::CheckSkipped, NO_TARGET, ""));
         return Ok(Inspection { plan, findings, missing });
     };
     let client = &cx.client(target);
