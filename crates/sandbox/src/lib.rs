@@ -13,6 +13,7 @@
 //! # }
 //! ```
 
+mod azurite;
 mod background;
 mod catalog;
 mod client;
@@ -31,6 +32,7 @@ mod tools;
 mod volume;
 mod watchdog;
 
+pub use azurite::Azurite;
 pub use catalog::Contract;
 pub use client::{ApiError, Client};
 pub use crd::{CLUSTERCTL_LABEL, Crd, MOVE_HIERARCHY_LABEL, MOVE_LABEL, Scope};

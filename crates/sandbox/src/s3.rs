@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use http::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub use self::programs::S3Programs;
 pub use self::tap::Tap;
@@ -44,9 +44,23 @@ impl S3Server {
 
     /// Starts a server, and waits until it stores objects.
     pub async fn start(programs: &S3Programs) -> Result<Self, PlaneError> {
+        Self::start_for(programs, &[]).await
+    }
+
+    /// The same, but it also takes requests that are not signed, for a client that has other credentials than S3's.
+    pub async fn start_open(programs: &S3Programs) -> Result<Self, PlaneError> {
+        Self::start_for(programs, &[json!({"name": "anonymous", "actions": ["Admin"]})]).await
+    }
+
+    /// The URL that it listens on.
+    pub fn endpoint(&self) -> String {
+        format!("http://127.0.0.1:{}", self.s3_port)
+    }
+
+    async fn start_for(programs: &S3Programs, other_users: &[Value]) -> Result<Self, PlaneError> {
         let mut retries = 0;
         loop {
-            let mut server = Self::spawn(&programs.weed)?;
+            let mut server = Self::spawn(&programs.weed, other_users)?;
             match server.wait_until_ready().await {
                 Err(PlaneError::Exited { log_tail, .. })
                     if log_tail.contains("address already in use") && retries < PORT_RETRIES =>
@@ -71,7 +85,7 @@ impl S3Server {
     /// How many multipart uploads were begun in the bucket, and neither completed nor aborted.
     pub async fn open_uploads(&self) -> Result<usize, PlaneError> {
         let listing = self.filer(Method::GET, ".uploads/", "").await.map_err(PlaneError::Client)?;
-        let listing: serde_json::Value = serde_json::from_slice(&listing).unwrap_or_default();
+        let listing: Value = serde_json::from_slice(&listing).unwrap_or_default();
         Ok(listing["Entries"].as_array().map_or(0, Vec::len))
     }
 
@@ -91,12 +105,13 @@ impl S3Server {
         variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into()
     }
 
-    fn spawn(program: &Path) -> Result<Self, PlaneError> {
+    fn spawn(program: &Path, other_users: &[Value]) -> Result<Self, PlaneError> {
         let scratch = Scratch::new().map_err(PlaneError::io("create a temporary directory"))?;
         let ports = free_ports(2 * PARTS.len()).map_err(PlaneError::io("find a free port"))?;
         let secret_key = uuid::Uuid::new_v4().simple().to_string();
         let credentials = [json!({"accessKey": ACCESS_KEY, "secretKey": secret_key})];
-        let users = json!({"identities": [{"name": ACCESS_KEY, "credentials": credentials, "actions": ["Admin"]}]});
+        let admin = json!({"name": ACCESS_KEY, "credentials": credentials, "actions": ["Admin"]});
+        let users = json!({"identities": Vec::from_iter(other_users.iter().chain([&admin]))});
         let directory = scratch.path().display();
         fs::write(scratch.path().join("users.json"), users.to_string()).map_err(PlaneError::io("write the users"))?;
 

@@ -3,16 +3,24 @@
 use std::{str::FromStr, sync::Arc, time::Duration};
 
 use object_store::{
-    ClientOptions, ObjectStore, RetryConfig, aws::AmazonS3Builder, azure::MicrosoftAzureBuilder,
-    gcp::GoogleCloudStorageBuilder, local::LocalFileSystem,
+    ClientOptions, ObjectStore, RetryConfig,
+    aws::AmazonS3Builder,
+    azure::MicrosoftAzureBuilder,
+    gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
+    local::LocalFileSystem,
 };
 
-use crate::{Error, Url, url::Backend};
+use crate::{
+    Error, Url,
+    external_account::{ExternalAccount, TokenCache},
+    url::Backend,
+};
 
 /// The endpoints and credentials of all stores. TLS needs a default rustls provider to be installed.
 #[derive(Clone, Default)]
 pub struct Stores {
     variables: Arc<[(String, String)]>,
+    google_token: TokenCache,
 }
 
 /// How long a store is given.
@@ -32,7 +40,8 @@ impl Stores {
 
     /// Takes these variables in place of the environment. An empty one counts as unset.
     pub fn new(variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self { variables: variables.into_iter().filter(|(_, value)| !value.trim().is_empty()).collect() }
+        let variables = variables.into_iter().filter(|(_, value)| !value.trim().is_empty()).collect();
+        Self { variables, google_token: TokenCache::default() }
     }
 
     pub(crate) fn client(&self, url: &Url, pace: Pace) -> Result<Arc<dyn ObjectStore>, Error> {
@@ -52,9 +61,29 @@ impl Stores {
         Ok(match url.backend {
             Backend::Local => Arc::new(LocalFileSystem::new()),
             Backend::S3 => build!(AmazonS3Builder::new(), "AWS_"),
-            Backend::Google => build!(GoogleCloudStorageBuilder::new(), "GOOGLE_"),
+            Backend::Google => build!(self.google(url, options.clone())?, "GOOGLE_"),
             Backend::Azure => build!(MicrosoftAzureBuilder::new(), "AZURE_"),
         })
+    }
+
+    /// A builder that has the credentials already, if they are an `external_account`.
+    fn google(&self, url: &Url, mut options: ClientOptions) -> Result<GoogleCloudStorageBuilder, Error> {
+        let builder = GoogleCloudStorageBuilder::new();
+        let mut account = Ok(None);
+        for (key, value) in self.settings("GOOGLE_") {
+            match key {
+                GoogleConfigKey::ApplicationCredentials => account = ExternalAccount::read(value),
+                GoogleConfigKey::Client(key) => options = options.with_config(key, value),
+                // These come before the file, whatever its type.
+                GoogleConfigKey::ServiceAccount | GoogleConfigKey::ServiceAccountKey | GoogleConfigKey::BearerToken => {
+                    return Ok(builder);
+                }
+                _ => {}
+            }
+        }
+        let Some(account) = account.map_err(Error::failed("set up a client for", url))? else { return Ok(builder) };
+        let login = account.login(options, self.google_token.clone());
+        Ok(builder.with_credentials(Arc::new(login.map_err(Error::failed("set up a client for", url))?)))
     }
 
     /// A value that came from a file often ends in a line break, which no header may hold.

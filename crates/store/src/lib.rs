@@ -7,6 +7,7 @@ mod catalog;
 mod client;
 mod download;
 mod error;
+mod external_account;
 mod local;
 mod name;
 mod retention;

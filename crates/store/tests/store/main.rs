@@ -1,7 +1,9 @@
-//! Archives on a local disk, and in a real S3 server.
+//! Archives on a local disk, in a real S3 server, in Azure's emulator, and behind a stand-in for Google.
 
 #![allow(clippy::unwrap_used, reason = "a test that cannot go on has failed")]
 
+mod azure;
+mod google;
 mod local;
 mod s3;
 
@@ -11,6 +13,11 @@ use ferry_store::{Error, Listed, Stores, Url};
 use tokio_util::sync::CancellationToken;
 
 const SOUND: &[u8] = b"an archive, for all that a store can tell";
+
+/// An archive of three parts.
+fn large() -> Vec<u8> {
+    (0..251).collect::<Vec<u8>>().repeat(44_000)
+}
 
 fn under(prefix: &Url, name: &str) -> Url {
     format!("{prefix}/{name}").parse().unwrap()

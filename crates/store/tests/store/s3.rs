@@ -4,7 +4,7 @@ use ferry_sandbox::{S3Programs, S3Server, Tap};
 use ferry_store::{Error, Stores, Url};
 use tokio_util::sync::CancellationToken;
 
-use crate::{SOUND, check_failed_producer, check_retention, get, put, under};
+use crate::{SOUND, check_failed_producer, check_retention, get, large, put, under};
 
 /// One test, as the uploads that are open are counted for the whole server.
 #[tokio::test]
@@ -18,7 +18,7 @@ async fn an_archive_appears_in_s3_whole_or_not_at_all() {
 
     let (earlier, new) = (under(&prefix, "earlier.tar.zst"), under(&prefix, "new.tar.zst"));
     check_failed_producer(&stores, &earlier).await;
-    let large: Vec<u8> = (0..251).collect::<Vec<u8>>().repeat(44_000);
+    let large = large();
 
     // The line breaks in the second of three parts.
     let tap = Tap::start(&server, 7 << 20).await.unwrap();
