@@ -82,7 +82,9 @@ impl Follower {
         let _ = if self.format == Format::Json { output::line(&json::line(&round)) } else { output::lines(&lines) };
         match round.failure {
             Some(failure) => {
-                self.complain(format!("error: no snapshot was written, and Ferry keeps trying: {}", failure.message))
+                let remedy = if failure.remedy.is_empty() { String::new() } else { format!("; {}", failure.remedy) };
+                let cause = failure.message;
+                self.complain(format!("error: no snapshot was written, and Ferry keeps trying: {cause}{remedy}"));
             }
             None => self.complaint.clear(),
         }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferry_cluster::{Cluster, Listing, WatchEnd};
+use ferry_cluster::{Cluster, Listing};
 use ferry_graph::{Key, Kind, Object, Rules};
 use ferry_transfer::object::unpaused::substance;
 use futures::StreamExt;
@@ -14,8 +14,6 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Notify;
 
 use super::read::Moment;
-
-const WATCH_TIME: Duration = Duration::from_secs(300);
 
 /// What a snapshot held, without the objects.
 pub(crate) struct Baseline {
@@ -37,28 +35,62 @@ impl Baseline {
         self.substance.values().fold(Sha256::new(), Digest::chain_update)
     }
 
-    /// Also returns if a watch fails. Without the right to watch, the cluster is thus read at every interval.
-    pub async fn changed(&self, client: &Cluster) {
+    /// Also returns if any watch ends, as each does after `longest`. Without the right to watch, the cluster is thus
+    /// read at every interval.
+    pub async fn changed(&self, client: &Cluster, longest: Duration) {
         let change = &Notify::new();
         let watch = |(kind, namespace): (Arc<Kind>, String)| async move {
             // Unrelated Secrets can be large, and none has a status.
-            let metadata_only = kind.group.is_empty();
-            let listing = Listing { metadata_only, ..Listing::whole(&namespace) };
+            let listing = Listing { metadata_only: kind.group.is_empty(), ..Listing::whole(&namespace) };
             let judge = |object: Object, is_deleted: bool| {
-                if is_deleted
-                    || metadata_only
-                    || self.substance.get(object.key()) != Some(&substance(&self.rules, &object))
-                {
+                if is_deleted || listing.metadata_only || !self.has(&object) {
                     change.notify_one();
                 }
             };
-            let mut version = self.revision.to_string();
-            while client.watch_events(&kind, listing, &mut version, WATCH_TIME, judge).await == WatchEnd::Closed {}
+            client.watch_events(&kind, listing, &mut self.revision.to_string(), longest, judge).await
         };
         let mut watches = FuturesUnordered::from_iter(self.collections.iter().cloned().map(watch));
         tokio::select! {
             () = change.notified() => {}
             _ = watches.next() => {}
         }
+    }
+
+    /// Whether the snapshot held this object, but for its heartbeats.
+    fn has(&self, object: &Object) -> bool {
+        self.substance.get(object.key()) == Some(&substance(&self.rules, object))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_transfer::SourceSnapshot;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn machine(name: &str, status: Value) -> Object {
+        let kind = Kind::namespaced("cluster.x-k8s.io", "v1beta2", "Machine", "machines");
+        Object::from_value(kind, &json!({"metadata": {"name": name, "uid": name}, "status": status})).unwrap()
+    }
+
+    fn baseline(objects: &[&Object]) -> Baseline {
+        let objects = objects.iter().map(|&it| (it.key().clone(), it.clone())).collect();
+        let snapshot = SourceSnapshot { objects, ..SourceSnapshot::default() };
+        Baseline::of(&Moment { snapshot, revision: 1, collections: BTreeSet::new() })
+    }
+
+    #[test]
+    fn a_watch_and_the_digest_agree_on_what_has_changed() {
+        let known = baseline(&[&machine("a", json!({"phase": "Running"}))]);
+        for (object, is_same) in [
+            (machine("a", json!({"phase": "Running", "conditions": [{"type": "Ready"}]})), true),
+            (machine("a", json!({"phase": "Deleting"})), false),
+            (machine("b", json!({"phase": "Running"})), false),
+        ] {
+            assert_eq!(known.has(&object), is_same);
+            assert_eq!(known.digest().finalize() == baseline(&[&object]).digest().finalize(), is_same);
+        }
+        assert_ne!(known.digest().finalize(), baseline(&[]).digest().finalize());
     }
 }

@@ -48,13 +48,15 @@ pub(crate) struct Memory {
     baseline: Option<Baseline>,
     providers: Option<(Instant, Option<Arc<Capture>>)>,
     pruned: Option<Instant>,
+    /// Since the last pruning.
+    has_written: bool,
 }
 
 impl Follower {
     /// Waits until a round is due, and makes it. A failure is an answer too: the next round tries again.
     pub async fn next(&mut self, cx: &Context) -> FollowSnapshotsResponse {
         if let Some(baseline) = self.memory.baseline.take() {
-            let _ = timeout(RESYNC, baseline.changed(&cx.client(&self.source))).await;
+            let _ = timeout(RESYNC, baseline.changed(&cx.client(&self.source), RESYNC)).await;
         }
         if let Some(started) = self.memory.started {
             sleep_until(started + self.interval).await;
@@ -87,14 +89,15 @@ impl Follower {
         let of_providers = serde_json::to_vec(&providers).expect("a capture has only text keys");
         let digest = hex::encode(baseline.digest().chain_update(of_providers).finalize());
 
-        let is_new = digest != self.latest.digest || !self.is_stored(cx).await?;
+        let is_new = digest != self.latest.digest || !self.is_newest(cx).await?;
         if is_new {
             let objects = moment.snapshot.objects.len() as u32;
             let contents = Contents::unlocked(cx, &self.source, moment.snapshot, providers).await?;
             let archive = contents.write(destination, &self.spec.recipients).await?;
             self.latest = Snapshot { archive, digest, objects };
-            self.prune(cx).await;
+            self.memory.has_written = true;
         }
+        self.prune(cx).await;
         self.memory.baseline = Some(baseline);
         Ok(is_new)
     }
@@ -109,19 +112,19 @@ impl Follower {
         Ok(captured)
     }
 
-    /// Someone may have deleted it, and the caller may have named it.
-    async fn is_stored(&self, cx: &Context) -> Result<bool, Failure> {
-        match self.latest.archive.parse::<Url>() {
-            Ok(url) if url.parent() == self.prefix => Ok(cx.config.stores.exists(&url).await?),
-            _ => Ok(false),
-        }
+    /// Whether a recovery would take the latest snapshot. Someone may have deleted it, or another archive may have
+    /// come after it, as when an upload lands whose answer is lost.
+    async fn is_newest(&self, cx: &Context) -> Result<bool, Failure> {
+        let newest = cx.config.stores.list(&self.prefix).await?.into_iter().find(|archive| archive.dated);
+        Ok(newest.is_some_and(|archive| archive.url.to_string() == self.latest.archive))
     }
 
     /// The snapshot is good even if old ones cannot be removed.
     async fn prune(&mut self, cx: &Context) {
-        if self.memory.pruned.is_some_and(|pruned| pruned.elapsed() < PRUNE_INTERVAL) {
+        if !self.memory.has_written || self.memory.pruned.is_some_and(|pruned| pruned.elapsed() < PRUNE_INTERVAL) {
             return;
         }
+        self.memory.has_written = false;
         self.memory.pruned = Some(Instant::now());
         if let Err(error) =
             cx.config.stores.retain(&self.prefix, self.retention, ferry_backup::starts_like_an_archive, false).await

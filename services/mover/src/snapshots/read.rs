@@ -39,9 +39,19 @@ pub(crate) async fn now(cx: &Context, source: &Source, selected: &Selected) -> R
             Err(error) if error.code() == Some(410) && attempts < ATTEMPTS => {
                 cx.events.waiting("a new read, since etcd has compacted the last one's revision".into());
             }
-            read => return Ok(read?),
+            read => return whole(read?),
         }
     }
+}
+
+/// At one revision no object can go between two reads. If one has, something on the way ignores the revision.
+fn whole(moment: Moment) -> Result<Moment, Failure> {
+    let SourceSnapshot { graph, objects, .. } = &moment.snapshot;
+    let Some(lost) = graph.nodes.iter().find(|node| node.is_selected() && !objects.contains_key(&node.key)) else {
+        return Ok(moment);
+    };
+    let message = format!("{} was listed, and then missing at the same resourceVersion", lost.key);
+    Err(Failure::new(Code::NoCommonRevision, message, "try again, or back up without --snapshot"))
 }
 
 async fn revision(client: &Cluster, namespaces: &Namespaces) -> Result<u64, Failure> {

@@ -61,6 +61,10 @@ pub(crate) async fn of_contents(
     destination: &Destination,
 ) -> Vec<Finding> {
     let mut findings = [checks::for_backup(snapshot), completeness::of_backup(snapshot, &cx.id)].concat();
+    // The usual remedy is a wait, which a snapshot refuses.
+    for finding in findings.iter_mut().filter(|it| spec.snapshot && it.remedy.contains("--wait-for-machines")) {
+        finding.remedy.clear();
+    }
     if snapshot.objects.is_empty() {
         findings.push(nothing_selected(cx, spec, source, snapshot).await);
     } else {
