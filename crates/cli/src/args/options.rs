@@ -92,7 +92,7 @@ pub struct SettleFlags {
     /// How long nothing may change after the pause [default: 2s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub settle: Option<Duration>,
-    /// How long to wait for that, and for block-move annotations to go [default: 5m]
+    /// How long to wait for that, and for block-move annotations to go [default: 5m; a backup goes on despite them after 30s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub settle_timeout: Option<Duration>,
     /// How long to wait for rollouts, and for Clusters and Machines that are coming or going [default: not at all]

@@ -5,6 +5,7 @@ use std::time::Duration;
 use ferry_api::mover::Phase;
 use ferry_graph::Code;
 use ferry_transfer::SourceSnapshot;
+use ferry_transfer::object::marks;
 use tokio::time::Instant;
 
 use super::selection::SourceSelection;
@@ -26,16 +27,18 @@ pub(crate) async fn run(
 ) -> Result<SourceSnapshot, Failure> {
     session.events.phase(Phase::Settle, 0);
     let settling = selection.settling;
-    let deadline = Instant::now() + settling.timeout;
-    let gives_up_at = settling.block_timeout.map(|timeout| Instant::now() + timeout);
+    let start = Instant::now();
     loop {
         // The lifting of a block is a change, so a whole quiet period follows it.
         let wait = if snapshot.blocking().is_some() { BLOCKED_POLL } else { settling.quiet_period };
         session.sleep(wait.max(SHORTEST_POLL)).await?;
         let mut latest = selection.read(session, Some(&snapshot)).await?;
-        if let Some(key) = latest.blocking().filter(|_| gives_up_at.is_some_and(|time| Instant::now() >= time)) {
+        let waited = start.elapsed();
+        if latest.blocking().is_some() && settling.block_timeout.is_some_and(|timeout| waited >= timeout) {
             let message = "it still has the block-move annotation, so its provider may not have saved all of its state";
-            session.warn(key, Code::BlockMoveStuck, message, "see that provider's log");
+            for (object, _) in latest.selected().filter(|(it, _)| it.annotation(marks::BLOCK_MOVE).is_some()) {
+                session.warn(object.key(), Code::BlockMoveStuck, message, "see that provider's log");
+            }
             session.report(selection.findings(session, &latest))?;
             return Ok(latest);
         }
@@ -50,7 +53,7 @@ pub(crate) async fn run(
             lock::extend(session, journal, selection, &latest).await?;
             return Ok(latest);
         };
-        if Instant::now() >= deadline {
+        if waited >= settling.timeout {
             return Err(Failure::not_settled(&format!("it waited {:?} for {awaited}", settling.timeout)));
         }
         session.events.waiting(awaited);
