@@ -45,7 +45,9 @@ pub fn choose(plan: &Plan) -> Choice {
 
 fn is_reconciled(item: &Item) -> bool {
     let has_controller = |it: &ferry_graph::Object| {
-        managers::has_status_subresource(it) || !it.part(&["status"]).is_null() || !it.meta().finalizers.is_empty()
+        // A template's status only tells the autoscaler the size of its machines.
+        let has_status = managers::has_status_subresource(it) || !it.part(&["status"]).is_null();
+        (has_status && !item.key.kind.ends_with("Template")) || !it.meta().finalizers.is_empty()
     };
     let is_clusters_own = item.key.group == "cluster.x-k8s.io";
     !item.key.group.is_empty()
@@ -54,6 +56,9 @@ fn is_reconciled(item: &Item) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use ferry_graph::{Kind, Object};
+    use serde_json::json;
+
     use super::*;
     use crate::planning;
     use crate::samples::{self, OPERATION, by_key};
@@ -69,5 +74,17 @@ mod tests {
         assert_eq!((choice.wanted, choice.passed_over.len()), (vec![secret.key().clone()], 0));
         let choice = chosen(std::slice::from_ref(cluster));
         assert_eq!((choice.wanted.len(), &choice.passed_over[0].0), (0, machine.key()));
+        let terminating = samples::patched(machine, json!({"metadata": {"deletionTimestamp": "2027-01-01T00:00:00Z"}}));
+        assert_eq!(chosen(&[cluster.clone(), terminating]).wanted, []);
+    }
+
+    #[test]
+    fn of_a_providers_objects_with_a_status_only_a_template_is_put_back() {
+        let is_wanted = |kind: &str| {
+            let kind = Kind::namespaced("infrastructure.cluster.x-k8s.io", "v1beta2", kind, "any");
+            let body = json!({"metadata": {"name": "a", "namespace": "n", "uid": "a"}, "status": {"cpu": 2}});
+            !choose(&samples::plan(&[Object::from_value(kind, &body).unwrap()])).wanted.is_empty()
+        };
+        assert_eq!(["AWSMachineTemplate", "AWSMachine", "Metal3DataTemplate"].map(is_wanted), [true, false, false]);
     }
 }

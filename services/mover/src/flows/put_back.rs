@@ -44,13 +44,23 @@ pub(crate) async fn run(
 
     let writer = CopyWriter { client, ..CopyWriter::new(cx, target, SyncMode::CommittedRestore) };
     cx.events.phase(if spec.dry_run { Phase::Check } else { Phase::Copy }, wanted.len());
+    let mut created = 0;
     for key in &wanted {
         let mut item = plan.get(key).expect("it was chosen from the plan").clone();
         let owners = plan.owners_of(&item);
         let outcome = if spec.dry_run { Some(Outcome::WouldCopy) } else { writer.sync(&mut item, owners).await? };
+        // A controller may have made it anew in the meantime.
+        let outcome = outcome.filter(|_| !item.is_adopted());
+        created += u32::from(outcome.is_some());
         cx.events.object(key, outcome.unwrap_or(Outcome::Adopted), Count::InPhase);
         plan.put(item);
     }
     let objects = wanted.len() as u32;
-    Ok(Summary { objects, created: objects, archive: spec.location.archive_url(), ..Summary::default() })
+    Ok(Summary {
+        objects,
+        created,
+        adopted: objects - created,
+        archive: spec.location.archive_url(),
+        ..Summary::default()
+    })
 }
