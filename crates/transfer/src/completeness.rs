@@ -72,4 +72,16 @@ mod tests {
         assert_eq!(judged("KubeadmControlPlane", &[]), [(Code::PartMissing, true), (Code::CaMissing, true)]);
         assert_eq!(judged("AWSManagedControlPlane", &["plane"]), [(Code::CaMissing, false)]);
     }
+
+    #[test]
+    fn what_another_operation_has_paused_or_is_deleting_is_in_transit() {
+        let is_in_transit = |kind, annotations| {
+            let object = patched(&named(kind, "a", &[]), json!({"metadata": {"annotations": annotations}}));
+            in_transit(&object, "ours").is_some()
+        };
+        assert!(is_in_transit("Cluster", json!({marks::PAUSED_BY: "other"})));
+        assert!(is_in_transit("Machine", json!({marks::DELETE_FOR_MOVE: ""})));
+        assert!(!is_in_transit("Cluster", json!({marks::PAUSED_BY: "ours"})));
+        assert!(!is_in_transit("ClusterClass", json!({marks::PAUSED_BY: "other"})));
+    }
 }

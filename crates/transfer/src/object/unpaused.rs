@@ -11,9 +11,10 @@ use super::marks;
 /// real resources as soon as it is created, or destroy them when it is removed.
 pub fn answer_to_pause(rules: &Rules, object: &Object) -> Option<Value> {
     let answer = rules.of(object.key()).on_pause?;
-    // The provider has answered already.
+    // The provider has answered already, but someone may have overwritten the value since.
     if object.annotation(answer.keeps_old_in.as_ref().unwrap_or(&answer.annotation)).is_some() {
-        return None;
+        let value = answer.value.as_deref().filter(|value| object.annotation(&answer.annotation) != Some(value))?;
+        return Some(json!({"metadata": {"annotations": {&answer.annotation: value}}}));
     }
     let value = match &answer.value {
         Some(value) => value.clone(),
@@ -81,6 +82,7 @@ mod tests {
         // A network that the user brought must not become Azure Service Operator's on the way.
         assert_eq!(network(json!({POLICY: "skip"})), Some(json!({POLICY: "skip", EARLIER: "skip"})));
         assert_eq!(network(json!({POLICY: "skip", EARLIER: "manage"})), None);
+        assert_eq!(network(json!({POLICY: "manage", EARLIER: "manage"})), Some(json!({POLICY: "skip"})));
 
         let status = json!({"baremetalhost.metal3.io/status": r#"{"state":"provisioned"}"#});
         assert_eq!(answered("metal3.io", "BareMetalHost", json!({})), Some(status));
