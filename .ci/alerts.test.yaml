@@ -104,3 +104,49 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: No good backup of any cluster was made in the last 26 hours., description: *check }
+
+  - name: snapshots that are renewed every five minutes do not alert, whatever the replica that had them before says
+    interval: 1m
+    input_series:
+      - series: ferry:snapshots_expected{namespace="ferry", management_cluster="east", prefix="s3://b/east"}
+        values: 1+0x60
+      - series: ferry_last_snapshot_timestamp_seconds{instance="a", management_cluster="east", prefix="s3://b/east"}
+        values: 60+0x60
+      - series: ferry_last_snapshot_timestamp_seconds{instance="b", management_cluster="east", prefix="s3://b/east"}
+        values: _x5 300+0x4 600+0x4 900+0x4 1200+0x4 1500+0x4 1800+0x4
+    alert_rule_test:
+      - { eval_time: 20m, alertname: FerryNoRecentSnapshot }
+      - { eval_time: 34m, alertname: FerryNoRecentSnapshot }
+
+  - name: a stale prefix alerts beside a fresh one, and goes on alerting when a restart takes its series
+    interval: 1m
+    input_series:
+      - series: ferry:snapshots_expected{namespace="ferry", management_cluster="east", prefix="s3://b/east"}
+        values: 1+0x60
+      - series: ferry_last_snapshot_timestamp_seconds{namespace="ferry", management_cluster="east", prefix="s3://b/east"}
+        values: 60+0x20 stale _x18 2400+60x20
+      - series: ferry_last_snapshot_timestamp_seconds{namespace="ferry", management_cluster="east", prefix="s3://b/other"}
+        values: 0+60x60
+    alert_rule_test:
+      - { eval_time: 16m, alertname: FerryNoRecentSnapshot }
+      - eval_time: 17m
+        alertname: FerryNoRecentSnapshot
+        exp_alerts: &stale
+          - exp_labels: { severity: critical, namespace: ferry, management_cluster: east, prefix: s3://b/east }
+            exp_annotations:
+              summary: No snapshot of east under s3://b/east is known to be current.
+              description: A recovery would lose the changes since the last one. The log of `ferry backup --follow` says why; check that it runs.
+      - { eval_time: 22m, alertname: FerryNoRecentSnapshot, exp_alerts: *stale }
+      - { eval_time: 41m, alertname: FerryNoRecentSnapshot }
+
+  - name: an expected prefix that never had a series alerts
+    interval: 1m
+    input_series:
+      - series: ferry:snapshots_expected{namespace="ferry", management_cluster="east", prefix="s3://b/east"}
+        values: 1+0x60
+    alert_rule_test:
+      - { eval_time: 20m, alertname: FerryNoRecentSnapshot, exp_alerts: *stale }
+
+  - name: without snapshots there is no alert about them
+    alert_rule_test:
+      - { eval_time: 1h, alertname: FerryNoRecentSnapshot }

@@ -53,6 +53,8 @@ access:
   operators: []
   # They may install, upgrade, delete and clone providers, which amounts to cluster-admin on the registered clusters.
   providerAdmins: []
+  # They may restore with a comparison, and fence. `ferry recover` takes providerAdmins too.
+  recoverers: []
   kubeconfigReaders: []
 
 tls:
@@ -146,6 +148,18 @@ backups:
   #     keep: 14
   #     timeoutSeconds: 3600
   #     suspend: false
+  #     extraArgs: []           # for `ferry backup`
+  # Each entry is a Deployment that writes a snapshot after every change and pauses nothing. Its name is its prefix too.
+  snapshots: {}
+  #   east:
+  #     cluster: east
+  #     namespaces: [fleet]     # default: all
+  #     recipients: [age1...]   # or unencrypted: true
+  #     withProviders: false    # for `ferry recover` on an empty cluster; it saves the providers' cloud credentials
+  #     intervalSeconds: 5      # the least time between two reads, up to 300
+  #     keep: 60                # the newest; beside them the last of each hour, and of each day
+  #     keepHourly: 24
+  #     keepDaily: 14
   #     extraArgs: []           # for `ferry backup`
   resources:
     requests: {cpu: 50m, memory: 64Mi}

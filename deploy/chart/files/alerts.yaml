@@ -40,3 +40,19 @@ groups:
         annotations:
           summary: No good backup of {{ or $labels.management_cluster "any cluster" }} was made in the last 26 hours.
           description: "`ferry operations list` shows the backups that failed. If it shows none, check what should start them."
+
+      # A mover forgets its series when it restarts, so a prefix that is expected and has none counts as never saved.
+      # The chart records ferry:snapshots_expected for each entry of backups.snapshots. Without the chart, record a 1.
+      - alert: FerryNoRecentSnapshot
+        expr: |
+          time() - (
+              max by (namespace, management_cluster, prefix) (ferry_last_snapshot_timestamp_seconds)
+            or on (management_cluster, prefix)
+              0 * max by (namespace, management_cluster, prefix) (ferry:snapshots_expected)
+          ) > 10 * 60
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No snapshot of {{ $labels.management_cluster }} under {{ $labels.prefix }} is known to be current.
+          description: A recovery would lose the changes since the last one. The log of `ferry backup --follow` says why; check that it runs.

@@ -85,11 +85,18 @@ reach those with the registered kubeconfigs, or with the role of ownCluster. */}
 - {apiGroups: [ferry.dev], resources: [operations], verbs: [get]}
 {{- end }}
 
+{{/* It makes the mover connect to wherever a backup's kubeconfigs point, so no other role has `recover`. A recovery
+also installs providers, and takes provider-admin beside this. */}}
+{{- define "ferry.rules.recoverer" -}}
+- {apiGroups: [ferry.dev], resources: [clusters], verbs: [recover, restore]}
+- {apiGroups: [ferry.dev], resources: [backups, operations], verbs: [get]}
+{{- end }}
+
 {{- define "ferry.rules.kubeconfig-reader" -}}
 - {apiGroups: [ferry.dev], resources: [kubeconfigs], verbs: [get]}
 {{- end }}
 
-{{/* Takes the name of a schedule, which is also that of its folder, and its cluster. */}}
+{{/* Takes the name of a schedule or of snapshots, which is also that of its folder, and its cluster. */}}
 {{- define "ferry.rules.backup" -}}
 - {apiGroups: [ferry.dev], resources: [clusters], resourceNames: [{{ quote .cluster }}], verbs: [backup]}
 - {apiGroups: [ferry.dev], resources: [operations], resourceNames: [{{ quote .cluster }}], verbs: [get]}

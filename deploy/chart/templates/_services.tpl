@@ -98,7 +98,7 @@ mounts:
   {{- if $backups.claim }}
   - {name: backups, mountPath: /backups}
   {{- /* The mover creates no directory, and the kubelet creates that of a subPath. */}}
-  {{- range $name, $_ := $backups.schedules }}
+  {{- range $name, $_ := merge dict ($backups.schedules | default dict) ($backups.snapshots | default dict) }}
   - {name: backups, mountPath: /backups/{{ $name }}, subPath: {{ quote $name }}}
   {{- end }}
   {{- end }}

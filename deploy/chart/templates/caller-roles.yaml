@@ -1,5 +1,5 @@
 {{- $access := .Values.access }}
-{{- range $role, $subjects := dict "viewer" $access.viewers "operator" $access.operators "provider-admin" $access.providerAdmins "kubeconfig-reader" $access.kubeconfigReaders }}
+{{- range $role, $subjects := dict "viewer" $access.viewers "operator" $access.operators "provider-admin" $access.providerAdmins "recoverer" $access.recoverers "kubeconfig-reader" $access.kubeconfigReaders }}
 {{- $it := list $ $role }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -21,4 +21,19 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{- toYaml $metadata | nindent 2 }}
 spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+{{- with .Values.backups.snapshots }}
+{{- $backupRoot := include "ferry.backupRoot" $ }}
+{{- /* The mover's label spells such a URL in its own way, and the alert would never clear. */}}
+{{- if regexMatch "[^!-~]|%" $backupRoot }}{{ fail "the alert on snapshots needs a backups.url in ASCII and without %" }}{{ end }}
+    - name: ferry-snapshots
+      rules:
+        {{- range $name, $_ := . }}
+        - record: ferry:snapshots_expected
+          expr: vector(1)
+          labels:
+            namespace: {{ quote $.Release.Namespace }}
+            management_cluster: {{ quote .cluster }}
+            prefix: {{ printf "%s/%s" $backupRoot $name | quote }}
+        {{- end }}
+{{- end }}
 {{- end }}

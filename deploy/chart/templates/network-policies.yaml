@@ -19,8 +19,7 @@
 
 {{- if .Values.networkPolicy.enabled }}
 {{- $policy := .Values.networkPolicy }}
-{{- $jobs := list }}
-{{- range $name, $_ := .Values.backups.schedules }}{{ $jobs = append $jobs (print "backup-" $name) }}{{ end }}
+{{- $jobs := include "ferry.backupComponents" . | fromJsonArray }}
 {{- $ownCallers := dict "discovery" (list "mover") "inventory" (list "mover") "mover" $jobs }}
 {{- $urls := dict "mover" (list .Values.mover.discoveryUrl .Values.mover.inventoryUrl) }}
 {{- $_ := set $urls "runtime-manager" (list (dig "provisioner" "url" "" .Values.runtimeManager.config)) }}

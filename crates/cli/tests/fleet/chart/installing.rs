@@ -14,7 +14,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::ClientConfig;
 
 use super::node::Node;
-use super::release::{Helm, Release, decoded};
+use super::release::{Helm, Release, decoded, items};
 use crate::rig::{Case, Finished, eventually, ferry};
 
 const SERVICES: [&str; 4] = ["discovery", "inventory", "mover", "runtime-manager"];
@@ -209,6 +209,96 @@ async fn a_schedule_backs_up_and_prunes_but_prunes_nothing_after_a_failure() {
         ("backup-nightly", "delete backups.ferry.dev fleet weekly", false),
     ] {
         assert_eq!(release.may(component, right).await, granted, "{component}: {right}");
+    }
+    node.drain().await;
+}
+
+#[tokio::test]
+async fn snapshots_follow_the_fleet_and_only_a_recoverer_who_may_change_providers_can_recover() {
+    let Some(helm) = Helm::find() else { return };
+    let release = Release::prepare("ferry-d").await;
+    let case = Case::new().await;
+    case.seed(1).await;
+    let accounts = |names: &[&str]| -> Value {
+        names.iter().map(|name| json!({"kind": "ServiceAccount", "name": name, "namespace": release.name})).collect()
+    };
+    let entry = json!({
+        "cluster": "old", "namespaces": [case.namespace], "unencrypted": true, "withProviders": true,
+        "intervalSeconds": 1, "keep": 5, "keepHourly": 0, "keepDaily": 0,
+    });
+    let mut values = json!({
+        "backups": {"claim": "archive", "snapshots": {"old": entry}}, "metrics": {"enabled": true},
+        "access": {
+            "viewers": accounts(&["others"]), "operators": accounts(&["others"]),
+            "kubeconfigReaders": accounts(&["others"]), "providerAdmins": accounts(&["others", "both"]),
+            "recoverers": accounts(&["recoverer", "both"]),
+        },
+    });
+    release.install(&helm, &values).await;
+    let mut node = Node::new(&release);
+    for service in ["discovery", "inventory", "mover"] {
+        node.start(service).await;
+    }
+    register(&release, release.name, "old", case.planes.source.kubeconfig()).await;
+    register(&release, release.name, "new", case.planes.target.kubeconfig()).await;
+
+    // The node waits for a service to listen, and this Pod does not. So the same template runs as a job's.
+    let mut pod = release.get("apps/v1", "Deployment", "ferry-d-snapshots-old").await["spec"]["template"].take();
+    pod["spec"]["restartPolicy"] = "Never".into();
+    let job = json!({
+        "apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "ferry-d-follow", "namespace": release.name},
+        "spec": {"schedule": "@daily", "suspend": true, "jobTemplate": {"spec": {"template": pod}}},
+    });
+    release.client.create(&job).await.unwrap();
+
+    values["metrics"]["alerts"] = true.into();
+    let rule =
+        helm.template(release.name, &values).await.into_iter().find(|it| it["kind"] == "PrometheusRule").unwrap();
+    let expected = &items(&rule["spec"]["groups"]).last().unwrap()["rules"][0]["labels"];
+    let url = expected["prefix"].as_str().unwrap().replace("/backups", node.claim().to_str().unwrap());
+    let series = format!(
+        "ferry_last_snapshot_timestamp_seconds{{management_cluster={},prefix={url:?}}} ",
+        expected["management_cluster"]
+    );
+    let metrics = format!("http://{}/metrics", node.address("ferry-d-mover", Some("metrics")).await);
+    let prefix = node.claim().join("old");
+    let observe = async {
+        let is_archive = |entry: &fs::DirEntry| entry.path().extension().is_some_and(|it| it == "zst");
+        let archives = || fs::read_dir(&prefix).unwrap().flatten().filter(is_archive).count();
+        eventually("a snapshot", async || (archives() > 0).then_some(())).await;
+        let before = archives();
+        let metadata = json!({"name": "wc0000", "namespace": case.namespace});
+        let cluster = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": metadata});
+        case.planes.source.client().patch(&cluster, &json!({"metadata": {"labels": {"a": "b"}}})).await.unwrap();
+        eventually("a snapshot of the change", async || (archives() > before).then_some(())).await;
+
+        ferry_cluster::set_up_tls();
+        let client = reqwest::Client::builder().no_proxy().build().unwrap();
+        eventually("the series that the alert expects", async || {
+            let text = client.get(&metrics).send().await.unwrap().text().await.unwrap();
+            text.lines().find_map(|line| line.strip_prefix(&series)).filter(|time| *time != "0").map(drop)
+        })
+        .await;
+    };
+    tokio::select! {
+        ended = node.run_job("follow") => panic!("{ended:#?}"),
+        () = observe => {}
+    }
+    for right in ["backup clusters.ferry.dev fleet new", "get backups.ferry.dev fleet old", "delete backups.ferry.dev"]
+    {
+        assert!(!release.may("snapshots-old", right).await, "{right}");
+    }
+
+    let authority = node.disk.path().join("ca.crt");
+    fs::write(&authority, decoded(&release.get("v1", "Secret", "ferry-d-mover-tls").await["data"]["ca.crt"])).unwrap();
+    for (account, code, answer) in [
+        ("others", 1, "recover on clusters"),
+        ("recoverer", 1, "manage-providers on clusters"),
+        // The generated kubeconfig is a placeholder, so the drill would hold its Cluster.
+        ("both", 3, "--accept"),
+    ] {
+        let caller = Caller::new(&release, &node, account, &authority, &["mover"]).await;
+        caller.run(&format!("recover --to new --url {url} --dry-run")).await.assert(code, answer);
     }
     node.drain().await;
 }

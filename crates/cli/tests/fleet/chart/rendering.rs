@@ -118,6 +118,38 @@ async fn the_options_add_certificates_monitoring_and_only_the_paths_that_are_nee
 }
 
 #[tokio::test]
+async fn each_entry_of_snapshots_has_a_follower_a_path_to_the_mover_and_an_expected_series() {
+    let Some(helm) = Helm::find() else { return };
+    let snapshots = json!({
+        "east": {"cluster": "a", "recipients": ["age1x"], "withProviders": true, "keepDaily": 0},
+        "west": {"cluster": "b", "unencrypted": true},
+    });
+    let values = json!({
+        "metrics": {"enabled": true, "alerts": true}, "backups": {"url": "gs://vault/ferry/", "snapshots": snapshots},
+    });
+    let all = helm.template("ferry", &values).await;
+    let groups = &named(&all, "PrometheusRule", "ferry-monitoring")["spec"]["groups"];
+    for (at, name, cluster, flags) in [
+        (0, "east", "a", "--recipient=age1x --snapshot --follow --with-providers --keep-daily=0"),
+        (1, "west", "b", "--snapshot --follow"),
+    ] {
+        let (component, url) = (format!("snapshots-{name}"), format!("gs://vault/ferry/{name}"));
+        let pod = &named(&all, "Deployment", &format!("ferry-{component}"))["spec"]["template"]["spec"];
+        let line = Vec::from_iter(items(&pod["containers"][0]["args"]).filter_map(Value::as_str)).join(" ");
+        assert!(line.starts_with(&format!("backup --from={cluster} --all-namespaces {flags} --url={url} ")), "{line}");
+
+        assert!(
+            admits(&all, &component, "egress", "mover", 7403) && admits(&all, "mover", "ingress", &component, 7403)
+        );
+        assert!(!admits(&all, &component, "egress", "stranger", 443));
+
+        let rule = &groups[1]["rules"][at];
+        assert_eq!(rule["labels"], json!({"namespace": "ferry", "management_cluster": cluster, "prefix": url}));
+        assert!(groups[0].to_string().contains(&format!("({})", rule["record"].as_str().unwrap())));
+    }
+}
+
+#[tokio::test]
 async fn values_that_cannot_work_are_refused_by_name() {
     let Some(helm) = Helm::find() else { return };
     let scheduled = |more: Value| {
@@ -127,7 +159,18 @@ async fn values_that_cannot_work_are_refused_by_name() {
     };
     let mut homeless = scheduled(json!({"unencrypted": true}));
     homeless["backups"]["url"] = "".into();
+    let followed = |entry: Value| json!({"backups": {"url": "s3://vault", "snapshots": {"daily": entry}}});
+    let sound = json!({"cluster": "east", "unencrypted": true});
+    let mut clashing = scheduled(json!({"unencrypted": true}));
+    clashing["backups"]["snapshots"] = json!({"daily": sound});
+    let mut respelled = followed(sound);
+    respelled["backups"]["url"] = "s3://vault/é".into();
+    respelled["metrics"] = json!({"enabled": true, "alerts": true});
     for (values, named) in [
+        (followed(json!({"cluster": "east"})), "backups.snapshots.daily needs either recipients"),
+        (followed(json!({"cluster": "east", "unencrypted": true, "intervalSeconds": 900})), "intervalSeconds"),
+        (clashing, "each would prune the other's archives"),
+        (respelled, "in ASCII"),
         (json!({"mover": {"replica": 3}}), "replica"),
         (json!({"image": {"tag": 20240101}}), "tag"),
         (json!({"runtimeManager": {"config": {"kubernetesVersion": 1.30, "oidcDefaults": {}}}}), "kubernetesVersion"),
