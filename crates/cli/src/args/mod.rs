@@ -278,12 +278,15 @@ pub struct DemoArgs {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     #[arg(default_value_if("ui", "true", "12"))]
     pub clusters: u16,
-    /// Leave both clusters up until Ctrl-C, and print commands to try
+    /// Leave the clusters up until Ctrl-C, and print commands to try
     #[arg(long)]
     pub keep: bool,
     /// Open the web view, and move the fleet in waves in front of it; implies --keep
     #[arg(long)]
     pub ui: bool,
+    /// In place of the move: take a snapshot, destroy the source, and recover. One Cluster runs, and one is held
+    #[arg(long, conflicts_with_all = ["ui", "clusters"])]
+    pub recover: bool,
 }
 
 #[cfg(test)]

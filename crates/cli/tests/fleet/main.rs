@@ -10,6 +10,7 @@ mod chart;
 mod chosen;
 mod collected;
 mod crash_sweep;
+mod demo;
 mod dumps;
 mod either_flag;
 mod faults;

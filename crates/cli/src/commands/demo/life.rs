@@ -1,6 +1,6 @@
 //! A runtime's life, on a real API server with a stand-in for KIM.
 
-use std::{fmt::Debug, path::PathBuf};
+use std::path::PathBuf;
 
 use ferry_runtime::EXAMPLE_CONFIG;
 use ferry_sandbox::{
@@ -9,7 +9,7 @@ use ferry_sandbox::{
 };
 use serde_json::{Value, json};
 
-use super::{DemoError, heading, kubeconfig};
+use super::{DemoError, check, heading, kubeconfig};
 use crate::{
     args::{
         ChangeFlags, ConfigFlags, Format, Globals, InstanceArgs, ManagerFlags, RequestArgs, RunFlags, RuntimeCommand,
@@ -128,13 +128,5 @@ impl Life {
 
     fn path(&self, name: &str) -> String {
         self.directory.join(name).to_string_lossy().into_owned()
-    }
-}
-
-fn check<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> Result<(), DemoError> {
-    if found == expected {
-        Ok(())
-    } else {
-        Err(DemoError::Unexpected(format!("{what} is {found:?}, not {expected:?}")))
     }
 }

@@ -1,9 +1,10 @@
-//! `ferry demo`: the real commands, on two throwaway clusters.
+//! `ferry demo`: the real commands, on throwaway clusters.
 
 mod life;
+mod recovery;
 mod ui;
 
-use std::{io, path::PathBuf};
+use std::{fmt::Debug, io, path::PathBuf};
 
 use console::style;
 use ferry_sandbox::{ApiError, Contract, ControlPlane, Fleet, InstallError, PlaneError, Programs, Snapshot};
@@ -39,13 +40,15 @@ pub enum DemoError {
     Read(#[source] ApiError),
     #[error("cannot create {}", path.display())]
     Create { path: PathBuf, source: io::Error },
+    #[error("cannot read {}", path.display())]
+    Open { path: PathBuf, source: io::Error },
     #[error("the move was not exact: {}", count(*.0, "difference"))]
     Inexact(usize),
     #[error("cannot start the stand-in for KIM")]
     StandIn(#[source] ApiError),
     #[error("cannot read the Runtimes")]
     Runtimes(#[source] ApiError),
-    #[error("the runtime is not as expected: {0}")]
+    #[error("the result is not as expected: {0}")]
     Unexpected(String),
 }
 
@@ -58,21 +61,34 @@ struct Stage {
 }
 
 pub async fn run(args: &DemoArgs, globals: &Globals) -> Result<Exit, Error> {
+    if args.recover {
+        show(recovery::perform(args, globals), args.keep).await
+    } else if args.ui {
+        show(ui::perform(args, globals), true).await
+    } else {
+        show(perform(args, globals), args.keep).await
+    }
+}
+
+/// Runs a demo, which returns its clusters. With `keep` they stay up until a signal.
+async fn show<Clusters>(
+    demo: impl Future<Output = Result<(Clusters, Exit), Error>>,
+    keep: bool,
+) -> Result<Exit, Error> {
     let mut signals = Signals::listen()?;
     // Nothing here is worth undoing, so a signal simply drops the work and with it the clusters.
-    let (stage, exit) = tokio::select! {
+    let (clusters, exit) = tokio::select! {
         biased;
         () = signals.next() => {
             output::note("Interrupted. The demo's clusters are removed.");
             return Ok(Exit::Interrupted);
         }
-        performed = perform(args, globals), if !args.ui => performed?,
-        performed = ui::perform(args, globals), if args.ui => performed?,
+        performed = demo => performed?,
     };
-    if (args.keep || args.ui) && exit == Exit::Done {
+    if keep && exit == Exit::Done {
         signals.next().await;
     }
-    drop(stage);
+    drop(clusters);
     output::line("\nThe demo's clusters are removed.")?;
     Ok(exit)
 }
@@ -115,7 +131,7 @@ impl Stage {
     }
 
     async fn start() -> Result<Self, DemoError> {
-        let programs = Programs::locate_with(|install| output::note(&install.to_string())).await?;
+        let programs = programs().await?;
         let start = || ControlPlane::start(&programs, CONTRACT);
         let (source, target) = tokio::try_join!(start(), start())?;
         Ok(Self { life: None, source, target })
@@ -180,6 +196,18 @@ impl Stage {
             format!("operations list {both}"),
         ];
         Ok(commands.iter().map(|command| format!("  {ferry} {command}")).collect())
+    }
+}
+
+async fn programs() -> Result<Programs, DemoError> {
+    Ok(Programs::locate_with(|install| output::note(&install.to_string())).await?)
+}
+
+fn check<T: PartialEq + Debug>(what: &str, found: T, expected: T) -> Result<(), DemoError> {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(DemoError::Unexpected(format!("{what} is {found:?}, not {expected:?}")))
     }
 }
 
