@@ -44,6 +44,10 @@ declare namespace Api {
     selection?: Selection;
     adaptation?: { namespace?: string; namespaces?: Record<string, string> };
     validateOnly?: boolean;
+    snapshot?: boolean;
+    compare?: boolean;
+    onlyMissing?: boolean;
+    recovery?: {};
   }
 
   interface Operation {
@@ -65,6 +69,8 @@ declare namespace Api {
     summary?: Summary;
     timeline?: PhaseStart[];
     waves?: Wave[];
+    moverIsDead?: boolean;
+    pausedClusters?: number;
   }
 
   type ProviderStep = { label: string; namespace?: string; fromVersion?: string; toVersion?: string };
@@ -82,6 +88,7 @@ declare namespace Api {
     uids?: Record<string, string>;
     leftovers?: Ref[];
     notReady?: Ref[];
+    held?: Ref[];
     pauses?: ClusterPause[];
     archive?: string;
   }

@@ -3,10 +3,11 @@
 import { call, readGraph, stream } from "./api.js";
 import { History } from "./model/history.js";
 import { Objects } from "./model/objects.js";
-import { isFinished, isRunning, requestOf, targetSelectionOf } from "./model/operation.js";
+import { hasGraph, isFinished, isRunning, requestOf, targetSelectionOf } from "./model/operation.js";
 import { repeat } from "./repeat.js";
 
 const RESUME_POLL_MS = 3000;
+const SILENCE_POLL_MS = 5000;
 const SHORTEST_REST_MS = 250;
 const RETRY_READ_MS = 5000;
 /** Reading both graphs must not slow the move, so most of the time goes to resting. */
@@ -23,6 +24,8 @@ export class Following {
   graphErrors = new Map();
   #signal;
   #situationRead = "";
+  /** @type {number | undefined} */
+  #sequenceChecked;
 
   /**
    * @param {string} id
@@ -36,6 +39,28 @@ export class Following {
       (error) => (this.error = error),
     );
     repeat(signal, () => this.#readGraphs());
+    // The watch tells of an outage.
+    repeat(
+      signal,
+      () => this.#checkMover(id),
+      () => {},
+    );
+  }
+
+  /**
+   * No event tells of a mover's death, so a silent operation is asked after.
+   * @param {string} id
+   */
+  async #checkMover(id) {
+    const { history } = this;
+    if (history && isFinished(history.operation)) return undefined;
+    const sequence = history?.sequence;
+    if (history && isRunning(history.operation) && sequence === this.#sequenceChecked) {
+      const { moverIsDead, pausedClusters } = (await call("mover/GetOperation", { id }, this.#signal)).operation;
+      if (history.sequence === sequence) Object.assign(history.operation, { moverIsDead, pausedClusters });
+    }
+    this.#sequenceChecked = sequence;
+    return SILENCE_POLL_MS;
   }
 
   /** @param {string} id */
@@ -61,7 +86,7 @@ export class Following {
 
   async #readGraphs() {
     if (!this.history) return SHORTEST_REST_MS / 5;
-    if (this.history.operation.providers) return undefined;
+    if (!hasGraph(this.history.operation)) return undefined;
     const { gaps, whereabouts } = this.history;
     const operation = { ...this.history.operation };
     const strangers = [...whereabouts.values()].filter(({ ref }) => !this.objects.items.has(this.objects.keyOf(ref)));

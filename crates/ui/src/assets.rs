@@ -34,6 +34,7 @@ pub(crate) const FILES: &[(&str, &str)] = embedded![
     "parts/graph.js",
     "parts/icon.js",
     "parts/marks.js",
+    "parts/notices.js",
     "parts/pauses.js",
     "parts/rove.js",
     "parts/states.js",

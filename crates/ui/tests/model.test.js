@@ -7,7 +7,8 @@ import { groupsOf } from "../assets/model/groups.js";
 import { History } from "../assets/model/history.js";
 import { layoutOf } from "../assets/model/layout.js";
 import { Objects } from "../assets/model/objects.js";
-import { pausesOf, spansOf } from "../assets/model/times.js";
+import { nounOf } from "../assets/model/operation.js";
+import { pausesOf, phasesOf, spansOf } from "../assets/model/times.js";
 
 /** @param {number} seconds */
 const at = (seconds) => new Date(1000 * seconds).toISOString();
@@ -108,8 +109,44 @@ test("a pause runs from its wave's Lock, and the mover's own figure replaces the
     );
   assert.deepEqual(pauses({}), ["over 3000", "paused 15000", "ahead undefined"]);
   assert.equal(pauses({ state: "STATE_STOPPED" })[1], "unsure 15000");
+  assert.equal(pauses({ moverIsDead: true })[1], "unsure 15000");
   const summary = { pauses: [{ cluster: ref("a"), duration: "2.500s" }] };
   assert.deepEqual(pauses({ state: "STATE_FAILED", summary }), ["over 2500", "over 5000", "never undefined"]);
+});
+
+/** @param {Api.Operation} operation */
+const phases = (operation) => phasesOf(operation).join(" ").replaceAll("PHASE_", "");
+
+test("a snapshot pauses nothing, and its objects are saved without a commit", () => {
+  const waves = [{ number: 1, count: 1, clusters: [ref("a")] }];
+  const snapshot = move({ move: undefined, backup: { source: "s", snapshot: true }, waves });
+  assert.deepEqual(
+    [nounOf(snapshot), phases(snapshot), pausesOf(snapshot, new Map(), 0)],
+    ["snapshot", "CHECK COPY", []],
+  );
+  const objects = new Objects();
+  objects.readSource(graph("s", "a"));
+  assert.deepEqual([...objects.marks(snapshot).values()], ["toCopy"]);
+  assert.deepEqual([...objects.marks({ ...snapshot, state: "STATE_SUCCEEDED" }).values()], ["copied"]);
+});
+
+test("a recovery commits after its providers, compares, and holds a Cluster until it runs again", () => {
+  const history = new History(
+    move({ move: undefined, restore: { target: "t", compare: true, recovery: {} }, moverIsDead: true }),
+  );
+  const committed = ["APPLY", "WAIT", "COPY", "COMPARE"].map((name, index) => {
+    history.add({ sequence: `${index + 1}`, time: at(index), phase: `PHASE_${name}` });
+    return history.operation.committed ?? false;
+  });
+  const { operation } = history;
+  assert.deepEqual(committed, [false, false, false, true]);
+  assert.deepEqual([nounOf(operation), operation.moverIsDead], ["recovery", false]);
+  assert.equal(phases(operation), "CHECK LOCK APPLY COPY VERIFY COMMIT COMPARE RESUME WAIT");
+
+  /** @param {string} state */
+  const pauses = (state) => pausesOf({ ...operation, state, summary: { held: [ref("b")] } }, new Map(), 0);
+  assert.deepEqual(pauses("STATE_STOPPED"), [{ cluster: ref("b"), wave: 1, state: "held" }]);
+  assert.deepEqual(pauses("STATE_RUNNING"), []);
 });
 
 test("a break belongs to no phase", () => {

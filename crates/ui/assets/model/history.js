@@ -1,10 +1,12 @@
 // An operation as its events have told it so far.
 
-import { keyOf } from "./operation.js";
+import { keyOf, requestOf } from "./operation.js";
 
 const EVENTS_KEPT = 200;
 const FINDINGS_KEPT = 2000;
-const AFTER_COMMIT = ["PHASE_DELETE", "PHASE_RESUME", "PHASE_WAIT"];
+const AFTER_COMMIT = ["PHASE_DELETE", "PHASE_COMPARE", "PHASE_RESUME", "PHASE_WAIT"];
+/** A recovery first waits for its providers. */
+const AFTER_RECOVERY_COMMIT = ["PHASE_COMPARE", "PHASE_RESUME"];
 const ARRIVALS = ["OUTCOME_CREATED", "OUTCOME_ADOPTED", "OUTCOME_UPDATED", "OUTCOME_SAVED"];
 
 /** @typedef {{ ref: Api.Ref, onSource?: boolean, onTarget?: boolean }} Whereabouts */
@@ -54,9 +56,12 @@ export class History {
   /** @param {Api.Event} event */
   #advance({ sequence, time, progress, phase, wave, finding }) {
     const operation = Object.assign(this.operation, { sequence, progress, updateTime: time, state: "STATE_RUNNING" });
+    operation.moverIsDead = false;
     if (phase) (operation.timeline ??= []).push({ phase, wave: progress?.wave, time });
     // A change of providers waits before its commit, and commits cert-manager on its own.
-    if (phase && AFTER_COMMIT.includes(phase) && !operation.providers) operation.committed = true;
+    const commits = !operation.providers && !requestOf(operation).validateOnly;
+    const afterCommit = operation.restore?.recovery ? AFTER_RECOVERY_COMMIT : AFTER_COMMIT;
+    if (phase && commits && afterCommit.includes(phase)) operation.committed = true;
     if (wave) operation.committed = false;
     if (finding && (operation.findings ??= []).length < FINDINGS_KEPT) operation.findings.push(finding);
   }

@@ -60,7 +60,9 @@ export class Objects {
   marks(operation, events = []) {
     const told = new Map([...events].map((known) => [this.keyOf(known.ref), known]));
     const copiesOnly = operation !== undefined && taskOf(operation) !== "move";
-    const isSaved = operation?.backup !== undefined && operation.committed && !operation.backup.validateOnly;
+    // A snapshot has no commit.
+    const isDone = operation?.committed || operation?.state === "STATE_SUCCEEDED";
+    const isSaved = operation?.backup !== undefined && isDone && !operation.backup.validateOnly;
     /** @type {(item: Item) => Mark} */
     const markOf = (item) => {
       const { onSource = item.onSource, onTarget = item.onTarget } = told.get(item.key) ?? item;

@@ -6,6 +6,13 @@
 export const taskOf = ({ backup, restore, providers }) =>
   providers ? "change" : backup ? "backup" : restore ? "restore" : "move";
 
+/**
+ * What a user calls it.
+ * @type {(operation: Api.Operation) => string}
+ */
+export const nounOf = (operation) =>
+  operation.backup?.snapshot ? "snapshot" : operation.restore?.recovery ? "recovery" : taskOf(operation);
+
 /** @type {(operation: Api.Operation) => Api.Request} */
 export function requestOf({ move, backup, restore, providers }) {
   if (!providers) return move ?? backup ?? restore ?? {};
@@ -14,6 +21,30 @@ export function requestOf({ move, backup, restore, providers }) {
 
 /** @param {Api.Operation} operation */
 export const isRunning = (operation) => operation.state === "STATE_RUNNING";
+
+/**
+ * Whether a mover is at work on it. It stays in the state "running" when its mover dies.
+ * @param {Api.Operation} operation
+ */
+export const isAlive = (operation) => isRunning(operation) && !operation.moverIsDead;
+
+/**
+ * Whether it has no lock and no commit, although it is no dry run.
+ * @param {Api.Operation} operation
+ */
+export const isLockless = ({ backup, restore }) => Boolean(backup?.snapshot || restore?.onlyMissing);
+
+/**
+ * A restore of what is missing names neither its namespaces nor its copies.
+ * @param {Api.Operation} operation
+ */
+export const hasGraph = ({ providers, restore }) => !providers && !restore?.onlyMissing;
+
+/**
+ * The Clusters that its comparison keeps paused. A summary outlasts its run, and the next run compares again.
+ * @type {(operation: Api.Operation) => Api.Ref[]}
+ */
+export const heldOf = ({ state, summary }) => (state === "STATE_STOPPED" && summary?.held) || [];
 
 /** @param {Api.Operation} operation */
 export const isFinished = ({ state }) => ["STATE_SUCCEEDED", "STATE_FAILED", "STATE_CANCELLED"].includes(state);

@@ -1,18 +1,40 @@
 // How long the phases and the pauses of an operation took, from its timeline.
 
-import { endOf, isFinished, isRunning, keyOf, requestOf, taskOf } from "./operation.js";
+import { endOf, heldOf, isAlive, isFinished, isLockless, keyOf, requestOf, taskOf } from "./operation.js";
 
 /** @typedef {{ phase: string, wave: number, start: number, end: number }} Span */
 
 /**
- * "unsure" is for a stopped operation, which may or may not have lifted the pause.
+ * "unsure" is for a stopped operation, or a dead mover's, which may or may not have lifted the pause.
  * @typedef {object} Pause
  * @property {Api.Ref} cluster
  * @property {number} wave
- * @property {"ahead" | "never" | "paused" | "unsure" | "over" | "kept"} state
+ * @property {"ahead" | "never" | "paused" | "unsure" | "over" | "kept" | "held"} state
  * @property {number} [ms]
  * @property {boolean} [exact] Whether the mover measured it.
  */
+
+const ORDER = "CHECK LOCK APPLY PAUSE SETTLE COPY VERIFY COMMIT DELETE COMPARE RESUME WAIT UNDO".split(" ");
+const ORDER_OF_PROVIDERS = ["CHECK", "LOCK", "APPLY", "WAIT", "COMMIT", "DELETE", "UNDO"];
+const EXPECTED = {
+  move: ["CHECK", "LOCK", "PAUSE", "SETTLE", "COPY", "VERIFY", "COMMIT", "DELETE", "RESUME"],
+  backup: ["CHECK", "LOCK", "PAUSE", "SETTLE", "COPY", "RESUME"],
+  restore: ["CHECK", "LOCK", "COPY", "VERIFY", "COMMIT", "RESUME"],
+  change: ["CHECK", "LOCK", "COMMIT"],
+};
+
+/**
+ * The phases that it has been through, and those that every such operation has.
+ * @type {(operation: Api.Operation) => string[]}
+ */
+export function phasesOf(operation) {
+  const { validateOnly, compare } = requestOf(operation);
+  const ofTask = validateOnly ? ["CHECK"] : isLockless(operation) ? ["CHECK", "COPY"] : EXPECTED[taskOf(operation)];
+  const expected = compare ? [...ofTask, "COMPARE"] : ofTask;
+  const seen = new Set(operation.timeline?.map(({ phase }) => phase));
+  const order = operation.providers ? ORDER_OF_PROVIDERS : ORDER;
+  return order.filter((name) => expected.includes(name) || seen.has(`PHASE_${name}`)).map((name) => `PHASE_${name}`);
+}
 
 /** @type {(operation: Api.Operation, now: number) => Span[]} */
 export function spansOf(operation, now) {
@@ -29,7 +51,8 @@ export function spansOf(operation, now) {
  * @returns {Pause[]}
  */
 export function pausesOf(operation, reported, now) {
-  if (taskOf(operation) === "restore" || requestOf(operation).validateOnly) return [];
+  if (isLockless(operation) || requestOf(operation).validateOnly) return [];
+  if (taskOf(operation) === "restore") return heldOf(operation).map((cluster) => ({ cluster, wave: 1, state: "held" }));
   const measured = new Map([...reported, ...(operation.summary?.pauses ?? []).map(withKey)]);
   const findings = (operation.findings ?? []).filter((finding) => finding.reason === "STAYS_PAUSED");
   const kept = new Set(findings.map(({ object }) => object && keyOf(object)));
@@ -63,6 +86,6 @@ function estimateOf(operation, wave, now) {
   if (after || isFinished(operation)) {
     return { state: "over", ms: Date.parse(after?.time ?? operation.updateTime) - start };
   }
-  const isSure = isRunning(operation) || operation.state === "STATE_HELD";
+  const isSure = isAlive(operation) || operation.state === "STATE_HELD";
   return { state: isSure ? "paused" : "unsure", ms: Math.max(now, endOf(operation, now)) - start };
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { duration, number } from "../format.js";
-import { clustersOf, endOf, isRunning, requestOf, taskOf } from "../model/operation.js";
+import { clustersOf, endOf, isAlive, isLockless, isRunning, requestOf, taskOf } from "../model/operation.js";
 import { tally } from "./findings.js";
 import { figure } from "./frame.js";
 import { phaseMeter, phaseName } from "./summary.js";
@@ -15,14 +15,16 @@ import { phaseMeter, phaseName } from "./summary.js";
 export function figures(operation, pauses, marks) {
   const { summary, findings = [], progress: { wave, waves } = {} } = operation;
   const clusters = clustersOf(operation).length || summary?.clusters;
-  const [paused, resumed] = ["paused", "over"].map((state) => pauses.filter((it) => it.state === state).length);
+  const [paused, held, unsure, resumed] = ["paused", "held", "unsure", "over"].map(
+    (state) => pauses.filter((it) => it.state === state).length,
+  );
   const elapsed = endOf(operation, Date.now()) - Date.parse(operation.createTime);
   const longest = pauses.reduce((most, { ms = 0 }) => Math.max(most, ms), 0);
   return h(
     "dl",
     { class: "figures" },
     figure(
-      isRunning(operation) ? "Phase" : "Last phase",
+      isAlive(operation) ? "Phase" : "Last phase",
       phaseName(operation),
       phaseMeter(operation) ?? commit(operation),
     ),
@@ -31,7 +33,10 @@ export function figures(operation, pauses, marks) {
       figure(
         "Clusters",
         clusters ? number(clusters) : "–",
-        paused > 0 ? `${number(paused)} paused now` : pauses.length > 0 && `${number(resumed)} resumed`,
+        (paused > 0 && `${number(paused)} paused now`) ||
+          (held > 0 && `${number(held)} held`) ||
+          (unsure > 0 && `${number(unsure)} may be paused`) ||
+          (pauses.length > 0 && `${number(resumed)} resumed`),
       ),
     waves !== undefined && figure("Wave", `${wave} of ${waves}`, commit(operation)),
     figure("Time", duration(elapsed), longest > 0 && `Longest pause ${duration(longest)}`),
@@ -42,6 +47,7 @@ export function figures(operation, pauses, marks) {
 /** @param {Api.Operation} operation */
 function commit(operation) {
   if (requestOf(operation).validateOnly) return "Nothing is written";
+  if (isLockless(operation)) return "Nothing is paused";
   return operation.committed ? "Committed" : "Not committed";
 }
 

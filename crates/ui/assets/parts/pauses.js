@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { duration } from "../format.js";
-import { keyOf, requestOf, taskOf } from "../model/operation.js";
+import { keyOf, nounOf, requestOf, taskOf } from "../model/operation.js";
 import { badgeFor } from "./badge.js";
 import { panel, scroller } from "./frame.js";
 
@@ -11,6 +11,7 @@ import { panel, scroller } from "./frame.js";
 /** @type {Record<Pause["state"], import("./badge.js").Look>} In the order of the list. */
 const LOOKS = {
   paused: ["warn", "pause", "Paused"],
+  held: ["bad", "pause", "Held"],
   unsure: ["bad", "warning", "May be paused"],
   kept: ["warn", "lock", "Stays paused"],
   over: ["good", "check", "Resumed"],
@@ -49,5 +50,8 @@ export function pausesPanel(operation, pauses, pager) {
 /** @param {Api.Operation} operation */
 function whyNone(operation) {
   if (requestOf(operation).validateOnly) return "A dry run pauses nothing.";
-  return taskOf(operation) === "restore" ? "A restore pauses nothing that runs." : "No Cluster has been paused.";
+  if (operation.backup?.snapshot) return "A snapshot pauses nothing.";
+  return taskOf(operation) === "restore"
+    ? `A ${nounOf(operation)} pauses nothing that runs.`
+    : "No Cluster has been paused.";
 }

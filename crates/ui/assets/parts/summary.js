@@ -2,8 +2,8 @@
 
 import { h } from "../dom.js";
 import { capital, count, number, word } from "../format.js";
-import { isRunning, requestOf, taskOf } from "../model/operation.js";
-import { badgeFor } from "./badge.js";
+import { isAlive, nounOf, requestOf } from "../model/operation.js";
+import { badge, badgeFor } from "./badge.js";
 import { icon } from "./icon.js";
 
 /** @type {Record<string, import("./badge.js").Look>} */
@@ -18,16 +18,17 @@ const STATES = {
 const NAMES_SHOWN = 3;
 
 /** @param {Api.Operation} operation */
-export const stateBadge = (operation) => badgeFor(STATES, operation.state);
+export const stateBadge = (operation) =>
+  operation.moverIsDead ? badge("bad", "warning", "Mover is dead") : badgeFor(STATES, operation.state);
 
 /** @param {Api.Operation} operation */
 export function title(operation) {
-  const { selection = {}, validateOnly } = requestOf(operation);
+  const { selection = {}, validateOnly, onlyMissing } = requestOf(operation);
   const namespaces = selection.allNamespaces ? "all namespaces" : listed(selection.namespaces ?? [], "namespace");
   const chosen = [listed(selection.clusters ?? [], "Cluster"), selection.selector].filter(Boolean).join(" and ");
-  const what = chosen ? `${chosen} in ${namespaces}` : namespaces;
+  const what = onlyMissing ? "what is missing" : chosen ? `${chosen} in ${namespaces}` : namespaces;
   const { providers } = operation;
-  const task = providers ? `${word(providers.action, "PROVIDER_ACTION")} of providers` : capital(taskOf(operation));
+  const task = providers ? `${word(providers.action, "PROVIDER_ACTION")} of providers` : capital(nounOf(operation));
   return `${task}${what && ` of ${what}`}${validateOnly ? " (dry run)" : ""}`;
 }
 
@@ -46,7 +47,7 @@ export const phaseName = ({ progress }) => (progress?.phase ? word(progress.phas
 /** @param {Api.Operation} operation */
 export function phaseMeter(operation) {
   const { done = 0, total = 0 } = operation.progress ?? {};
-  if (total === 0 || !isRunning(operation)) return undefined;
+  if (total === 0 || !isAlive(operation)) return undefined;
   const meter = h("progress", { value: done, max: total, "aria-label": phaseName(operation) });
   return h("span", { class: "meter" }, meter, `${number(done)} of ${number(total)}`);
 }

@@ -2,21 +2,12 @@
 
 import { h } from "../dom.js";
 import { duration, word } from "../format.js";
-import { endOf, isRunning, requestOf, taskOf } from "../model/operation.js";
-import { spansOf } from "../model/times.js";
+import { endOf, isAlive } from "../model/operation.js";
+import { phasesOf, spansOf } from "../model/times.js";
 import { panel } from "./frame.js";
 import { icon } from "./icon.js";
 
 /** @import { Span } from "../model/times.js" */
-
-const ALL = ["CHECK", "LOCK", "PAUSE", "SETTLE", "COPY", "VERIFY", "COMMIT", "DELETE", "RESUME", "WAIT", "UNDO"];
-const OF_PROVIDERS = ["CHECK", "LOCK", "APPLY", "WAIT", "COMMIT", "DELETE", "UNDO"];
-const EXPECTED = {
-  move: ALL.slice(0, -2),
-  backup: ["CHECK", "LOCK", "PAUSE", "SETTLE", "COPY", "RESUME"],
-  restore: ["CHECK", "LOCK", "COPY", "VERIFY", "COMMIT", "RESUME"],
-  change: ["CHECK", "LOCK", "COMMIT"],
-};
 
 /** @type {(operation: Api.Operation, waiting: string) => HTMLElement} */
 export function timelinePanel(operation, waiting) {
@@ -29,10 +20,9 @@ export function timelinePanel(operation, waiting) {
     return `left: ${left}%; width: ${width}%`;
   };
 
-  const expected = requestOf(operation).validateOnly ? ["CHECK"] : EXPECTED[taskOf(operation)];
-  const rows = (operation.providers ? OF_PROVIDERS : ALL).map((name) => {
-    const own = spans.filter((span) => span.phase === `PHASE_${name}`);
-    return (own.length > 0 || expected.includes(name)) && row(`PHASE_${name}`, own, operation, place);
+  const rows = phasesOf(operation).map((phase) => {
+    const own = spans.filter((span) => span.phase === phase);
+    return row(phase, own, operation, place);
   });
   const waves = [...Map.groupBy(spans, (span) => span.wave)].filter(([wave]) => wave > 0);
   const bands = waves.map(([wave, own]) =>
@@ -41,7 +31,7 @@ export function timelinePanel(operation, waiting) {
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => h("span", {}, share ? duration(share * (end - start)) : "0"));
   return panel(
     "Timeline",
-    waiting && isRunning(operation) && `Waiting for ${waiting}`,
+    waiting && isAlive(operation) && `Waiting for ${waiting}`,
     h(
       "div",
       { class: "timeline" },
@@ -54,7 +44,7 @@ export function timelinePanel(operation, waiting) {
 
 /** @type {(phase: string, spans: Span[], operation: Api.Operation, place: (from: number, to: number) => string) => HTMLElement} */
 function row(phase, spans, operation, place) {
-  const isCurrent = isRunning(operation) && operation.progress?.phase === phase;
+  const isCurrent = isAlive(operation) && operation.progress?.phase === phase;
   const bars = spans.map(({ start, end }, at) =>
     h("span", { class: isCurrent && at === spans.length - 1 ? "bar live" : "bar", style: place(start, end) }),
   );

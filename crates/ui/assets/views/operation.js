@@ -3,8 +3,8 @@
 import { CallError } from "../api.js";
 import { h, patch } from "../dom.js";
 import { Following } from "../follow.js";
-import { capital, count, date, duration, nameOf } from "../format.js";
-import { isFinished, isRunning, requestOf, taskOf } from "../model/operation.js";
+import { capital, count, date } from "../format.js";
+import { hasGraph, isFinished, isRunning, requestOf, taskOf } from "../model/operation.js";
 import { pausesOf } from "../model/times.js";
 import { activityPanel } from "../parts/activity.js";
 import { figures } from "../parts/figures.js";
@@ -12,6 +12,7 @@ import { blocks, findingsPanel } from "../parts/findings.js";
 import { Pager } from "../parts/frame.js";
 import { Graph } from "../parts/graph.js";
 import { FATES, LEGENDS } from "../parts/marks.js";
+import { notices } from "../parts/notices.js";
 import { pausesPanel } from "../parts/pauses.js";
 import { empty, failed, loading, notice } from "../parts/states.js";
 import { stepsPanel } from "../parts/steps.js";
@@ -21,8 +22,6 @@ import { redraw } from "../repeat.js";
 
 /** Events come by the thousand, so the page is drawn by the clock and not for each. */
 const REDRAW_MS = 120;
-const LONG_SILENCE_MS = 60_000;
-const NAMES_SHOWN = 10;
 
 /** @param {import("../main.js").Visit} visit */
 export function operationView({ id, signal }) {
@@ -32,7 +31,7 @@ export function operationView({ id, signal }) {
 
   function draw() {
     const { history, error, objects } = following;
-    graph.element.hidden = !history || Boolean(history.operation.providers);
+    graph.element.hidden = !history || !hasGraph(history.operation);
     if (!history) return patch(top, error ? failed(error) : loading("Loading"));
     const { operation } = history;
     const pauses = pausesOf(operation, history.pauses, Date.now());
@@ -83,32 +82,6 @@ function header(operation) {
     h("div", { class: "title" }, h("h1", {}, title(operation)), h("span", { role: "status" }, stateBadge(operation))),
     h("p", {}, route(operation), started, h("code", {}, id)),
   );
-}
-
-/** @param {Api.Operation} operation */
-function notices(operation) {
-  const { id, state, failure, updateTime, summary: { leftovers, notReady } = {} } = operation;
-  const silence = isRunning(operation) ? Date.now() - Date.parse(updateTime) : 0;
-  const verdict = `The ${taskOf(operation)} has ${state === "STATE_STOPPED" ? "stopped halfway" : "failed"}`;
-  const resume = h("code", {}, `ferry operations resume ${id}`);
-  /** @param {Api.Ref[]} refs */
-  const names = (refs) => refs.slice(0, NAMES_SHOWN).map(nameOf).join(", ") + (refs.length > NAMES_SHOWN ? ", …" : "");
-  return [
-    failure &&
-      notice("bad", "warning", verdict, failure.message, failure.remedy && [h("br"), `What to do: ${failure.remedy}`]),
-    state === "STATE_HELD" && notice("warn", "pause", "The target is paused, as was asked", "To go on, run ", resume),
-    silence > LONG_SILENCE_MS &&
-      notice(
-        "warn",
-        "clock",
-        `No news for ${duration(silence)}`,
-        "It may be waiting. If its mover has died, run ",
-        resume,
-      ),
-    leftovers &&
-      notice("warn", "warning", `${count(leftovers.length, "object")} still on the source`, names(leftovers)),
-    notReady && notice("warn", "warning", `${count(notReady.length, "Cluster")} not ready in time`, names(notReady)),
-  ];
 }
 
 /** @type {(following: Following, operation: Api.Operation) => import("../dom.js").Child} */

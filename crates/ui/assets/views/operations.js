@@ -67,6 +67,9 @@ function row(operation) {
 /** @param {Api.Operation} operation */
 function progress(operation) {
   const { summary, failure, progress: { wave, waves } = {} } = operation;
+  const { moverIsDead, pausedClusters } = operation;
+  if (moverIsDead && pausedClusters)
+    return twoLines(phaseName(operation), `${count(pausedClusters, "Cluster")} paused`);
   if (failure) return h("div", { class: "clipped", title: failure.message }, failure.message);
   if (summary && !isRunning(operation)) {
     const steps = operation.providers && count(operation.providerSteps?.length ?? 0, "release");

@@ -160,6 +160,34 @@ async fn the_page_shows_the_move_of_another_process_late_and_no_other_origin_can
 }
 
 #[tokio::test]
+async fn the_page_names_the_cluster_that_a_recovery_holds_until_it_is_accepted() {
+    let case = Case::new().await;
+    let Some(browser) = Browser::start().await else { return };
+    case.seed(1).await;
+    let directory = tempfile::tempdir().unwrap();
+    let run = async |line: String| Finished::run(ferry(line.split(' '))).await;
+    let [source, target] = [&case.planes.source, &case.planes.target].map(|it| it.kubeconfig().display());
+    let url = format!("--url=file://{}", directory.path().display());
+    run(format!("backup --snapshot --kubeconfig={source} -n {} {url}", case.namespace)).await.assert(0, "");
+    let flags = format!("--to-kubeconfig={target} --state-namespace={}", case.state_namespace);
+    // The generated kubeconfig is a placeholder, so the workload cluster is out of reach.
+    run(format!("recover --source-is-fenced {flags} {url}")).await.assert(4, "wc0000");
+
+    let view = View::start(flags.split(' ')).await;
+    browser.open(&view.link.replace("#/operations", "#/operations/latest")).await;
+    browser.shows(".title", "Recovery").await;
+    browser.shows("[role=alert]", "1 Cluster held, and still paused").await;
+    browser.shows(".pauses", "wc0000Held").await;
+    browser.shows("[data-phase=PHASE_COMPARE]:not(.ahead)", "Compare").await;
+
+    let id = browser.text(".heading.operation p > code").await;
+    run(format!("operations resume {id} --accept wc0000 {flags}")).await.assert(0, "");
+    browser.shows(".title", "Succeeded").await;
+    assert!(!browser.text("main").await.contains("still paused"));
+    browser.assert_no_errors().await;
+}
+
+#[tokio::test]
 async fn the_demo_moves_its_fleet_once_the_page_asks_and_leaves_runtimes_to_look_at() {
     let programs = Programs::locate().await.unwrap();
     let mut command = ferry(["demo", "--ui", "--clusters", "1"]);
