@@ -8,8 +8,8 @@ use super::providers::ChangeProviders;
 use super::restore::Restore;
 use crate::backups::open::OpenBackup;
 use crate::failure::Failure;
-use crate::providers::check::Inputs;
 use crate::record::journal::Journal;
+use crate::recovery::providers;
 use crate::session::Session;
 use crate::spec::types::RecoverySpec;
 
@@ -23,8 +23,10 @@ pub(crate) async fn run(
     let install =
         ChangeProviders { spec: recovery.providers.clone(), target: restore.target.clone(), is_whole_operation: false };
     while !journal.has_providers {
-        let inputs =
-            backup.as_ref().map(|it| Inputs::of_archive(&session.config, recovery, &it.archive)).transpose()?.flatten();
+        let inputs = match &backup {
+            Some(backup) => providers::to_install(session, recovery, &backup.archive, &restore.target).await?,
+            None => None,
+        };
         let has_begun = journal.checkpoint != Checkpoint::Checking;
         let ending =
             if has_begun || inputs.is_some() { Some(install.run(session, journal, inputs).await?) } else { None };

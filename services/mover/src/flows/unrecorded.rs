@@ -18,6 +18,7 @@ use crate::providers::check::Inputs;
 use crate::record::journal::Journal;
 use crate::record::summary;
 use crate::recovery::compare;
+use crate::recovery::providers::to_install;
 use crate::spec::providers::ProviderSpec;
 use crate::spec::types::{BackupSpec, MoveSpec, RestoreSpec};
 use crate::steps::check::report::Report;
@@ -79,7 +80,7 @@ async fn check_restore(
 ) -> Result<Report, Failure> {
     let has_target = target.is_some();
     if let Some((recovery, cluster)) = spec.recovery.as_ref().zip(target)
-        && let Some(inputs) = Inputs::of_archive(&cx.config, recovery, archive)?
+        && let Some(inputs) = to_install(cx, recovery, archive, cluster).await?
         && !providers::check::run(cx, &recovery.providers, cluster, &inputs).await?.work.stages.is_empty()
     {
         // It cannot be asked about objects of kinds that it has yet to get.

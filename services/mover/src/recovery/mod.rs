@@ -2,5 +2,6 @@
 
 pub mod compare;
 pub mod fence;
+pub mod providers;
 pub mod release;
 mod workload;

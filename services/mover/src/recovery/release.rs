@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use ferry_cluster::Guard;
-use ferry_graph::{Key, Object};
+use ferry_graph::{Code, Key, Object};
 use ferry_transfer::health;
 use ferry_transfer::object::marks;
 use serde_json::json;
@@ -29,6 +29,7 @@ pub(crate) async fn run(
 ) -> Result<HashSet<Key>, Failure> {
     let objects = &on_target(session, journal, target).await?;
     let waits = |it: &&Object| it.key().is_cluster() && marks::is_marked_by(it, &session.id) && marks::is_paused(it);
+    warn_of_other_pauses(session, journal);
     let comparison = Comparison {
         cx: session,
         objects,
@@ -63,6 +64,22 @@ pub(crate) async fn run(
         journal.paused_clusters = held.len() as u32;
     }
     Ok(held)
+}
+
+/// A fence or a person may have made a hold final. The operation can then succeed, but not in silence.
+fn warn_of_other_pauses(session: &Session, journal: &Journal) {
+    let clusters = journal.plan.items().filter(|item| item.is_managed_cluster() && !item.is_adopted());
+    for copy in clusters.filter_map(|item| item.target.as_ref()) {
+        if marks::is_paused(copy) && !marks::is_marked_by(copy, &session.id) {
+            let message = "it is paused, and no longer by this operation, so it stays paused";
+            session.warn(
+                copy.key(),
+                Code::StaysPaused,
+                message,
+                "unpause it by hand only if no other cluster manages it",
+            );
+        }
+    }
 }
 
 /// The copies as they were last read, and any Machine that a user has added for a held Cluster.
