@@ -18,6 +18,7 @@ mod findings;
 mod held;
 mod late_writers;
 mod limits;
+mod live;
 mod locks;
 mod logins;
 mod lost_source;

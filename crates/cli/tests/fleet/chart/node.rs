@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use ferry_sandbox::volume_files;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::process::Command;
@@ -13,7 +14,7 @@ use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
-use super::release::{Release, decoded, items};
+use super::release::{Release, items};
 use crate::rig::{Finished, Service, eventually};
 
 /// The flags that name a port, and the log message that says where it was bound.
@@ -160,31 +161,9 @@ impl<'a> Node<'a> {
         let [pod_name, name] = [&pod["metadata"]["name"], &volume["name"]].map(|it| it.as_str().unwrap());
         let directory = self.disk.path().join(pod_name).join(name);
         fs::create_dir_all(&directory).unwrap();
-        for source in items(&volume["projected"]["sources"]).chain([volume]) {
-            for (file, content) in self.files(pod, source).await {
-                fs::write(directory.join(file), content).unwrap();
-            }
+        for (file, content) in volume_files(&self.release.client, pod, volume).await.unwrap() {
+            fs::write(directory.join(file), content).unwrap();
         }
         directory
-    }
-
-    async fn files(&self, pod: &Value, source: &Value) -> Vec<(String, String)> {
-        let token = &source["serviceAccountToken"];
-        if let (Some(path), Some(account)) = (token["path"].as_str(), pod["spec"]["serviceAccountName"].as_str()) {
-            return vec![(path.into(), self.release.token(account, token["audience"].as_str()).await)];
-        }
-        let (kind, source) = match (&source["secret"], &source["configMap"]) {
-            (Value::Null, Value::Null) => return Vec::new(),
-            (Value::Null, config_map) => ("ConfigMap", config_map),
-            (secret, _) => ("Secret", secret),
-        };
-        let name = source["name"].as_str().or(source["secretName"].as_str()).unwrap();
-        let data = self.release.get("v1", kind, name).await["data"].take();
-        let text = |value: &Value| if kind == "Secret" { decoded(value) } else { value.as_str().unwrap().into() };
-        let chosen = |item: &Value| (item["path"].as_str().unwrap().into(), text(&data[item["key"].as_str().unwrap()]));
-        match source["items"].as_array() {
-            Some(items) => items.iter().map(chosen).collect(),
-            None => data.as_object().unwrap().iter().map(|(key, value)| (key.clone(), text(value))).collect(),
-        }
     }
 }
