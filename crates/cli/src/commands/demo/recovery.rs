@@ -46,7 +46,7 @@ pub async fn perform(args: &DemoArgs, globals: &Globals) -> Result<(Survivors, E
     add_node(grown, NEW_NODE, &format!("in-memory://{NEW_NODE}").into()).await.map_err(DemoError::Seed)?;
     drop(source);
 
-    heading("Recovering on the target")?;
+    heading(&format!("Recovering on the target; it ends with an error, since it must hold {GROWN}"))?;
     let exit = transfer::run(&recovery_flags(target, &url), globals).await?;
     check("the recovery's exit code", exit, Exit::Stopped)?;
 
