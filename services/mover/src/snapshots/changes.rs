@@ -20,14 +20,22 @@ pub(crate) struct Baseline {
     revision: u64,
     collections: BTreeSet<(Arc<Kind>, String)>,
     substance: BTreeMap<Key, [u8; 32]>,
+    /// A change to one of these may bring it into the snapshot, but a heartbeat cannot.
+    unselected: BTreeMap<Key, [u8; 32]>,
     rules: Rules,
 }
 
 impl Baseline {
-    pub fn of(Moment { snapshot, revision, collections }: &Moment) -> Self {
-        let rules = snapshot.adaptation.rules.clone();
-        let substance = snapshot.objects.iter().map(|(key, object)| (key.clone(), substance(&rules, object))).collect();
-        Self { revision: *revision, collections: collections.clone(), substance, rules }
+    pub fn of(Moment { snapshot, unselected, revision, collections }: &Moment) -> Self {
+        let rules = &snapshot.adaptation.rules;
+        let checksum = |(key, object): (&Key, &Object)| (key.clone(), substance(rules, object));
+        Self {
+            revision: *revision,
+            collections: collections.clone(),
+            substance: snapshot.objects.iter().map(checksum).collect(),
+            unselected: unselected.iter().map(checksum).collect(),
+            rules: rules.clone(),
+        }
     }
 
     /// Equal for two snapshots that differ only in heartbeats.
@@ -56,9 +64,10 @@ impl Baseline {
         }
     }
 
-    /// Whether the snapshot held this object, but for its heartbeats.
+    /// Whether the last read saw this object as it is, but for its heartbeats.
     fn has(&self, object: &Object) -> bool {
-        self.substance.get(object.key()) == Some(&substance(&self.rules, object))
+        let known = self.substance.get(object.key()).or_else(|| self.unselected.get(object.key()));
+        known == Some(&substance(&self.rules, object))
     }
 }
 
@@ -77,7 +86,9 @@ mod tests {
     fn baseline(objects: &[&Object]) -> Baseline {
         let objects = objects.iter().map(|&it| (it.key().clone(), it.clone())).collect();
         let snapshot = SourceSnapshot { objects, ..SourceSnapshot::default() };
-        Baseline::of(&Moment { snapshot, revision: 1, collections: BTreeSet::new() })
+        let other = machine("other", json!({}));
+        let unselected = [(other.key().clone(), other)].into();
+        Baseline::of(&Moment { snapshot, unselected, revision: 1, collections: BTreeSet::new() })
     }
 
     #[test]
@@ -91,6 +102,8 @@ mod tests {
             assert_eq!(known.has(&object), is_same);
             assert_eq!(known.digest().finalize() == baseline(&[&object]).digest().finalize(), is_same);
         }
+        assert!(known.has(&machine("other", json!({"conditions": []}))));
+        assert!(!known.has(&machine("other", json!({"phase": "Running"}))));
         assert_ne!(known.digest().finalize(), baseline(&[]).digest().finalize());
     }
 }

@@ -19,6 +19,8 @@ const ATTEMPTS: usize = 4;
 
 pub(crate) struct Moment {
     pub snapshot: SourceSnapshot,
+    /// The custom resources that were listed and are no part of it, such as the Clusters of other namespaces.
+    pub unselected: HashMap<Key, Object>,
     pub revision: u64,
     /// The lists in which a change may change the snapshot, each with its namespace.
     pub collections: BTreeSet<(Arc<Kind>, String)>,
@@ -97,5 +99,5 @@ async fn at(cx: &Context, client: &Cluster, revision: u64, asked: &Asked) -> Res
     let contract = catalog.contract.version().into();
     let snapshot =
         SourceSnapshot { graph, contract, kinds, other_kinds: Vec::new(), objects, adaptation: cx.adaptation.clone() };
-    Ok(Moment { snapshot, revision, collections })
+    Ok(Moment { snapshot, unselected: bodies, revision, collections })
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use ferry_api::mover::FollowSnapshotsResponse;
+use ferry_api::operation::now;
 use rustix::process::Signal;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
@@ -39,11 +40,23 @@ async fn prune_keeps_the_latest_and_the_newest_of_some_hours_and_days() {
 struct Rounds(Lines<BufReader<ChildStdout>>);
 
 impl Rounds {
-    async fn next(&mut self) -> FollowSnapshotsResponse {
-        let line = in_time("a round", self.0.next_line()).await.unwrap().expect("the follower has ended");
-        let round: FollowSnapshotsResponse = serde_json::from_str(&line).unwrap();
-        assert_eq!(round.failure, None);
-        round
+    /// Other rounds may come first, since the Clusters of other tests prompt reads too.
+    async fn until(&mut self, fits: impl Fn(&FollowSnapshotsResponse) -> bool) -> FollowSnapshotsResponse {
+        let reading = async {
+            loop {
+                let line = self.0.next_line().await.unwrap().expect("the follower has ended");
+                let round: FollowSnapshotsResponse = serde_json::from_str(&line).unwrap();
+                assert_eq!(round.failure, None);
+                if fits(&round) {
+                    return round;
+                }
+            }
+        };
+        in_time("the round", reading).await
+    }
+
+    async fn until_written(&mut self) {
+        self.until(|round| round.is_new).await;
     }
 }
 
@@ -73,25 +86,28 @@ async fn a_follower_writes_an_archive_for_a_change_and_none_for_a_heartbeat() {
     );
     let mut follower = ferry(line.split(' ')).spawn().unwrap();
     let mut rounds = Rounds(BufReader::new(follower.stdout.take().unwrap()).lines());
-    assert!(rounds.next().await.is_new);
+    rounds.until_written().await;
     assert_eq!(shelf.archives()[1..], [old[0].clone(), old[2].clone()]);
     assert_eq!(shelf.newest().len(), fleet.len());
 
     let machine = fleet.get("Machine", "wc0000-cp-0").unwrap();
     let heartbeat = json!({"status": {"conditions": [], "lastUpdated": "2020-01-01T00:00:00Z"}});
     case.source.patch_status(machine, &heartbeat).await.unwrap();
+    let beaten = now();
     // The heartbeat alone would prompt no round to wait for.
     let unrelated = case.add("ConfigMap", "unrelated", &[]).await;
-    let quiet = rounds.next().await;
+    let quiet = rounds
+        .until(|round| round.time.is_some_and(|it| (it.seconds, it.nanos) >= (beaten.seconds, beaten.nanos)))
+        .await;
     assert_eq!((quiet.is_new, shelf.archives().len()), (false, 3));
     let series =
         format!(r#"ferry_last_snapshot_timestamp_seconds{{management_cluster="source",prefix="{}"}}"#, shelf.url());
     let current = quiet.time.unwrap().seconds as f64;
-    eventually("the quiet round's time", async || (scraped(&mover, &series).await == current).then_some(())).await;
+    eventually("the quiet round's time", async || (scraped(&mover, &series).await >= current).then_some(())).await;
 
     for (kind, name) in [("Machine", "wc0000-cp-0"), ("Secret", "wc0000-kubeconfig")] {
         case.source.patch(fleet.get(kind, name).unwrap(), &label("changed")).await.unwrap();
-        assert!(rounds.next().await.is_new, "{kind}");
+        rounds.until_written().await;
         assert_eq!(shelf.newest().get(kind, name).unwrap()["metadata"]["labels"]["changed"], "yes");
     }
 
@@ -100,7 +116,7 @@ async fn a_follower_writes_an_archive_for_a_change_and_none_for_a_heartbeat() {
     let name = newest.to_str().unwrap();
     fs::copy(ARCHIVE, format!("{}-ffffffff.tar.zst", name.rsplit_once('-').unwrap().0)).unwrap();
     case.source.delete(&unrelated).await.unwrap();
-    assert!(rounds.next().await.is_new);
+    rounds.until_written().await;
     assert_eq!(shelf.newest().len(), fleet.len());
 
     signal(&follower, Signal::TERM);

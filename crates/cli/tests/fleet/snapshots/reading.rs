@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::shelf::{Shelf, open, run, versions};
+use super::stuck::patient_backup;
 use crate::rig::script::reply;
 use crate::rig::{Case, assert_state, eventually, is_paused};
 
@@ -82,7 +83,7 @@ async fn a_snapshot_only_reads_whatever_else_goes_on_and_restores_to_the_same_ob
 
     case.block_move(&before, true).await;
     let (mover, elsewhere) = (case.setup().start(), tempfile::tempdir().unwrap());
-    let id = mover.start_backup(case.backup_request(&elsewhere)).await;
+    let id = mover.start_backup(patient_backup(&case, elsewhere.path())).await;
     eventually("the pause", async || is_paused(&case.on_source().await).then_some(())).await;
     let locked = snapshot().await;
     locked.assert(0, &format!("wc0000: the operation {id} has paused it, and may be moving it"));

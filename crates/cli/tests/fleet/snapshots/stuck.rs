@@ -1,10 +1,19 @@
 //! A plain backup that is killed, or that a provider never lets go on.
 
-use ferry_api::mover::{CancelOperationRequest, State};
+use std::path::Path;
+
+use ferry_api::mover::{BackupRequest, CancelOperationRequest, State};
 use serde_json::json;
 
 use super::shelf::{Shelf, run};
 use crate::rig::{Case, assert_state, eventually, is_paused};
+
+/// A backup that waits under a block for longer than any test runs.
+pub fn patient_backup(case: &Case, directory: &Path) -> BackupRequest {
+    let mut request = case.backup_request(directory);
+    request.settling.as_mut().unwrap().timeout = Some(pbjson_types::Duration { seconds: 3600, nanos: 0 });
+    request
+}
 
 #[tokio::test]
 async fn a_killed_backup_shows_its_pauses_and_a_stuck_block_does_not_stop_the_next() {
@@ -15,7 +24,7 @@ async fn a_killed_backup_shows_its_pauses_and_a_stuck_block_does_not_stop_the_ne
     let list = format!("operations list --kubeconfig {} {state}", source.display());
 
     let (mover, directory) = (case.setup().start(), tempfile::tempdir().unwrap());
-    let id = mover.start_backup(case.backup_request(&directory)).await;
+    let id = mover.start_backup(patient_backup(&case, directory.path())).await;
     eventually("the pause", async || is_paused(&case.on_source().await).then_some(())).await;
     run(&list).await.assert(0, "running (2 Clusters paused)");
     drop(mover);
