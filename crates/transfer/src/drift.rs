@@ -157,4 +157,37 @@ mod tests {
             assert_eq!(Vec::from_iter(found.iter().map(Finding::code)), expected, "{found:?}");
         }
     }
+
+    #[test]
+    fn a_machine_of_a_pool_is_judged_once_and_a_pool_without_machines_by_its_template() {
+        let spec = json!({"providerIDList": ["x://1"], "template": {"spec": {"version": "v1.33.1"}}});
+        let pool = patched(&named("MachinePool", "p", &[]), json!({"spec": spec}));
+        for machines in [vec![pool.clone()], vec![machine("m", "x://1"), pool]] {
+            let found = between(&machines, &[node("n", "x://1", "v1.33.2+rke2r1")], &Rules::default());
+            assert_eq!(Vec::from_iter(found.iter().map(Finding::code)), [Code::VersionDiffers], "{found:?}");
+        }
+    }
+
+    #[test]
+    fn only_an_unknown_node_of_the_control_plane_is_warned_of_as_an_etcd_member() {
+        let worker = node("n", "x://1", "v1.33.1");
+        let member = patched(&worker, json!({"metadata": {"labels": {CONTROL_PLANE: ""}}}));
+        let names_etcd = |node| between(&[], &[node], &Rules::default())[0].remedy.contains("etcd");
+        assert_eq!([worker, member].map(names_etcd), [false, true]);
+    }
+
+    #[test]
+    fn machines_belong_to_the_cluster_of_that_name_in_their_own_namespace() {
+        let of = |kind, name, namespace| {
+            let patch = json!({"metadata": {"namespace": namespace}, "spec": {"clusterName": "one"}});
+            patched(&named(kind, name, &[]), patch)
+        };
+        let objects =
+            [of("MachinePool", "p", "a"), of("Machine", "m", "a"), of("MachineSet", "s", "a"), of("Machine", "o", "b")];
+        let machines = machines_by_cluster(objects.iter());
+        let names =
+            |namespace| Vec::from_iter(machines[&Key::cluster(namespace, "one")].iter().map(|it| &it.key().name));
+        assert_eq!(names("a"), ["m", "p"]);
+        assert_eq!(names("b"), ["o"]);
+    }
 }
