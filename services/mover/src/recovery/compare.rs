@@ -47,7 +47,12 @@ pub(crate) async fn dry_run(cx: &Context, plan: &Plan, accepted: &[String]) -> R
     let objects = &HashMap::from_iter(copies.map(|copy| (copy.key().clone(), copy)));
     let clusters = plan.items().filter(|item| item.is_managed_cluster()).filter_map(Item::desired);
     let comparison = Comparison { cx, objects, accepted, reported_rivals: &BTreeSet::new(), claim_for: None };
-    Ok(comparison.run(clusters.collect()).await?.into_iter().flat_map(|verdict| verdict.findings).collect())
+    let verdicts = comparison.run(clusters.collect()).await?;
+    // Its blockers look like those that would stop the whole restore.
+    let held = verdicts.iter().filter(|verdict| verdict.is_held()).count();
+    let message = format!("{held} of {} Clusters would stay paused, since they do not match", verdicts.len());
+    let total = (held > 0).then(|| Finding::warning(Code::ClustersHeld, message, ""));
+    Ok(verdicts.into_iter().flat_map(|verdict| verdict.findings).chain(total).collect())
 }
 
 impl Comparison<'_> {
@@ -92,7 +97,12 @@ impl Comparison<'_> {
         let mut rival = None;
         let mut is_claimed = false;
         let ask = async {
-            let workload = Workload::reach(&key, self.objects.get(&Workload::kubeconfig(&key))).await?;
+            let client = Workload::connect(&key, self.objects.get(&Workload::kubeconfig(&key))).await?;
+            // The Nodes and the Lease are each judged even if the other cannot be read.
+            let (nodes, workload) = tokio::join!(Workload::nodes(&client), Workload::read(client.clone()));
+            let differences = nodes.iter().flat_map(|nodes| drift::between(machines, nodes, self.cx.rules()));
+            findings.extend(differences.map(unless_accepted));
+            let workload = workload?;
             let mut may_claim = true;
             if let Some(manager) = workload.other_manager(&cluster, &self.cx.id) {
                 // Whoever accepts a stray Node has not agreed to a second manager that they have never heard of.
@@ -101,8 +111,7 @@ impl Comparison<'_> {
                 findings.push(if may_claim { finding.lenient() } else { finding });
                 rival = Some(manager.operation);
             }
-            let differences = drift::between(machines, &workload.nodes().await?, self.cx.rules());
-            findings.extend(differences.into_iter().map(unless_accepted));
+            nodes?;
             // A held Cluster is claimed too, so that a fence stops its old manager while the user mends it.
             if let Some(server) = self.claim_for.filter(|_| may_claim) {
                 is_claimed = workload.claim(&self.cx.id, server).await?;
