@@ -41,7 +41,7 @@ pub(crate) async fn answer(config: &Config, request: FenceRequest) -> Result<Fen
 /// Tells whether another management cluster has it.
 async fn fence(client: &Cluster, cluster: &Object, dry_run: bool) -> Result<bool, Error> {
     let kubeconfig = client.get(&Kind::secret(), &Workload::kubeconfig(cluster.key())).await?;
-    let workload = Workload::reach(cluster.key(), kubeconfig.as_ref()).await?;
+    let workload = Workload::read(Workload::connect(cluster.key(), kubeconfig.as_ref()).await?).await?;
     // A recovery onto this very cluster takes the Lease before it marks the Cluster.
     let pauser = cluster.annotation(marks::PAUSED_BY).unwrap_or_default();
     let is_replaced = workload.other_manager(cluster, pauser).is_some();

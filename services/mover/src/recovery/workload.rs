@@ -36,19 +36,22 @@ impl Workload {
     }
 
     /// The kubeconfig comes from a backup, so it may not run programs or read files.
-    pub async fn reach(cluster: &Key, kubeconfig: Option<&Object>) -> Result<Self, Error> {
+    pub async fn connect(cluster: &Key, kubeconfig: Option<&Object>) -> Result<Cluster, Error> {
         let name = format!("the workload cluster {}", cluster.name);
         let missing = || Error::Kubeconfig {
             cluster: name.clone(),
             problem: format!("{} is missing", Self::kubeconfig(cluster)),
         };
-        let client = Cluster::from_secret(&name, kubeconfig.ok_or_else(missing)?).await?;
+        Cluster::from_secret(&name, kubeconfig.ok_or_else(missing)?).await
+    }
+
+    pub async fn read(client: Cluster) -> Result<Self, Error> {
         let lease = client.first_contact().get(&Lease::kind(), &lease_key()).await?;
         Ok(Self { client, lease })
     }
 
-    pub async fn nodes(&self) -> Result<Vec<Object>, Error> {
-        self.client.list(&Kind::cluster_scoped("", "v1", "Node", "nodes"), Listing::default(), Some).await
+    pub async fn nodes(client: &Cluster) -> Result<Vec<Object>, Error> {
+        client.first_contact().list(&Kind::cluster_scoped("", "v1", "Node", "nodes"), Listing::default(), Some).await
     }
 
     /// Who has recovered it, unless this copy of its Cluster comes from that recovery or `operation` is it.
