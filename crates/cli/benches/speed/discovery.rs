@@ -30,7 +30,7 @@ pub async fn among_many_kinds(options: &Options) -> Outcome {
     };
     let crds = Vec::from_iter((0..MORE_KINDS).map(crd));
     stream::iter(&crds).map(Ok).try_for_each_concurrent(AT_ONCE, |crd| site.plane.install_crd(crd)).await?;
-    let (paths, mut ferry) = (list_paths(&site).await?, Command::new(&options.ferry));
+    let (paths, mut ferry) = (site.list_paths().await?, Command::new(&options.ferry));
     ferry.args(["graph", "-o", "json", "-n", NAMESPACE, "--kubeconfig"]).arg(site.link.kubeconfig());
 
     let (mut bare, mut graph) = (Runs::default(), Runs::default());
@@ -96,15 +96,4 @@ async fn graph(client: &DiscoveryClient, allow_cached: bool, objects: usize) -> 
 
 fn require_whole(nodes: usize, objects: usize) -> Outcome {
     if nodes == objects { Ok(()) } else { Err(format!("the graph has {nodes} of {objects} objects").into()) }
-}
-
-/// One list for each CRD, and for Secrets and ConfigMaps.
-async fn list_paths(site: &Site) -> Outcome<Vec<String>> {
-    let (client, mut kinds) =
-        (site.plane.client(), vec![("v1".into(), "Secret".into()), ("v1".into(), "ConfigMap".into())]);
-    for crd in client.list("apiextensions.k8s.io/v1", "CustomResourceDefinition", "").await? {
-        let text = |pointer| crd.pointer(pointer).and_then(|it| it.as_str()).unwrap_or_default().to_owned();
-        kinds.push((format!("{}/{}", text("/spec/group"), text("/spec/versions/0/name")), text("/spec/names/kind")));
-    }
-    Ok(try_join_all(kinds.iter().map(|(version, kind)| client.collection(version, kind, NAMESPACE))).await?)
 }

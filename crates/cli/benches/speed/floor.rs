@@ -3,24 +3,31 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Instant;
 
-use ferry_sandbox::{ApiError, Client};
+use ferry_sandbox::{ApiError, Client, Snapshot};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
 use crate::Outcome;
-use crate::stage::{NAMESPACE, Stage};
+use crate::stage::{NAMESPACE, Site, Stage};
 
 pub const AT_ONCE: usize = 64;
 
-/// Returns how many seconds the writes took.
+/// Returns how many seconds the writes of a move took.
 pub async fn bare_writes(stage: &Stage) -> Outcome<f64> {
-    let [source, target] = [&stage.source, &stage.target].map(|site| site.link.client(&site.plane));
-    let (source, target, levels) = (&source?, &target?, by_depth(stage.fleet.iter().collect()));
-    // The clients look each kind up once, which is no part of the writes.
-    for object in stage.fleet.iter() {
-        tokio::try_join!(source.path(object), target.path(object))?;
+    let source = &warm_client(&stage.source, &stage.fleet).await?;
+    let levels = by_depth(stage.fleet.iter().collect());
+    let creating = bare_creates(&stage.target, &stage.fleet).await?;
+    let started = Instant::now();
+    for level in levels.iter().rev() {
+        stream::iter(level).map(Ok).try_for_each_concurrent(AT_ONCE, |object| delete(source, object)).await?;
     }
+    Ok(creating + started.elapsed().as_secs_f64())
+}
 
+/// The same for the writes to the target alone.
+pub async fn bare_creates(target: &Site, fleet: &Snapshot) -> Outcome<f64> {
+    let target = &warm_client(target, fleet).await?;
+    let levels = by_depth(fleet.iter().collect());
     let (started, mut uids) = (Instant::now(), HashMap::new());
     target.create_namespace(NAMESPACE).await?;
     for level in &levels {
@@ -28,10 +35,16 @@ pub async fn bare_writes(stage: &Stage) -> Outcome<f64> {
         let created: Vec<_> = creates.buffer_unordered(AT_ONCE).try_collect().await?;
         uids.extend(created);
     }
-    for level in levels.iter().rev() {
-        stream::iter(level).map(Ok).try_for_each_concurrent(AT_ONCE, |object| delete(source, object)).await?;
-    }
     Ok(started.elapsed().as_secs_f64())
+}
+
+/// A client looks each kind up once, which is no part of the writes.
+async fn warm_client(site: &Site, fleet: &Snapshot) -> Outcome<Client> {
+    let client = site.link.client(&site.plane)?;
+    for object in fleet.iter() {
+        client.path(object).await?;
+    }
+    Ok(client)
 }
 
 fn by_depth(mut waiting: Vec<&Value>) -> Vec<Vec<&Value>> {

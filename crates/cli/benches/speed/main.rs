@@ -7,10 +7,13 @@ mod moves;
 mod namespaces;
 mod plot;
 mod process;
+mod recovery;
 mod server;
+mod snapshots;
 mod stage;
 mod synthetic;
 mod watchers;
+mod workloads;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -35,7 +38,7 @@ struct Options {
     #[arg(long, value_name = "N", value_delimiter = ',', default_value = "100,1000")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     namespaces: Vec<u32>,
-    /// The `ferry` binary that `move`, `waves`, `namespaces` and `kinds` measure, such as another release's
+    /// The `ferry` binary to measure where no service runs, such as another release's
     #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_ferry"), hide_default_value = true)]
     ferry: PathBuf,
     /// How many runs each median is of. clusterctl takes minutes, and runs once
@@ -59,6 +62,10 @@ enum Benchmark {
     Namespaces,
     /// A move with 1,000 watchers
     Watchers,
+    /// A snapshot, and what --follow costs
+    Snapshots,
+    /// A recovery onto a cluster whose providers serve
+    Recovery,
     /// Discovery among 500 more kinds
     Kinds,
     /// What one graph costs, and a hundred equal ones
@@ -86,6 +93,8 @@ fn main() -> Outcome {
                 Benchmark::Waves => moves::in_waves(&options).await,
                 Benchmark::Namespaces => namespaces::at_each_size(&options).await,
                 Benchmark::Watchers => watchers::on_a_move(&options).await,
+                Benchmark::Snapshots => snapshots::beside_lists(&options).await,
+                Benchmark::Recovery => recovery::beside_writes(&options).await,
                 Benchmark::Kinds => discovery::among_many_kinds(&options).await,
                 Benchmark::Graphs => discovery::cost_of_graphs(&options).await,
                 Benchmark::Nodes => synthetic::at_two_sizes(&options),

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use ferry_sandbox::{Contract, ControlPlane, Distance, Fleet, Method, Programs, Snapshot};
+use futures::future::try_join_all;
 
 use crate::{Outcome, process};
 
@@ -31,6 +32,18 @@ impl Site {
         Ok(Snapshot::take(self.plane.client(), NAMESPACE).await?)
     }
 
+    /// One list for each CRD, and for Secrets and ConfigMaps.
+    pub async fn list_paths(&self) -> Outcome<Vec<String>> {
+        let client = self.plane.client();
+        let mut kinds = vec![("v1".into(), "Secret".into()), ("v1".into(), "ConfigMap".into())];
+        for crd in client.list("apiextensions.k8s.io/v1", "CustomResourceDefinition", "").await? {
+            let text = |pointer| crd.pointer(pointer).and_then(|it| it.as_str()).unwrap_or_default().to_owned();
+            let version = format!("{}/{}", text("/spec/group"), text("/spec/versions/0/name"));
+            kinds.push((version, text("/spec/names/kind")));
+        }
+        Ok(try_join_all(kinds.iter().map(|(version, kind)| client.collection(version, kind, NAMESPACE))).await?)
+    }
+
     pub fn cpu_seconds(&self) -> Outcome<f64> {
         process::cpu_seconds(fs::read_to_string(self.plane.directory().join("kube-apiserver.pid"))?.trim().parse()?)
     }
@@ -47,7 +60,7 @@ impl Site {
     }
 
     /// The requests for objects that the API server has counted, and the watches that it has ended.
-    async fn served(&self) -> Outcome<[f64; 2]> {
+    pub async fn served(&self) -> Outcome<[f64; 2]> {
         let metrics = self.plane.client().request(Method::GET, "/metrics", None).await?;
         let mut counts = [0.0; 2];
         let lines = metrics.as_str().unwrap_or_default().lines();
