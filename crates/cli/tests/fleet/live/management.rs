@@ -46,6 +46,10 @@ impl<'a> Management<'a> {
         self.plane.client()
     }
 
+    pub fn plane(&self) -> &ControlPlane {
+        &self.plane
+    }
+
     /// `ferry providers` on this cluster, with the folder's configuration.
     pub fn ferry_providers(&self, line: &str) -> Command {
         let mut command = self.ferry(&format!("providers {line}"));

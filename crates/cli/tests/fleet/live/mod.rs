@@ -7,7 +7,9 @@
 
 mod beside_clusterctl;
 mod components;
+mod conversion;
 mod folder;
 mod management;
 mod pivot;
+mod recovery;
 mod workloads;

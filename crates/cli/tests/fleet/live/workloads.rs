@@ -35,12 +35,12 @@ pub async fn build(cluster: &Management<'_>, count: usize) -> Machines {
             client.create(&object).await.unwrap();
         }
     }
-    settled_machines(cluster, count).await
+    settled_machines(cluster, count * MACHINES_EACH).await
 }
 
 /// Asserts that `holder` has taken up exactly these Machines, and that `other` has kept nothing.
 pub async fn assert_arrived(machines: &Machines, holder: &Management<'_>, other: &Management<'_>) {
-    assert_eq!(&settled_machines(holder, machines.len() / MACHINES_EACH).await, machines);
+    assert_eq!(&settled_machines(holder, machines.len()).await, machines);
     let mut left = Snapshot::take(other.client(), NAMESPACE).await.unwrap();
     left.retain(|object| name(object) != "kube-root-ca.crt");
     assert!(left.is_empty(), "left behind: {left:?}");
@@ -80,20 +80,21 @@ fn written_by_user(count: usize) -> Vec<Value> {
     objects
 }
 
-async fn settled_machines(cluster: &Management<'_>, clusters: usize) -> Machines {
-    cluster.wait_until("the Clusters have settled", async || unsettled(cluster, clusters).await).await;
+/// Waits until there are `count` Machines, and the controllers want to change nothing.
+pub async fn settled_machines(cluster: &Management<'_>, count: usize) -> Machines {
+    cluster.wait_until("the Clusters have settled", async || unsettled(cluster, count).await).await;
     let machines = list(cluster, "Machine").await;
     machines.iter().map(|machine| (name(machine).to_owned(), machine["spec"].clone())).collect()
 }
 
-async fn unsettled(cluster: &Management<'_>, clusters: usize) -> Vec<String> {
+async fn unsettled(cluster: &Management<'_>, count: usize) -> Vec<String> {
     let mut reasons = Vec::new();
     for workload in list(cluster, "Cluster").await {
         let lacking = SETTLED.iter().filter(|(condition, status)| !has_condition(&workload, condition, status));
         reasons.extend(lacking.map(|(condition, status)| format!("{} lacks {condition}={status}", name(&workload))));
     }
     let machines = list(cluster, "Machine").await;
-    if machines.len() != clusters * MACHINES_EACH {
+    if machines.len() != count {
         reasons.push(format!("there are {} Machines", machines.len()));
     }
     for machine in &machines {
