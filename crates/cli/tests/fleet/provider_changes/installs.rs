@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::fixtures::{Cluster, Contents, INSTALL, PASSWORD, Release, VARIABLES};
-use crate::rig::{Finished, ferry};
+use super::fixtures::{ACME, Cluster, Contents, INSTALL, PASSWORD, Release, VARIABLES};
+use crate::rig::{Finished, eventually, ferry};
 
 /// Whether `live` has every field of `rendered`. The API server adds defaults.
 fn covers(live: &Value, rendered: &Value) -> bool {
@@ -96,7 +96,10 @@ async fn an_install_that_does_not_serve_stops_and_a_resume_without_variables_fin
     let id = stopped_install(&cluster).await;
     cluster.run("operations list").await.assert(0, &id);
 
+    // The resume has the first run's short timeout.
     cluster.rollouts.repair();
+    let is_available = |it: &Value| it["status"]["availableReplicas"] == 1;
+    eventually("acme available", async || Some(cluster.get(ACME).await).filter(is_available)).await;
     cluster.run(&format!("operations resume {id}")).await.assert(0, "");
     assert_eq!(cluster.inventory().await, ["cluster-api v1.13.0", "infrastructure-acme v1.0.0"]);
     assert_eq!(cluster.acme_password().await, PASSWORD);

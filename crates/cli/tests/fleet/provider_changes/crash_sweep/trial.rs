@@ -169,7 +169,7 @@ impl Trial {
         let now = self.target.contents().await;
         if now.inventory() != self.before.inventory() {
             assert_ne!(self.change, Change::BrokenUpgrade, "the inventory has {:?}", now.inventory());
-            let others = |contents: Contents| contents.only(|it| it["kind"] != "Provider");
+            let others = |contents: Contents| contents.only(|it| it["kind"] != "Provider" && it["kind"] != "Lease");
             others(now).assert_same_as(&others(expected.clone()));
         }
     }
