@@ -33,7 +33,11 @@ pub(crate) async fn wait(
                 return Err(not_serving(timeout, causes.into_iter().flatten().collect()));
             }
             cx.events.waiting(format!("{} to be ready", first.key()));
+            // CRDs are large, and reading all of them again and again would slow the server that they wait for.
             cx.sleep(POLL_INTERVAL).await?;
+            while Instant::now() < deadline && awaited(client, first).await?.is_some() {
+                cx.sleep(POLL_INTERVAL).await?;
+            }
         }
     }
     Ok(())
