@@ -150,6 +150,11 @@ impl Error {
         self.code() == Some(422)
     }
 
+    /// Whether the object has a field that its kind's schema lacks.
+    pub fn is_unknown_field(&self) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.message.contains("unknown field"))
+    }
+
     /// Whether an update changes a field that can only be set when the object is created.
     pub fn is_immutable(&self) -> bool {
         let says = |words| matches!(self, Self::Refused(refusal) if refusal.message.contains(words));

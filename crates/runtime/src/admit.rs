@@ -49,6 +49,19 @@ pub fn admit(config: &Config, request: &ProvisionRequest, generated: &Generated)
     Ok(instance)
 }
 
+/// A warning for each parameter of an admitted request that has no effect.
+pub fn warnings(config: &Config, request: &ProvisionRequest, instance: &Instance) -> Vec<String> {
+    let members = read_parameters(&request.parameters, &mut Report::default()).unwrap_or_default();
+    rules::warnings(Catalog::of(config, instance), Purpose::Provision, &members)
+}
+
+/// Whether [`admit`] takes orders for a plan through a platform region. An empty one is the configured default.
+pub fn can_be_ordered(config: &Config, plan: Plan, platform_region: &str) -> bool {
+    let platform_region = if platform_region.is_empty() { &config.default_request_region } else { platform_region };
+    let catalog = open_catalog(config, plan, platform_region, &mut Report::default());
+    config.is_enabled(plan) && catalog.is_some_and(|it| plan.tier() == Tier::Trial || !it.regions().is_empty())
+}
+
 /// `None` where the plan gives nothing to check the parameters against.
 fn open_catalog<'a>(
     config: &'a Config,
@@ -79,7 +92,9 @@ fn read_parameters(raw: &str, report: &mut Report) -> Option<Members> {
         report.add("parameters", "is required: a JSON object that has at least the key name");
         return None;
     }
-    report.note(Json::members_of("parameters", raw, MAX_PARAMETERS_BYTES))
+    let mut members = report.note(Json::members_of("parameters", raw, MAX_PARAMETERS_BYTES))?;
+    rules::tidy(&mut members);
+    Some(members)
 }
 
 fn with_chosen_provider<'a>(catalog: Catalog<'a>, given: &Value) -> Catalog<'a> {
@@ -112,7 +127,8 @@ fn place(
         platform_region: catalog.platform_region.to_owned(),
         context,
         parameters,
-        runtime_id: Some(given_or(&request.runtime_id, &generated.runtime_id)),
+        // KIM names a Secret after it.
+        runtime_id: Some(given_or(&request.runtime_id, &generated.runtime_id).to_ascii_lowercase()),
         shoot_name: given_or(&request.shoot_name, &generated.shoot_name),
         secret_binding_name: request.secret_binding_name.clone(),
         region,

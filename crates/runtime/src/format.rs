@@ -101,7 +101,7 @@ pub(crate) const CLAIM: Format = Format {
 
 pub(crate) const BASE64: Format = Format {
     wording: "standard base64 with padding",
-    pattern: Some("^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"),
+    pattern: Some(r"^[\r\n]*(([A-Za-z0-9+/][\r\n]*){4})*(([A-Za-z0-9+/][\r\n]*){2}(=|[A-Za-z0-9+/])[\r\n]*=[\r\n]*)?$"),
     accepts: |text| GO_BASE64.decode(text).is_ok(),
 };
 

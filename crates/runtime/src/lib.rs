@@ -1,7 +1,7 @@
 //! Turns broker parameters into Kyma Runtime resources. It has no I/O, no clock and no randomness.
 //!
 //! [`admit()`] validates a request and yields the [`Instance`] to store, [`render()`] builds its Runtime, and
-//! [`update()`] changes both.
+//! [`update()`] changes both. [`import()`] goes the other way, from a Runtime to its instance.
 //!
 //! ```
 //! use ferry_runtime::{Config, Driver, EXAMPLE_CONFIG, Generated, ProvisionRequest, admit, render};
@@ -31,6 +31,7 @@ mod edit;
 mod error;
 mod expressible;
 mod format;
+mod import;
 mod instance;
 mod json;
 pub mod legacy;
@@ -49,7 +50,7 @@ mod validate;
 mod worker;
 mod zones;
 
-pub use admit::admit;
+pub use admit::{admit, can_be_ordered, warnings};
 pub use config::{Config, DnsProvider, EXAMPLE_CONFIG, ProvisionerConfig, Timeouts};
 pub use context::Context;
 pub use document::document_to_json;
@@ -57,11 +58,12 @@ pub use driver::{DRIVER_LABEL, Driver, Mode};
 pub use error::{ConfigError, DocumentError, Rejection, Violation};
 pub use expressible::check_for_provisioner;
 pub use format::MAIN_POOL;
+pub use import::{Imported, import};
 pub use instance::{Generated, Instance};
 pub use parameters::{AccessControlList, Gvisor, Networking, Oidc, OidcEntry, Parameters, Pool, Taint};
 pub use plan::{Plan, SERVICE_ID};
 pub use provider::Provider;
-pub use render::{API_VERSION, INSTANCE_LABEL, render};
+pub use render::{API_VERSION, GLOBAL_ACCOUNT_LABEL, INSTANCE_LABEL, PLAN_NAME_LABEL, SUBACCOUNT_LABEL, render};
 pub use request::{DiscoveredZones, ProvisionRequest, UpdateRequest, check_instance_id};
 pub use rules::{Purpose, schema};
 pub use update::{Update, Updated, update};

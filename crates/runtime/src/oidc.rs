@@ -1,5 +1,6 @@
 //! The `oidc` parameter as entries of a Runtime.
 
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::edit::{put, set};
@@ -36,6 +37,33 @@ pub(crate) fn mirror(api_server: &mut Value) {
     for key in SHARED_KEYS {
         let value = api_server["additionalOidcConfig"][0].get(key).cloned();
         put(api_server, &["oidcConfig", key], value);
+    }
+}
+
+/// Removes an `oidcConfig` that is left from the Provisioner, since KIM would go on trusting its issuer. Without one, KIM
+/// sets the operator's, as on the clusters that it builds. A copy of the new entry would lack its required claims.
+pub(crate) fn drop_mirror(api_server: &mut Value, old_entries: &Value, was_migrated: bool) {
+    let is_mirrored =
+        |entry: &Value| ["issuerURL", "clientID"].iter().all(|key| entry[key] == api_server["oidcConfig"][key]);
+    if was_migrated || old_entries.as_array().is_some_and(|entries| entries.iter().any(is_mirrored)) {
+        put(api_server, &["oidcConfig"], None::<Value>);
+    }
+}
+
+/// The parameter that gives this entry of a Runtime.
+pub(crate) fn entry_of(live: &Value) -> OidcEntry {
+    let text = |key: &str| live[key].as_str().unwrap_or_default().to_owned();
+    let claims = live["requiredClaims"].as_object().into_iter().flatten();
+    OidcEntry {
+        client_id: text("clientID"),
+        issuer_url: text("issuerURL"),
+        groups_claim: text("groupsClaim"),
+        groups_prefix: text("groupsPrefix"),
+        username_claim: text("usernameClaim"),
+        username_prefix: text("usernamePrefix"),
+        signing_algs: Vec::deserialize(&live["signingAlgs"]).unwrap_or_default(),
+        required_claims: claims.map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default())).collect(),
+        encoded_jwks_array: text("jwks"),
     }
 }
 

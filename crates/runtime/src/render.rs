@@ -14,8 +14,13 @@ pub const API_VERSION: &str = "infrastructuremanager.kyma-project.io/v1";
 /// The label that names a Runtime's instance.
 pub const INSTANCE_LABEL: &str = "kyma-project.io/instance-id";
 pub(crate) const PLAN_ID_LABEL: &str = "kyma-project.io/broker-plan-id";
-pub(crate) const PLAN_NAME_LABEL: &str = "kyma-project.io/broker-plan-name";
-pub(crate) const GLOBAL_ACCOUNT_LABEL: &str = "kyma-project.io/global-account-id";
+pub(crate) const RUNTIME_ID_LABEL: &str = "kyma-project.io/runtime-id";
+/// The label that names a Runtime's plan.
+pub const PLAN_NAME_LABEL: &str = "kyma-project.io/broker-plan-name";
+/// The label that names a Runtime's global account.
+pub const GLOBAL_ACCOUNT_LABEL: &str = "kyma-project.io/global-account-id";
+/// The label that names a Runtime's subaccount.
+pub const SUBACCOUNT_LABEL: &str = "kyma-project.io/subaccount-id";
 
 /// The Runtime, from stored state alone. An instance without a runtime id gets an empty name.
 pub fn render(config: &Config, instance: &Instance, driver: Driver) -> Result<Value, Rejection> {
@@ -50,11 +55,11 @@ pub(crate) fn metadata(config: &Config, instance: &Instance, driver: Driver) -> 
     let name = instance.runtime_name().unwrap_or_default();
     let always = [
         (INSTANCE_LABEL, instance.instance_id.as_str()),
-        ("kyma-project.io/runtime-id", instance.runtime_id.as_deref().unwrap_or_default()),
+        (RUNTIME_ID_LABEL, &name),
         (PLAN_ID_LABEL, instance.plan.id()),
         (PLAN_NAME_LABEL, instance.plan.name()),
         (GLOBAL_ACCOUNT_LABEL, &instance.context.globalaccount_id),
-        ("kyma-project.io/subaccount-id", &instance.context.subaccount_id),
+        (SUBACCOUNT_LABEL, &instance.context.subaccount_id),
         ("kyma-project.io/region", &instance.region),
         ("operator.kyma-project.io/kyma-name", &name),
         ("kyma-project.io/shoot-name", &instance.shoot_name),
@@ -83,11 +88,13 @@ fn shoot(catalog: &Catalog<'_>, instance: &Instance, driver: Driver) -> Result<V
         ("region", instance.region.as_str().into()),
         ("platformRegion", instance.platform_region.as_str().into()),
         ("secretBindingName", instance.secret_binding_name.as_str().into()),
-        ("enableNvidiaOpenshell", config.open_shell_accounts.contains(&instance.context.globalaccount_id).into()),
         ("kubernetes", kubernetes(config, instance, driver)),
         ("provider", provider),
         ("networking", networking(parameters.networking.as_ref())),
     ]);
+    // An older KIM's CRD refuses a field that it lacks, even one that is off.
+    let has_open_shell = config.open_shell_accounts.contains(&instance.context.globalaccount_id);
+    put(&mut shoot, &["enableNvidiaOpenshell"], has_open_shell.then_some(true));
     put(&mut shoot, &["enforceSeedLocation"], parameters.colocate_control_plane);
     put(&mut shoot, &["controlPlane", "highAvailability", "failureTolerance", "type"], catalog.failure_tolerance());
     if driver == Driver::Provisioner && matches!(instance.plan.tier(), Tier::Trial | Tier::Lite) {
@@ -117,7 +124,7 @@ fn networking(given: Option<&Networking>) -> Value {
         ("pods", range(given.and_then(|given| given.pods.as_ref()), DEFAULT_PODS)),
         ("services", range(given.and_then(|given| given.services.as_ref()), DEFAULT_SERVICES)),
     ]);
-    put(&mut networking, &["dualStack"], given.and_then(|given| given.dual_stack));
+    put(&mut networking, &["dualStack"], given.and_then(|given| given.dual_stack).filter(|is_on| *is_on));
     networking
 }
 

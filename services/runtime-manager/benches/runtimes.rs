@@ -1,4 +1,5 @@
 //! Renders a second on one core, and a thousand runtimes provisioned at once beside the bare writes that they need.
+//! Then a thousand Runtimes imported.
 //!
 //! The API server is real. KIM is a stand-in that makes each Runtime ready with one write.
 //! `FERRY_BENCH_RUNTIMES` sets another number of runtimes.
@@ -49,11 +50,14 @@ async fn main() -> Outcome<()> {
     );
 
     let (service, peak_mib, record) = through_the_service(&orders).await?;
-    let runtimes = orders.iter().map(|order| rendered(&config, order)).collect::<Outcome<_>>()?;
-    let bare = bare_writes(runtimes, &record).await?;
+    let runtimes = orders.iter().map(|order| rendered(&config, order)).collect::<Outcome<Vec<_>>>()?;
+    let bare = bare_writes(runtimes.clone(), &record).await?;
     let ratio = service.as_secs_f64() / bare.as_secs_f64();
     println!("{count} runtimes at once, none lost: {service:.1?}, with the service at {peak_mib} MiB at most");
     println!("their bare writes: {bare:.1?}; the service takes {ratio:.2} times as long");
+
+    let (import, peak_mib) = import_all(&runtimes).await?;
+    println!("{count} Runtimes imported, none changed: {import:.1?}, with the service at {peak_mib} MiB at most");
     Ok(())
 }
 
@@ -80,13 +84,41 @@ async fn through_the_service(orders: &[ProvisionRequest]) -> Outcome<(Duration, 
     futures::future::try_join_all(orders.iter().map(|order| provision(client.clone(), order.clone()))).await?;
     let elapsed = started.elapsed();
 
-    let status = std::fs::read_to_string(format!("/proc/{}/status", service.id().ok_or("the service has ended")?))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok());
     assert_eq!(ready_runtimes(&plane).await?, orders.len());
     assert_eq!(kim.shoots().values().filter(|shoot| shoot.built == 1).count(), orders.len());
     let mut records = plane.client().list("v1", "ConfigMap", NAMESPACE).await?;
     assert_eq!(records.len(), orders.len());
-    Ok((elapsed, peak.map(|kib: u64| kib / 1024).ok_or("no VmHWM")?, records.swap_remove(0)))
+    Ok((elapsed, peak_mib(&service)?, records.swap_remove(0)))
+}
+
+/// Returns the time of the import, and the service's peak memory.
+async fn import_all(runtimes: &[Value]) -> Outcome<(Duration, u64)> {
+    let (plane, _kim) = plane().await?;
+    let creates = futures::stream::iter(runtimes).map(|runtime| plane.client().create(runtime));
+    creates.buffer_unordered(BARE_WRITES_AT_ONCE).map_ok(drop).try_collect::<()>().await?;
+    while ready_runtimes(&plane).await? < runtimes.len() {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    let before = plane.client().list(API_VERSION, "Runtime", NAMESPACE).await?;
+    let (service, mut client) = start_service(&plane).await?;
+
+    let started = Instant::now();
+    let targets = Some(api::Targets { filter: Some(api::Filter::default()), runtimes: Vec::new() });
+    let stream = client.import(api::ImportRequest { targets, validate_only: false }).await?.into_inner();
+    let verdicts: Vec<_> = stream.map_ok(|it| it.report.unwrap_or_default().verdict()).try_collect().await?;
+    let elapsed = started.elapsed();
+
+    assert_eq!(verdicts, vec![api::Verdict::Done; runtimes.len()]);
+    assert_eq!(plane.client().list("v1", "ConfigMap", NAMESPACE).await?.len(), runtimes.len());
+    // This compares their resourceVersions too.
+    assert!(plane.client().list(API_VERSION, "Runtime", NAMESPACE).await? == before, "a Runtime has changed");
+    Ok((elapsed, peak_mib(&service)?))
+}
+
+fn peak_mib(service: &Child) -> Outcome<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", service.id().ok_or("the service has ended")?))?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse().ok());
+    Ok(peak.map(|kib: u64| kib / 1024).ok_or("no VmHWM")?)
 }
 
 async fn start_service(plane: &ControlPlane) -> Outcome<(Child, RuntimeClient)> {

@@ -126,7 +126,11 @@ impl Ticket<'_> {
         if let Some(plan) = plan {
             return Err(invalid("plan", format!("only trial and free expire, and the instance has {}", plan.name())));
         }
-        let state = provisioned(ledger)?;
+        // A build or a removal that has failed may have left a cluster, which must not outlive its time.
+        let state = ledger.state.as_ref().ok_or_else(|| unknown_instance(&ledger.instance_id))?;
+        if running_of(ledger, OperationKind::Deprovision).is_some() {
+            refuse_if_deprovisioning(state)?;
+        }
         let running = running_of(ledger, OperationKind::Expire);
         if running.is_some() || (state.expired && state.stage == Stage::Suspended) {
             return Ok(running);

@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use crate::provisioner::Provisioner;
-use crate::refusal::no_provisioner;
+use crate::refusal::{no_provisioner, not_imported};
 use crate::resources::Resources;
-use crate::store::Store;
+use crate::store::{Store, Stored};
 use crate::{Settings, SetupError};
 
 const LEASE: &str = "ferry-runtime-manager";
@@ -58,6 +58,18 @@ impl Backend {
         self.provisioner.as_ref().ok_or_else(no_provisioner)
     }
 
+    /// An instance's ledger, for a call about it. "It does not exist" would be untrue of one that has a Runtime.
+    pub async fn ledger_of(&self, instance_id: &str) -> Result<Stored, Status> {
+        let stored = self.store.read(instance_id).await?;
+        if stored.ledger.state.is_some() {
+            return Ok(stored);
+        }
+        let Some(runtime) = self.runtimes.labelled_with(instance_id).await? else { return Ok(stored) };
+        // An order may have come between the two reads.
+        let stored = self.store.read(instance_id).await?;
+        if stored.ledger.state.is_some() { Ok(stored) } else { Err(not_imported(instance_id, &runtime)) }
+    }
+
     /// The GardenerCluster that has an instance's runtime id, whoever owns it. They are read only beside a Provisioner.
     pub async fn legacy_namesake(&self, instance: &Instance) -> Result<Option<Object>, Error> {
         if self.provisioner.is_none() {
@@ -75,8 +87,12 @@ impl Backend {
         if let Ok(None) = cluster.get_metadata(&Kind::namespace(), &namespace).await {
             return Err(Error::unknown_namespace(cluster.name(), &namespace.name));
         }
-        cluster.ensure_namespace(&self.state_namespace).await?;
+        self.ensure_state_namespace().await?;
         self.store.watch().await
+    }
+
+    pub async fn ensure_state_namespace(&self) -> Result<(), Error> {
+        self.for_calls.ensure_namespace(&self.state_namespace).await
     }
 
     /// Fails as "not found" if one of KIM's kinds is missing.

@@ -5,7 +5,7 @@ use ferry_api::runtime::{self as api, Operation};
 use ferry_api::status::invalid;
 use ferry_cluster::Reflector;
 use ferry_graph::Object;
-use ferry_runtime::{Config, Generated, INSTANCE_LABEL, Instance, ProvisionRequest, admit};
+use ferry_runtime::{Config, Generated, INSTANCE_LABEL, Instance, ProvisionRequest, admit, warnings};
 use ferry_server::Caller;
 use serde_json::Value;
 use tonic::{Code, Status};
@@ -14,7 +14,7 @@ use uuid::Uuid;
 use crate::admission::{Answer, Ticket, preview};
 use crate::backend::Backend;
 use crate::ledger::Ledger;
-use crate::refusal::{about, rejected};
+use crate::refusal::{about, not_imported, rejected};
 use crate::requests;
 use crate::store::{Claim, Stored};
 
@@ -48,6 +48,7 @@ impl Backend {
         let namesakes = Vec::from_iter(runtime.into_iter().chain(legacy));
         let admitted = admitted.and_then(|instance| self.require_free_ids(&instance, &namesakes).map(|()| instance));
         let unused = require_no_cluster(&order, &namesakes, runtimes);
+        let warnings = admitted.as_ref().map(|it| warnings(&self.config, &order, it)).unwrap_or_default();
         // For a new instance, the create itself shows whether the cache was right.
         let is_new =
             admitted.is_ok() && unused.is_ok() && !validate_only && self.store.cached(&order.instance_id).is_none();
@@ -61,7 +62,7 @@ impl Backend {
         let operation = self.submit(caller, stored, &ticket, validate_only, rule).await?;
         let rendered = admitted.ok().filter(|_| validate_only && operation.is_none());
         let runtime_json = json(rendered.map(|instance| preview(&self.config, &instance)).transpose()?);
-        Ok(api::ProvisionResponse { operation, runtime_json })
+        Ok(api::ProvisionResponse { operation, runtime_json, warnings })
     }
 
     pub async fn update(&self, caller: &Caller, request: api::UpdateRequest) -> Result<api::UpdateResponse, Status> {
@@ -69,7 +70,9 @@ impl Backend {
             (requests::instance_id(&request.instance_id)?.to_owned(), request.validate_only);
         let ticket = self.ticket(&instance_id, &request.request_id)?;
         let update = requests::update(request)?;
-        let stored = self.store.read(&instance_id).await?;
+        let stored = self.ledger_of(&instance_id).await?;
+        let instance = stored.ledger.state.as_ref().map(|state| &state.instance);
+        let warnings = instance.map(|it| update.warnings(&self.config, it)).unwrap_or_default();
         let live = match &stored.ledger.state {
             Some(state) => self.runtimes.read(&self.for_calls, &state.instance).await?,
             None => None,
@@ -83,7 +86,7 @@ impl Backend {
         if let Some(Value::Object(metadata)) = runtime.as_mut().and_then(|runtime| runtime.get_mut("metadata")) {
             metadata.remove("managedFields");
         }
-        Ok(api::UpdateResponse { operation, runtime_json: json(runtime.filter(|_| validate_only)) })
+        Ok(api::UpdateResponse { operation, runtime_json: json(runtime.filter(|_| validate_only)), warnings })
     }
 
     /// A call that names an instance and nothing else.
@@ -96,7 +99,7 @@ impl Backend {
         rule: fn(&Ticket<'_>, &mut Ledger) -> Answer,
     ) -> Result<Option<Operation>, Status> {
         let ticket = self.ticket(requests::instance_id(instance_id)?, request_id)?;
-        self.submit(caller, self.store.read(instance_id).await?, &ticket, validate_only, |it| rule(&ticket, it)).await
+        self.submit(caller, self.ledger_of(instance_id).await?, &ticket, validate_only, |it| rule(&ticket, it)).await
     }
 
     pub fn ticket(&self, instance_id: &str, request_id: &str) -> Result<Ticket<'_>, Status> {
@@ -169,10 +172,14 @@ fn require_no_cluster(order: &ProvisionRequest, namesakes: &[Object], runtimes: 
         let problem = format!("cannot have the {what} of a cluster that exists");
         Err(about(&order.instance_id, Code::AlreadyExists, reason, &problem))
     };
+    let living = Vec::from_iter(runtimes.all().into_iter().filter(is_living));
+    if let Some(runtime) = living.iter().find(|it| it.meta().labels.get(INSTANCE_LABEL) == Some(&order.instance_id)) {
+        return Err(not_imported(&order.instance_id, &runtime.key().name));
+    }
     if namesakes.iter().any(is_living) {
         return taken("RUNTIME_ID_TAKEN", "runtime id");
     }
-    if !order.shoot_name.is_empty() && runtimes.all().iter().any(|it| has_the_shoot(it) && is_living(it)) {
+    if !order.shoot_name.is_empty() && living.iter().any(has_the_shoot) {
         return taken("SHOOT_NAME_TAKEN", "shoot name");
     }
     Ok(())
@@ -182,7 +189,7 @@ fn require_no_cluster(order: &ProvisionRequest, namesakes: &[Object], runtimes: 
 pub(crate) fn render(config: &Config, request: api::RenderRequest) -> Result<api::RenderResponse, Status> {
     let order = requests::order(request.provision.ok_or_else(|| invalid("provision", "it is required"))?);
     let instance = admit(config, &order, &generated()).map_err(rejected)?;
-    let (mut runtime, mut notes) = (preview(config, &instance)?, Vec::new());
+    let (mut runtime, mut notes) = (preview(config, &instance)?, warnings(config, &order, &instance));
     let mode = config.mode(instance.plan);
     if matches!(mode, ferry_runtime::Mode::ProvisionerOnly | ferry_runtime::Mode::DryRun) {
         notes.push("with these switches the Provisioner builds the cluster, and this Runtime is not created".into());
@@ -194,6 +201,7 @@ pub(crate) fn render(config: &Config, request: api::RenderRequest) -> Result<api
             return Err(invalid("instanceId", "the update is for another instance than the order"));
         }
         let mut update = requests::update(update)?;
+        notes.extend(update.warnings(config, &instance));
         if instance.plan.can_suspend() && update.active() == Some(false) {
             notes.push(
                 "the update suspends the instance: its parameters are ignored, and this Runtime is deleted".into(),

@@ -2,8 +2,6 @@
 //!
 //! This is format 1: add fields with defaults, and never change or remove one.
 
-use std::time::Duration;
-
 use ferry_api::operation::RETENTION;
 use ferry_api::runtime::{self as api, Operation, OperationKind, OperationState};
 use ferry_runtime::legacy::Live;
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::status::Stale;
+use crate::time::elapsed;
 
 pub(crate) const FORMAT: &str = "1";
 const FINISHED_KEPT: usize = 50;
@@ -46,7 +45,7 @@ pub(crate) struct InstanceState {
     /// What the caller said of the cluster when it was migrated.
     #[serde(default)]
     pub live: Live,
-    /// The operation that built its latest runtime, and whose id that Runtime bears. `None` if it was migrated here, or
+    /// The operation that built its latest runtime, and whose id that Runtime bears. `None` if it was migrated or imported, or
     /// built by a release that did not mark its Runtimes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created_by: Option<String>,
@@ -252,12 +251,6 @@ pub(crate) fn api_driver(driver: Driver) -> api::Driver {
         Driver::Kim => api::Driver::Kim,
         Driver::Provisioner => api::Driver::Provisioner,
     }
-}
-
-/// Zero for a time that another replica's clock has put in the future.
-pub(crate) fn elapsed(since: Option<Timestamp>, now: Timestamp) -> Duration {
-    let from_epoch = |time: Timestamp| Duration::new(time.seconds.max(0) as u64, time.nanos.max(0) as u32);
-    from_epoch(now).saturating_sub(from_epoch(since.unwrap_or(now)))
 }
 
 #[cfg(test)]

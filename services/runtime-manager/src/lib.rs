@@ -1,13 +1,15 @@
 //! The runtime-manager service: it turns broker parameters into Kyma Runtime resources, and follows their life cycle.
 //!
 //! The translation itself is in `ferry-runtime`. Here, `ledger`, `admission`, `status` and `overview` hold the rules of
-//! the life cycle, and do no I/O. Any replica adds operations to an instance's ledger (`intake`, `migration`); the
+//! the life cycle, and do no I/O. Any replica adds operations to an instance's ledger (`intake`, `import`, `migration`); the
 //! leader works them off (`dispatch`, `run`).
 
 mod admission;
 mod backend;
+mod batch;
 mod dispatch;
 mod gauges;
+mod import;
 mod intake;
 mod ledger;
 mod migration;
@@ -24,6 +26,7 @@ mod settings;
 mod standby;
 mod status;
 mod store;
+mod time;
 
 use std::sync::Arc;
 use std::time::Duration;

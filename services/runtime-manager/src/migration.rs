@@ -1,8 +1,8 @@
-//! Migrate, Compare, HandOver and Revert, for one runtime.
+//! Migrate, Compare, HandOver and Revert, for each runtime of a call.
 
-mod batch;
+use std::sync::Arc;
 
-use ferry_api::runtime::{self as api, OperationKind, OperationState, Report, Target, Verdict};
+use ferry_api::runtime::{self as api, OperationKind, OperationState, Report, Target, Targets};
 use ferry_api::status::invalid;
 use ferry_graph::Object;
 use ferry_runtime::legacy::{self, Comparison, Live, View};
@@ -13,14 +13,13 @@ use tonic::{Code, Status};
 
 use crate::admission::{Ticket, provisioned};
 use crate::backend::Backend;
+use crate::batch::{self, Reports};
 use crate::ledger::{Entry, InstanceState, Ledger, Stage};
 use crate::provisioner::{Progress, RuntimeStatus};
-use crate::refusal::{about, as_failure, rejected, unanswered, unknown_instance, wrong_state};
+use crate::refusal::{about, rejected, unanswered, unknown_instance, wrong_state};
 use crate::requests;
 use crate::store::Stored;
 
-/// The refusals that mean "nothing to do".
-const SKIPS: [&str; 5] = ["ALREADY_MIGRATED", "ALREADY_HANDED_OVER", "ALREADY_REVERTED", "DEPROVISIONING", "SUSPENDED"];
 /// A Shoot's provider settings are a few kilobytes.
 const LARGEST_RUNTIME: usize = 256 << 10;
 
@@ -43,11 +42,32 @@ struct Case<'a> {
 }
 
 impl Backend {
-    async fn work_on(&self, caller: &Caller, task: Task, target: Target, validate_only: bool) -> Report {
+    pub async fn work_on_all<T: Send + 'static>(
+        self: Arc<Self>,
+        caller: Caller,
+        task: Task,
+        targets: Option<Targets>,
+        validate_only: bool,
+        wrap: fn(Option<Report>) -> T,
+    ) -> Result<Reports<T>, Status> {
+        self.provisioner()?;
+        let targets = batch::resolve(targets, |filter| self.ids_matching(filter)).await?;
+        let shutdown = self.shutdown.clone();
+        let work = move |target| self.clone().work_on(caller.clone(), task, target, validate_only);
+        Ok(batch::report_each(&shutdown, targets, work, wrap))
+    }
+
+    async fn ids_matching(&self, filter: api::Filter) -> Result<Vec<String>, Status> {
+        // "All" must not miss a runtime that another replica has just stored or handed over.
+        tokio::try_join!(self.store.refresh(), async { self.runtimes.mirror().await?.refresh().await })?;
+        Ok(self.matching(&filter).await?.into_iter().map(|it| it.runtime.instance_id).collect())
+    }
+
+    async fn work_on(self: Arc<Self>, caller: Caller, task: Task, target: Target, validate_only: bool) -> Report {
         let mut report = Report { instance_id: target.instance_id.clone(), ..Report::default() };
         let outcome = async {
-            let (ticket, stored) = (self.ticket(&target.instance_id, "")?, self.store.read(&target.instance_id).await?);
-            let mut case = Case { backend: self, caller, ticket, stored, validate_only, report: &mut report };
+            let (ticket, stored) = (self.ticket(&target.instance_id, "")?, self.ledger_of(&target.instance_id).await?);
+            let mut case = Case { backend: &self, caller: &caller, ticket, stored, validate_only, report: &mut report };
             match task {
                 Task::Migrate => case.migrate(target).await,
                 Task::Compare => case.compare(&target).await.map(drop),
@@ -55,15 +75,8 @@ impl Backend {
                 Task::Revert => case.revert().await,
             }
         };
-        let refusal = outcome.await.err().as_ref().map(as_failure);
-        let failure = report.operation.as_ref().and_then(|operation| operation.failure.clone());
-        report.set_verdict(match &refusal {
-            None if failure.is_none() => Verdict::Done,
-            Some(refusal) if SKIPS.contains(&refusal.reason.as_str()) => Verdict::Skipped,
-            Some(_) if report.operation.is_none() => Verdict::Refused,
-            _ => Verdict::Failed,
-        });
-        Report { cause: refusal.or(failure), ..report }
+        let outcome = outcome.await;
+        batch::conclude(report, outcome)
     }
 
     async fn legacy_status(&self, instance: &Instance) -> Result<RuntimeStatus, Status> {
@@ -102,11 +115,7 @@ impl Case<'_> {
     /// Makes an instance for a runtime that an earlier broker ordered.
     async fn adopt(&self, target: &Target) -> Result<(InstanceState, View), Status> {
         let (backend, config) = (self.backend, self.ticket.config);
-        let mut order = requests::order(target.order.clone().unwrap_or_default());
-        if ![&target.instance_id, ""].contains(&order.instance_id.as_str()) {
-            return Err(invalid("order.instanceId", "it is not the instance that is being migrated"));
-        }
-        order.instance_id = target.instance_id.clone();
+        let order = requests::order_of(target)?.unwrap_or_default();
         let context = order.check_envelope().and_then(|_| Context::from_request(&order)).map_err(rejected)?;
         if order.runtime_id.is_empty() {
             return Err(invalid("runtimeId", "it is required: the id by which the Provisioner knows the runtime"));

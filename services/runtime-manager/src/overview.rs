@@ -1,7 +1,7 @@
 //! A runtime as Get and List show it.
 
 use ferry_api::runtime::{self as api, Filter, OperationKind, OperationState, Runtime, RuntimeState};
-use ferry_runtime::{Config, Driver, Mode, Plan};
+use ferry_runtime::{Config, Driver, GLOBAL_ACCOUNT_LABEL, Mode, PLAN_NAME_LABEL, Plan, SUBACCOUNT_LABEL};
 use serde_json::Value;
 
 use crate::ledger::{Entry, InstanceState, Ledger, Stage, api_driver};
@@ -32,8 +32,25 @@ pub(crate) fn outline(config: &Config, ledger: &Ledger, state: &InstanceState, r
     }
 }
 
+/// What a filter can ask of a Runtime that has no instance yet.
+pub(crate) fn of_resource(config: &Config, resource: &Value) -> Runtime {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let labels = &resource["metadata"]["labels"];
+    Runtime {
+        plan: text(&labels[PLAN_NAME_LABEL]),
+        global_account_id: text(&labels[GLOBAL_ACCOUNT_LABEL]),
+        subaccount_id: text(&labels[SUBACCOUNT_LABEL]),
+        region: text(&resource["spec"]["shoot"]["region"]),
+        driver: api_driver(config.driver(Some(resource))).into(),
+        state: status::state(resource).into(),
+        ..Runtime::default()
+    }
+}
+
 fn runtime_state(ledger: &Ledger, state: &InstanceState, driver: Driver, resource: Option<&Value>) -> RuntimeState {
-    let touches_cluster = |entry: &&Entry| !matches!(entry.kind(), OperationKind::Migrate | OperationKind::HandOver);
+    let touches_cluster = |entry: &&Entry| {
+        !matches!(entry.kind(), OperationKind::Import | OperationKind::Migrate | OperationKind::HandOver)
+    };
     let last = ledger.running().or(ledger.entries.iter().rfind(touches_cluster)).filter(touches_cluster);
     match (resource.filter(|_| driver == Driver::Kim), last) {
         (Some(resource), _) => status::state(resource),

@@ -38,6 +38,7 @@ impl Manager {
             .lookup("GetOperation", Never, move |it: GetOperationRequest| getting.clone().rights_to_see(it.id))
             .lookup("WatchOperation", Never, move |it: WatchOperationRequest| watching.clone().rights_to_see(it.id))
             .rule("Compare", Never, for_all::<CompareRequest>(&list))
+            .rule("Import", Always, for_all::<ImportRequest>(&migrate))
             .rule("Migrate", Always, for_all::<MigrateRequest>(&migrate))
             .rule("HandOver", Always, for_all::<HandOverRequest>(&migrate))
             .rule("Revert", Always, for_all::<RevertRequest>(&migrate))

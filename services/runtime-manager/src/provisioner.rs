@@ -39,7 +39,7 @@ pub(crate) enum Error {
     NotFound(String),
     #[error("the Provisioner refused: {0}")]
     Refused(String),
-    /// It answered that the call did not work.
+    /// It answered that the call did not work, though a part of it may have.
     #[error("the Provisioner is in trouble: {0}")]
     Troubled(String),
     #[error("the Provisioner cannot be reached: {0}")]
@@ -174,13 +174,18 @@ fn interpret(status: StatusCode, body: &Value) -> Result<Value, Error> {
     let message = error["message"].as_str().map_or_else(|| format!("HTTP status {}", status.as_u16()), abridged);
     let is_busy = matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS);
     let code = error["extensions"]["error_code"].as_u64();
+    let reason = error["extensions"]["error_reason"].as_str().unwrap_or_default();
+    // The Provisioner passes these on with the code 500.
+    let is_gardeners_refusal = matches!(reason, "Invalid" | "AlreadyExists");
     if !result.is_null() {
         Ok(result.clone())
-    } else if error["extensions"]["error_reason"] == "err_db_not_found" {
+    } else if reason == "err_db_not_found" {
         Err(Error::NotFound(message))
-    } else if code.map_or(status.is_client_error() && !is_busy, |code| (400..500).contains(&code)) {
+    } else if is_busy {
+        Err(Error::Unsent(message))
+    } else if is_gardeners_refusal || code.map_or(status.is_client_error(), |code| (400..500).contains(&code)) {
         Err(Error::Refused(message))
-    } else if !error.is_null() || is_busy {
+    } else if !error.is_null() {
         Err(Error::Troubled(message))
     } else {
         // A gateway's error says nothing of what became of the call.
@@ -259,10 +264,12 @@ mod tests {
             (200, error(json!({"error_code": 500, "error_reason": "err_db_not_found"})), Error::NotFound(no())),
             (200, error(json!({"error_code": 400})), Error::Refused(no())),
             (200, error(json!({"error_code": 499})), Error::Refused(no())),
+            (200, error(json!({"error_code": 500, "error_reason": "Invalid"})), Error::Refused(no())),
+            (200, error(json!({"error_code": 500, "error_reason": "AlreadyExists"})), Error::Refused(no())),
             (422, error(Value::Null), Error::Refused(no())),
             (200, error(json!({"error_code": 500})), Error::Troubled(no())),
             (200, error(Value::Null), Error::Troubled(no())),
-            (429, Value::Null, Error::Troubled("HTTP status 429".into())),
+            (429, Value::Null, Error::Unsent("HTTP status 429".into())),
             (502, Value::Null, Error::Lost("HTTP status 502".into())),
             (200, Value::Null, Error::Lost("HTTP status 200".into())),
         ] {

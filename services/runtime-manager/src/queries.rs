@@ -9,7 +9,7 @@ use ferry_api::operation::{newest_first, not_found};
 use ferry_api::page;
 use ferry_api::runtime::{self as api, Filter, Operation, OperationState, Runtime};
 use ferry_graph::{Kind, Object};
-use ferry_runtime::{Config, Plan, Purpose, schema};
+use ferry_runtime::{Config, Plan, Purpose, can_be_ordered, schema};
 use futures::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
@@ -33,7 +33,7 @@ pub(crate) struct Outlined {
 
 impl Backend {
     pub async fn get_runtime(&self, instance_id: &str) -> Result<Runtime, Status> {
-        let ledger = self.store.read(instance_id).await?.ledger;
+        let ledger = self.ledger_of(instance_id).await?.ledger;
         let resource = self.runtimes.read(&self.for_calls, &state_of(&ledger)?.instance).await?;
         let outlined = self.outline(ledger, resource).ok_or_else(|| unknown_instance(instance_id))?;
         Ok(self.complete(outlined, Instant::now() + VIEW_LIMIT).await)
@@ -87,7 +87,7 @@ impl Backend {
     }
 
     pub async fn kubeconfig(&self, instance_id: &str) -> Result<String, Status> {
-        let ledger = self.store.read(instance_id).await?.ledger;
+        let ledger = self.ledger_of(instance_id).await?.ledger;
         let instance = &state_of(&ledger)?.instance;
         let missing = |why| wrong_state(instance_id, "KUBECONFIG_NOT_AVAILABLE", &format!("has no kubeconfig {why}"));
         let name = instance.runtime_name().ok_or_else(|| missing("while it has no runtime"))?;
@@ -122,7 +122,7 @@ impl Backend {
     ) -> Result<api::ListOperationsResponse, Status> {
         let ledgers = match request.instance_id.as_str() {
             "" => self.store.all().await?,
-            id => vec![self.store.read(requests::instance_id(id)?).await?],
+            id => vec![self.ledger_of(requests::instance_id(id)?).await?],
         };
         let all = Vec::from_iter(ledgers.iter().flat_map(|it| &it.ledger.entries).map(|entry| &entry.operation));
         let position = |it: &&Operation| newest_first(it.create_time, &it.id);
@@ -152,7 +152,7 @@ pub(crate) fn list_plans(config: &Config, request: &api::ListPlansRequest) -> Re
     let describe = |plan: Plan| api::Plan {
         name: plan.name().into(),
         id: plan.id().into(),
-        enabled: config.is_enabled(plan),
+        enabled: can_be_ordered(config, plan, region),
         provision_schema_json: schema(config, plan, region, Purpose::Provision).to_string(),
         update_schema_json: schema(config, plan, region, Purpose::Update).to_string(),
     };

@@ -20,6 +20,12 @@ pub(crate) fn unknown_instance(id: &str) -> Status {
     about(id, Code::NotFound, "INSTANCE_NOT_FOUND", "does not exist; check the id, the cluster and the state namespace")
 }
 
+pub(crate) fn not_imported(id: &str, runtime: &str) -> Status {
+    let problem =
+        format!("is unknown here, but the Runtime {runtime} is labelled with it; run `ferry runtime import {id}`");
+    wrong_state(id, "NOT_IMPORTED", &problem)
+}
+
 pub(crate) fn wrong_state(id: &str, reason: &str, problem: &str) -> Status {
     about(id, Code::FailedPrecondition, reason, problem)
 }

@@ -1,6 +1,6 @@
 //! Turns the messages of calls into the domain's types.
 
-use ferry_api::runtime::{self as api, Filter, LiveValues, Zones};
+use ferry_api::runtime::{self as api, Filter, LiveValues, Target, Zones};
 use ferry_api::status::invalid;
 use ferry_runtime::legacy::Live;
 use ferry_runtime::{DiscoveredZones, Plan, ProvisionRequest, Update, UpdateRequest, check_instance_id};
@@ -21,6 +21,15 @@ pub(crate) fn order(request: api::ProvisionRequest) -> ProvisionRequest {
         runtime_id: request.runtime_id,
         shoot_name: request.shoot_name,
     }
+}
+
+/// A target's order, which may leave the instance's id out.
+pub(crate) fn order_of(target: &Target) -> Result<Option<ProvisionRequest>, Status> {
+    let Some(given) = target.order.clone() else { return Ok(None) };
+    if ![&target.instance_id, ""].contains(&given.instance_id.as_str()) {
+        return Err(invalid("order.instanceId", "it is not the instance that the order is given for"));
+    }
+    Ok(Some(ProvisionRequest { instance_id: target.instance_id.clone(), ..order(given) }))
 }
 
 pub(crate) fn update(request: api::UpdateRequest) -> Result<Update, Status> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferry_cluster::{Cluster, Error, MANAGER, Reflector};
+use ferry_cluster::{Cluster, Error, Listing, MANAGER, Reflector};
 use ferry_graph::{Kind, Object};
 use ferry_runtime::{INSTANCE_LABEL, Instance};
 use serde_json::Value;
@@ -33,6 +33,13 @@ impl Resources {
     pub async fn namesake(&self, cluster: &Cluster, instance: &Instance) -> Result<Option<Object>, Error> {
         let Some(name) = instance.runtime_name() else { return Ok(None) };
         cluster.get(&self.kind, &self.kind.key(&self.namespace, &name)).await
+    }
+
+    /// The name of an object whose label names this instance, as of now.
+    pub async fn labelled_with(&self, instance_id: &str) -> Result<Option<String>, Error> {
+        let labels = &format!("{INSTANCE_LABEL}={instance_id}");
+        let listing = Listing { labels, metadata_only: true, ..Listing::whole(&self.namespace) };
+        Ok(self.cluster.list(&self.kind, listing, Some).await?.first().map(|it| it.key().name.clone()))
     }
 
     /// The instance's own object, as it is now.

@@ -26,9 +26,10 @@ use tracing::Instrument;
 
 use self::error::StepError;
 use crate::backend::Backend;
-use crate::ledger::{Entry, InstanceState, Ledger, Stage, Step, elapsed};
+use crate::ledger::{Entry, InstanceState, Ledger, Stage, Step};
 use crate::status::abridged;
 use crate::store::Stored;
+use crate::time::elapsed;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(20);

@@ -13,7 +13,7 @@ use crate::backend::Backend;
 use crate::migration::Task;
 use crate::refusal::no_cluster;
 use crate::requests::instance_id;
-use crate::{Manager, intake, queries};
+use crate::{Manager, import, intake, queries};
 
 type Reply<T> = Result<Response<T>, Status>;
 type Stream<T> = ReceiverStream<Result<T, Status>>;
@@ -30,6 +30,7 @@ impl Manager {
 #[tonic::async_trait]
 impl RuntimeService for Manager {
     type WatchOperationStream = Stream<WatchOperationResponse>;
+    type ImportStream = Stream<ImportResponse>;
     type MigrateStream = Stream<MigrateResponse>;
     type CompareStream = Stream<CompareResponse>;
     type HandOverStream = Stream<HandOverResponse>;
@@ -105,6 +106,10 @@ impl RuntimeService for Manager {
                 }
             }
         })))
+    }
+
+    async fn import(&self, request: Request<ImportRequest>) -> Reply<Self::ImportStream> {
+        import::all(self.backend()?, Caller::of(&request)?, request.into_inner()).await.map(Response::new)
     }
 
     async fn migrate(&self, request: Request<MigrateRequest>) -> Reply<Self::MigrateStream> {

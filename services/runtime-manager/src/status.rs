@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::ledger::elapsed;
+use crate::time::elapsed;
 
 const HOLD: &str = "operator.kyma-project.io/suspend-patch-reconciliation";
 /// With these limits, a ledger full of failures still fits its ConfigMap.

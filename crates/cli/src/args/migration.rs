@@ -1,6 +1,6 @@
 //! The flags that choose runtimes, for a list or for a migration command.
 
-use clap::{ArgAction, ArgGroup, Args, ValueEnum, ValueHint};
+use clap::{Arg, ArgAction, ArgGroup, Args, ValueEnum, ValueHint};
 use ferry_api::runtime::{Driver, Filter, LiveValues, RuntimeState};
 
 use super::{ReadFlags, values::go_bool};
@@ -81,8 +81,15 @@ pub enum StateName {
     Suspended,
 }
 
+const LIVE_HEADING: &str = "What the cluster of a single instance really has";
+
+/// For an import, which reads the Runtime and refuses these flags.
+pub fn hide_live_flag(flag: Arg) -> Arg {
+    if flag.get_help_heading() == Some(LIVE_HEADING) { flag.hide(true) } else { flag }
+}
+
 #[derive(Debug, Args)]
-#[command(next_help_heading = "What the cluster of a single instance really has")]
+#[command(next_help_heading = LIVE_HEADING)]
 pub struct LiveFlags {
     /// Its Gardener Shoot, as JSON or YAML. The flags below win over it
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]

@@ -2,7 +2,10 @@
 
 use clap::{Args, Subcommand, ValueEnum, ValueHint};
 
-use super::{FilterFlags, Format, RunFlags, TargetsArgs, migration::MigrationArgs};
+use super::{
+    FilterFlags, Format, RunFlags, TargetsArgs,
+    migration::{MigrationArgs, hide_live_flag},
+};
 use crate::exit::RUNTIME_HELP;
 
 #[derive(Debug, Subcommand)]
@@ -48,6 +51,15 @@ pub enum RuntimeCommand {
     /// List, show and watch the operations on runtimes
     #[command(subcommand)]
     Operations(RuntimeOperationsCommand),
+    /// Take over Runtimes that another broker made; changes none of them
+    #[command(mut_args(hide_live_flag))]
+    Import {
+        /// The original request of a single instance, which tells its name, user and licence
+        #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+        order: Option<String>,
+        #[command(flatten)]
+        args: MigrationArgs,
+    },
     /// Give legacy runtimes a Runtime resource; the Provisioner goes on driving them
     #[command(after_help = RUNTIME_HELP)]
     Migrate {
@@ -80,7 +92,9 @@ impl RuntimeCommand {
             | Self::List { flags, .. }
             | Self::Operations(List { flags, .. } | Get { flags, .. } | Watch { flags, .. }) => flags.output,
             Self::Plans(args) => args.output,
-            Self::Migrate { args, .. } | Self::HandOver(args) | Self::Revert(args) => args.targets.flags.output,
+            Self::Import { args, .. } | Self::Migrate { args, .. } | Self::HandOver(args) | Self::Revert(args) => {
+                args.targets.flags.output
+            }
             Self::Compare(args) => args.flags.output,
         }
     }

@@ -87,7 +87,8 @@ async fn the_shipped_examples_render_without_a_cluster() {
     command.env("FERRY_RUNTIME_CONFIG", "own.yaml");
     let plans: Value = serde_json::from_str(&Finished::run(command).await.stdout).unwrap();
     let plans = plans["plans"].as_array().unwrap();
-    assert_eq!((plans.len(), plans.iter().filter(|plan| plan["enabled"] == true).count()), (14, 5));
+    // This configuration gives no plan a region, and only a trial needs none.
+    assert_eq!((plans.len(), plans.iter().filter(|plan| plan["enabled"] == true).count()), (14, 1));
     assert!(desk.document("plans --schema aws").await["properties"]["region"].is_object());
     assert!(desk.document("plans --schema aws --for update").await["properties"]["region"].is_null());
 }
@@ -229,6 +230,23 @@ async fn a_watch_finishes_an_interrupted_operation_and_explains_its_failure() {
         failed.assert(1, text);
     }
     desk.run(&format!("operations get {ID}")).await.assert(0, "failed");
+}
+
+#[tokio::test]
+async fn a_runtime_from_another_broker_is_imported_and_then_updated_with_a_warning() {
+    let case = Case::new().await;
+    let (desk, _kim) = Desk::at(&case, "").await;
+    desk.write("order.json", order(json!({"name": "shop", "region": "eu-central-1"})));
+    let runtime = desk.document("provision -f order.json --dry-run").await;
+    case.source.create(&runtime).await.unwrap();
+
+    desk.run("deprovision shop").await.assert(1, "ferry runtime import shop");
+    desk.run("import --all --plan aws --dry-run").await.assert(0, "shop: would be imported\n  note: name: is unknown");
+    desk.run("import shop --pods-cidr 10.0.0.0/8").await.assert(3, "takes neither live values nor a Shoot");
+    desk.run("import shop --order order.json").await.assert(0, "1 runtime: 1 imported.");
+    desk.write("change.json", json!({"instanceId": "shop", "parameters": {"autoscalerMax": 9, "colour": "red"}}));
+    desk.run("update -f change.json").await.assert(0, "warning: colour: is unknown");
+    assert_eq!(case.source.get(&runtime).await.unwrap().unwrap().pointer(POOL).unwrap()["maximum"], 9);
 }
 
 #[tokio::test]

@@ -3,25 +3,35 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::table::PARAMETERS;
 use super::{Items, Purpose, Rule, Scope, Shape, UnknownKeys, Unoffered};
 use crate::catalog::Catalog;
 use crate::format::{Format, QUALIFIED_NAME};
 use crate::json::{Json, Members, member};
+use crate::limits::MAX_VIOLATIONS;
 use crate::report::{Path, Report, listing};
 
 /// The parameters that are honoured. Each value that is at fault is reported and becomes null, so that the checks
 /// which compare values can tell it from an absent one, and pass it over.
 pub(crate) fn check(catalog: Catalog<'_>, purpose: Purpose, parameters: &Members, report: &mut Report) -> Value {
-    let mut checker = Checker { scope: Scope { catalog, purpose }, report };
+    let mut checker = Checker { scope: Scope { catalog, purpose }, report, warnings: Vec::new() };
     checker.object(PARAMETERS, UnknownKeys::RejectIfStrict, parameters, &Path::Root)
+}
+
+/// A warning for each key that [`check`] passes over.
+pub(crate) fn warnings(catalog: Catalog<'_>, purpose: Purpose, parameters: &Members) -> Vec<String> {
+    let mut checker =
+        Checker { scope: Scope { catalog, purpose }, report: &mut Report::default(), warnings: Vec::new() };
+    checker.object(PARAMETERS, UnknownKeys::RejectIfStrict, parameters, &Path::Root);
+    checker.warnings
 }
 
 struct Checker<'a> {
     scope: Scope<'a>,
     report: &'a mut Report,
+    warnings: Vec<String>,
 }
 
 impl Checker<'_> {
@@ -104,6 +114,9 @@ impl Checker<'_> {
                 && plans(&self.scope.catalog)
             {
                 honoured.insert(key.clone(), self.value(shape, json, &path));
+            } else if self.warnings.len() < MAX_VIOLATIONS {
+                let problem = if rule.is_some() { self.scope.not_offered() } else { "is unknown".to_owned() };
+                self.warnings.push(format!("{path}: {problem}, and is ignored"));
             }
         }
         for rule in rules {
@@ -130,11 +143,7 @@ impl Checker<'_> {
         let offered = fmt::from_fn(|f| {
             f.write_str(&listing(rules.iter().filter(|rule| scope.offers(rule)).map(|rule| rule.name)))
         });
-        let operation = if scope.purpose == Purpose::Update { "an update of " } else { "" };
-        self.report.add(
-            path,
-            format_args!("is not offered for {operation}plan {}; the keys are {offered}", scope.catalog.plan),
-        );
+        self.report.add(path, format_args!("{}; the keys are {offered}", scope.not_offered()));
     }
 
     fn oidc(&mut self, list: &[Rule], object: &[Rule], members: &Members, path: &Path<'_>) -> Value {
@@ -148,10 +157,14 @@ impl Checker<'_> {
         // A form that nobody filled in submits every field empty. Its keys are still checked.
         let is_blank =
             |rule: &Rule| member(members, rule.name).map_or(!rule.is_required, |json| is_empty(&rule.shape, json));
-        if members.is_empty() || object.iter().all(is_blank) {
+        if members.is_empty() {
+            return Map::new().into();
+        }
+        if object.iter().all(is_blank) {
             let unfilled: Vec<Rule> = object.iter().map(unfilled).collect();
             self.object(&unfilled, UnknownKeys::RejectIfStrict, members, path);
-            return Map::new().into();
+            // It changes nothing, but unlike `{}` it is a bare entry, which may not follow a list.
+            return json!({ "clientID": "" });
         }
         self.object(object, UnknownKeys::RejectIfStrict, members, path)
     }

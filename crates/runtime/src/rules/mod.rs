@@ -4,12 +4,14 @@ mod check;
 mod redact;
 mod schema;
 mod table;
+mod tidy;
 
 use std::ops::RangeInclusive;
 
-pub(crate) use self::check::check;
+pub(crate) use self::check::{check, warnings};
 pub(crate) use self::redact::redact;
 pub use self::schema::schema;
+pub(crate) use self::tidy::tidy;
 use crate::catalog::Catalog;
 use crate::format::Format;
 
@@ -36,6 +38,16 @@ struct Rule {
     otherwise: Unoffered,
     /// Shown in the schema for provisioning only, since a form would submit it with every update.
     default: Option<fn(&Catalog<'_>) -> serde_json::Value>,
+}
+
+impl Rule {
+    /// Its shape, also if it is hidden.
+    fn honoured_shape(&self) -> &Shape {
+        match self.otherwise {
+            Unoffered::Honour(_, shape) => shape,
+            _ => &self.shape,
+        }
+    }
 }
 
 /// What becomes of a key that is not offered, unless the configuration rejects all such keys.
@@ -102,6 +114,11 @@ impl Scope<'_> {
 
     fn requires(&self, rule: &Rule, is_top_level: bool) -> bool {
         rule.is_required && self.offers(rule) && !(is_top_level && self.purpose == Purpose::Update)
+    }
+
+    fn not_offered(&self) -> String {
+        let operation = if self.purpose == Purpose::Update { "an update of " } else { "" };
+        format!("is not offered for {operation}plan {}", self.catalog.plan)
     }
 
     fn rejects(&self, unknown: UnknownKeys) -> bool {

@@ -1,7 +1,7 @@
 //! Strips an update of the values that no plan honours, before it waits in a queue.
 
 use super::table::PARAMETERS;
-use super::{Rule, Shape, Unoffered};
+use super::{Rule, Shape};
 use crate::json::{Json, Members};
 
 /// The keys stay, with null for a value, since a strict configuration still has to reject them.
@@ -12,8 +12,7 @@ pub(crate) fn redact(parameters: &mut Members) {
 fn object(forms: &[&[Rule]], members: &mut Members) {
     for (key, json) in members {
         match forms.iter().copied().flatten().find(|rule| rule.name == key && rule.is_updatable) {
-            Some(Rule { otherwise: Unoffered::Honour(_, shape), .. }) => value(shape, json),
-            Some(rule) => value(&rule.shape, json),
+            Some(rule) => value(rule.honoured_shape(), json),
             None => *json = Json::Null,
         }
     }

@@ -107,7 +107,7 @@ const ALGORITHM: Shape = Choice(|_| SIGNING_ALGORITHMS.into());
 const SIGNING_ALGS: Rule = key("signingAlgs", "The signatures that are accepted.", List(&ALGORITHM, Items::Any));
 const CLAIMS: Shape = List(&Text(&format::CLAIM), Items::Any);
 const REQUIRED_CLAIMS: Rule = key("requiredClaims", "The claims that a token must have.", CLAIMS);
-const JWKS: Rule = key("encodedJwksArray", "The issuer's keys, in base64.", Text(&format::BASE64));
+pub(super) const JWKS: Rule = key("encodedJwksArray", "The issuer's keys, in base64.", Text(&format::BASE64));
 
 const OIDC_LIST: &[Rule] = &[key(
     "list",

@@ -69,7 +69,7 @@ pub fn update(
     };
     let change = Change { catalog, old: instance, new: &merged, given: &given, driver };
     let runtime = runtime.map(|runtime| change.apply(runtime.clone())).transpose()?;
-    if runtime.is_none() && (change.changes_machine() || given.additional_worker_node_pools.is_some()) {
+    if runtime.is_none() && (change.changes_machine(&Value::Null) || given.additional_worker_node_pools.is_some()) {
         render::check_volumes(config, &merged, driver)?;
     }
     Ok(Updated { instance: merged, runtime })
@@ -108,11 +108,11 @@ fn current_bounds(config: &Config, instance: &Instance, runtime: Option<&Value>)
     )
 }
 
-fn main_worker(runtime: &Value) -> &Value {
+pub(crate) fn main_worker(runtime: &Value) -> &Value {
     &runtime["spec"]["shoot"]["provider"]["workers"][0]
 }
 
-fn additional_workers(runtime: &Value) -> impl Iterator<Item = (&str, &Value)> {
+pub(crate) fn additional_workers(runtime: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let workers = runtime["spec"]["shoot"]["provider"]["additionalWorkers"].as_array().into_iter().flatten();
     workers.filter_map(|worker| Some((worker["name"].as_str()?, worker)))
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{additional_workers, main_worker};
 use crate::catalog::Catalog;
 use crate::edit::{put, set, slot};
+use crate::legacy::MIGRATOR_LABEL;
 use crate::render::{GLOBAL_ACCOUNT_LABEL, PLAN_ID_LABEL, PLAN_NAME_LABEL};
 use crate::{Driver, Instance, Parameters, Pool, Rejection, oidc, worker};
 
@@ -43,22 +44,32 @@ impl Change<'_> {
         Ok(runtime)
     }
 
-    /// Names are compared as requested, so that a repointed alias does not replace every node.
-    pub fn changes_machine(&self) -> bool {
+    /// `worker` is the live main pool, or null.
+    pub fn changes_machine(&self, worker: &Value) -> bool {
         let stored = self.old.parameters.machine_type.as_deref();
         let current = stored.or(Catalog::of(self.catalog.config, self.old).default_machine());
-        self.given.machine_type.as_deref().is_some_and(|machine| Some(machine) != current)
+        self.given
+            .machine_type
+            .as_deref()
+            .is_some_and(|new| !self.is_same_machine(current.unwrap_or_default(), new, worker))
+    }
+
+    /// Names are compared as requested, so that a repointed alias does not replace every node. Neither does another name
+    /// for the machine that runs.
+    fn is_same_machine(&self, old: &str, new: &str, worker: &Value) -> bool {
+        old == new || [old, new].iter().all(|name| worker["machine"]["type"] == self.catalog.resolve(name))
     }
 
     fn main_pool(&self, worker: &mut Value) -> Result<(), Rejection> {
         let requested = self.new.parameters.machine_type.as_deref();
-        if self.changes_machine() {
+        let changes_machine = self.changes_machine(worker);
+        if changes_machine {
             set(worker, &["machine", "type"], self.catalog.resolve(self.catalog.main_machine(requested)?));
         }
         let [old_extra, extra] =
             [self.old, self.new].map(|state| state.parameters.additional_volume_size_gi.unwrap_or(0));
         // The Provisioner leaves the volume as it is, and the Runtime must tell the truth.
-        if (self.changes_machine() || extra != old_extra) && self.driver == Driver::Kim {
+        if (changes_machine || extra != old_extra) && self.driver == Driver::Kim {
             let machine = match worker["machine"]["type"].as_str() {
                 Some(machine) => machine.to_owned(),
                 None => self.catalog.resolve(self.catalog.main_machine(requested)?),
@@ -87,7 +98,7 @@ impl Change<'_> {
                 return worker::additional(&self.catalog, self.new, pool);
             };
             let has_same_hardware = stored.get(pool.name.as_str()).is_some_and(|stored| {
-                stored.machine_type == pool.machine_type
+                self.is_same_machine(&stored.machine_type, &pool.machine_type, &worker)
                     && stored.additional_volume_size_gi == pool.additional_volume_size_gi
             });
             if !has_same_hardware {
@@ -112,10 +123,14 @@ impl Change<'_> {
 
     fn api_server(&self, runtime: &mut Value) {
         if let Some(given) = self.given.oidc.as_ref().filter(|given| !given.is_blank()) {
+            let was_migrated = runtime["metadata"]["labels"][MIGRATOR_LABEL] == "true";
             let api_server = slot(runtime, &API_SERVER);
+            let old_entries = api_server["additionalOidcConfig"].clone();
             oidc::apply(&self.catalog.config.oidc_defaults, given, slot(api_server, &["additionalOidcConfig"]));
             if self.driver == Driver::Provisioner {
                 oidc::mirror(api_server);
+            } else if api_server["additionalOidcConfig"] != old_entries {
+                oidc::drop_mirror(api_server, &old_entries, was_migrated);
             }
         }
         let acl = [&API_SERVER[..], &["acl"]].concat();

@@ -8,7 +8,7 @@ use crate::json::{Json, Members, member};
 use crate::limits::{MAX_CONTEXT_BYTES, MAX_PARAMETERS_BYTES};
 use crate::report::Report;
 use crate::request::{check_discovered, find_plan};
-use crate::{Config, DiscoveredZones, Instance, Parameters, Purpose, Rejection, UpdateRequest, rules, validate};
+use crate::{Config, DiscoveredZones, Instance, Parameters, Plan, Purpose, Rejection, UpdateRequest, rules, validate};
 
 /// An update that could be read, but is not validated yet. It holds no credential, and no value that is never used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +40,7 @@ impl Update {
         let parameters = report.note(Json::members_of("parameters", &request.parameters, MAX_PARAMETERS_BYTES));
         let (mut context, mut parameters) = report.finish_with(context.zip(parameters))?;
         context::redact(&mut context);
+        rules::tidy(&mut parameters);
         rules::redact(&mut parameters);
         let text = |members: Members| if members.is_empty() { String::new() } else { Json::Object(members).to_text() };
         Ok(Self {
@@ -74,6 +75,13 @@ impl Update {
         let members = self.parameters().unwrap_or_default();
         let given = rules::check(Catalog::of(config, instance), Purpose::Update, &members, &mut Report::default());
         validate::typed(&given).unwrap_or_default()
+    }
+
+    /// A warning for each parameter that has no effect on this instance.
+    pub fn warnings(&self, config: &Config, instance: &Instance) -> Vec<String> {
+        let catalog =
+            Catalog { plan: Plan::find(&self.plan).unwrap_or(instance.plan), ..Catalog::of(config, instance) };
+        rules::warnings(catalog, Purpose::Update, &self.parameters().unwrap_or_default())
     }
 
     pub(super) fn context(&self) -> Result<Members, crate::Violation> {

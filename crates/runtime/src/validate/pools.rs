@@ -51,7 +51,8 @@ impl Relations<'_> {
             report.add(path.key("haZones"), format_args!("must stay {} for a pool that exists", stored.ha_zones));
         }
         let (old, regular) = (&stored.machine_type, &self.catalog.offer().regular_machines);
-        let Some(new) = pool["machineType"].as_str().filter(|new| new != old) else { return };
+        let is_another = |new: &&str| self.catalog.resolve(new) != self.catalog.resolve(old);
+        let Some(new) = pool["machineType"].as_str().filter(is_another) else { return };
         if !regular.contains(old) {
             report.add(path.key("machineType"), format_args!("must stay {old}; add a pool with a new name instead"));
         } else if !regular.iter().any(|machine| machine == new) {

@@ -2,6 +2,7 @@
 
 mod configuration;
 mod documents;
+mod imports;
 mod migration;
 mod order;
 mod parameters;
@@ -9,5 +10,6 @@ mod plans;
 mod pools;
 mod properties;
 mod schemas;
+mod spellings;
 mod stored;
 mod updates;

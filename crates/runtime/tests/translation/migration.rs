@@ -104,3 +104,19 @@ fn a_provisioner_driven_runtime_mirrors_what_the_provisioner_is_told() {
         assert_eq!(live.at(MAIN, "/volume"), Value::Null);
     }
 }
+
+#[test]
+fn after_a_handover_a_change_of_identity_provider_leaves_no_trust_in_the_old_one() {
+    let issuer = |url: &str| json!({ "clientID": "portal", "issuerURL": url });
+    let live = legacy("aws").with(json!({ "oidc": issuer("https://old.example.org") })).live();
+    let live = live.edit("/metadata/labels", json!({ DRIVER_LABEL: "false" }));
+    assert_eq!(live.at(API_SERVER, "/oidcConfig/issuerURL"), "https://old.example.org");
+    assert_eq!(live.update(json!({ "oidc": issuer("https://old.example.org") })).runtime, live.runtime);
+    for oidc in [issuer("https://new.example.org"), json!({ "list": [] }), json!({ "list": [oidc_entry(json!({}))] })] {
+        assert!(!live.update(json!({ "oidc": oidc })).runtime.to_string().contains("old.example.org"), "{oidc}");
+    }
+
+    let operators = live.edit(API_SERVER, json!({ "oidcConfig": issuer("https://operator.example.org") }));
+    let updated = operators.update(json!({ "oidc": issuer("https://new.example.org") }));
+    assert_eq!(updated.at(API_SERVER, "/oidcConfig/issuerURL"), "https://operator.example.org");
+}

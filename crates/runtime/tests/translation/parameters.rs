@@ -199,7 +199,8 @@ fn a_given_range_may_not_collide_with_a_defaulted_one() {
     assert!(rejection.starts_with("networking.nodes: must not overlap the default pods range 10.96.0.0/13"));
     assert_eq!(with(json!({ "nodes": "10.1.0.0/16", "pods": "10.104.0.0/14" })).blamed(), ["networking.pods"]);
     let runtime = with(json!({ "nodes": "10.97.0.0/16", "pods": "172.20.0.0/14", "dualStack": false })).runtime();
-    let expected = json!({ "type": "calico", "nodes": "10.97.0.0/16", "pods": "172.20.0.0/14", "services": "10.104.0.0/13", "dualStack": false });
+    let expected =
+        json!({ "type": "calico", "nodes": "10.97.0.0/16", "pods": "172.20.0.0/14", "services": "10.104.0.0/13" });
     assert_eq!(runtime["spec"]["shoot"]["networking"], expected);
 }
 

@@ -31,7 +31,7 @@ fn a_minimal_order_renders_the_whole_runtime() {
             },
             "shoot": {
                 "name": "abababa", "purpose": "production", "region": "us-west16", "platformRegion": "cf-eu10",
-                "secretBindingName": "pool-1", "enableNvidiaOpenshell": false,
+                "secretBindingName": "pool-1",
                 "controlPlane": { "highAvailability": { "failureTolerance": { "type": "zone" } } },
                 "kubernetes": { "version": "1.33", "kubeAPIServer": { "additionalOidcConfig": [{
                     "clientID": "kyma-clusters", "issuerURL": "https://login.example.com", "groupsClaim": "groups",
@@ -236,7 +236,7 @@ fn a_shoot_name_starts_with_a_letter_and_a_resource_name_is_lower_case() {
     assert_eq!(Generated::from_random([0x01; 20]).shoot_name, "c-0101010");
     let runtime = order("aws").edit(|request| request.runtime_id = "RT-1".into()).runtime();
     let metadata = &runtime["metadata"];
-    assert_eq!([&metadata["name"], &metadata["labels"]["kyma-project.io/runtime-id"]], ["rt-1", "RT-1"]);
+    assert_eq!([&metadata["name"], &metadata["labels"]["kyma-project.io/runtime-id"]], ["rt-1", "rt-1"]);
 }
 
 #[test]
@@ -244,4 +244,25 @@ fn an_empty_platform_region_has_no_label() {
     let runtime = order("aws").config(json!({ "defaultRequestRegion": "" })).runtime();
     assert_eq!(at(&runtime, "/metadata/labels", "/kyma-project.io~1platform-region"), Value::Null);
     assert_eq!(runtime["spec"]["shoot"]["platformRegion"], "");
+}
+
+#[test]
+fn a_plan_can_be_ordered_only_through_a_platform_region_that_offers_it() {
+    let only_in_eu11 = json!({ "regions": { "default": null, "cf-eu11": ["europe-west3"] } });
+    let config = load(json!({ "plans": { "gcp,build-runtime-gcp": only_in_eu11 } })).unwrap();
+    for (plan, platform_region, expected) in [
+        ("gcp", "cf-eu11", true),
+        ("gcp", "", false),
+        ("free", "cf-eu10", true),
+        ("free", "cf-us30", false),
+        ("trial", "cf-us30", true),
+    ] {
+        assert_eq!(
+            can_be_ordered(&config, Plan::find(plan).unwrap(), platform_region),
+            expected,
+            "{plan} {platform_region}"
+        );
+        let order = Order { config: config.clone(), ..order(plan).via(platform_region) };
+        assert_eq!(order.admit().is_ok(), expected, "{plan} {platform_region}");
+    }
 }

@@ -206,3 +206,18 @@ fn no_damaged_file_causes_a_panic() {
     });
     assert!((1..200).contains(&loaded.count()));
 }
+
+#[test]
+fn an_imported_runtime_renders_and_takes_updates_as_the_original_does() {
+    for_random_runtimes(|rng, order, original, request| {
+        let given = rng.bool().then_some(&order.request);
+        let instance = import(&original.config, &original.runtime, given).unwrap().instance;
+        let driver = original.config.driver(Some(&original.runtime));
+        assert_eq!(render(&original.config, &instance, driver).unwrap(), original.runtime);
+
+        let imported = Live { instance, ..original.clone() };
+        if let Ok(updated) = original.send(request.clone()) {
+            assert_eq!(imported.send(request).unwrap().runtime, updated.runtime);
+        }
+    });
+}

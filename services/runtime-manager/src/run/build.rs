@@ -31,7 +31,8 @@ impl Run {
                 let has_runtime = self.state.mode == Mode::ViewOnly;
                 self.advance(if has_runtime { Step::CreateRuntime } else { Step::AwaitProvisioner }).await
             }
-            Err(Error::Lost(cause)) => Err(self.order_lost(&cause)),
+            // The Provisioner creates the Shoot before it commits its record, so its own error may come after that.
+            Err(Error::Lost(cause) | Error::Troubled(cause)) => Err(self.order_lost(&cause)),
             Err(error) => {
                 self.advance(Step::Order).await?;
                 Err(error.into())
@@ -41,7 +42,7 @@ impl Run {
 
     pub(super) fn order_lost(&self, cause: &str) -> StepError {
         let shoot = &self.instance().shoot_name;
-        let message = format!("the Provisioner may be building the shoot {shoot}, but its reply was lost: {cause}");
+        let message = format!("the Provisioner may be building the shoot {shoot}, but did not confirm it: {cause}");
         let remedy = format!("look for the shoot {shoot} in the Provisioner, and deprovision it there by hand");
         StepError::failed("PROVISIONER_REPLY_LOST", &message, &remedy)
     }

@@ -25,6 +25,11 @@ impl From<ferry_cluster::Error> for StepError {
     fn from(error: ferry_cluster::Error) -> Self {
         match error {
             ferry_cluster::Error::Interrupted | ferry_cluster::Error::LockLost => Self::Stopped,
+            _ if error.is_unknown_field() => Self::failed(
+                "FIELD_UNSUPPORTED",
+                &format!("the Runtime CRD of the installed KIM lacks a field that this request needs: {error}"),
+                "upgrade KIM, or do without the parameter or the setting that asks for that field",
+            ),
             _ if error.may_pass() || (error.is_conflict() && !error.is_denied()) => Self::Retry(error.to_string()),
             _ => Self::failed(error.reason(), &error.to_string(), error.remedy()),
         }

@@ -16,7 +16,7 @@ use crate::ledger::{Stage, Step};
 impl Run {
     pub(super) async fn start(&mut self) -> Result<(), StepError> {
         let (kind, config) = (self.entry.kind(), self.backend.config.clone());
-        if kind != OperationKind::Deprovision {
+        if !matches!(kind, OperationKind::Deprovision | OperationKind::Expire) {
             refuse_if_never_built(&self.state)?;
         }
         if kind == OperationKind::Unsuspend {

@@ -106,24 +106,21 @@ async fn an_upgrade_or_a_removal_that_is_killed_before_its_reply_is_recognized_a
 }
 
 #[tokio::test]
-async fn an_order_is_sent_again_only_if_the_provisioner_said_that_it_did_nothing() {
+async fn an_order_that_has_reached_the_provisioner_is_never_sent_again() {
     let case = Case::new(Row::Mirrored).await;
     let service = case.start().await;
-    // The fault, the failure, and the numbers of calls and of clusters.
-    for (id, fault, failure, calls, clusters) in [
-        ("lost", CallFault::LoseReply, Some(("PROVISIONER_REPLY_LOST", "shoot lost")), 1, 1),
-        ("gateway", CallFault::BadGateway, Some(("PROVISIONER_REPLY_LOST", "shoot gateway")), 1, 0),
-        ("refused", CallFault::Error(400), Some(("PROVISIONER_REFUSED", "injected error")), 1, 0),
-        ("troubled", CallFault::Error(500), None, 2, 1),
+    // The fault, the failure, and the number of clusters.
+    for (id, fault, (reason, words), clusters) in [
+        ("lost", CallFault::LoseReply, ("PROVISIONER_REPLY_LOST", "shoot lost"), 1),
+        ("gateway", CallFault::BadGateway, ("PROVISIONER_REPLY_LOST", "shoot gateway"), 0),
+        ("refused", CallFault::Error(400), ("PROVISIONER_REFUSED", "injected error"), 0),
+        ("troubled", CallFault::Error(500), ("PROVISIONER_REPLY_LOST", "injected error"), 0),
     ] {
         case.provisioner.fault("provisionRuntime", fault);
         let ended = service.ended(&service.provision(aws(id)).await.unwrap()).await;
-        match failure {
-            Some((reason, words)) => assert_failed(&ended, reason, words),
-            None => assert_succeeded(&ended),
-        }
-        assert_eq!((case.mutations(id).len(), case.legacy_clusters(id).len()), (calls, clusters), "{id}");
-        assert_eq!(case.find("Runtime", id).await.is_some(), failure.is_none(), "{id}");
+        assert_failed(&ended, reason, words);
+        assert_eq!((case.mutations(id).len(), case.legacy_clusters(id).len()), (1, clusters), "{id}");
+        assert_eq!(case.find("Runtime", id).await, None);
     }
 }
 

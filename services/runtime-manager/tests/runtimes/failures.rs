@@ -212,3 +212,48 @@ async fn a_build_or_an_update_that_takes_too_long_fails_and_says_what_it_waited_
     };
     tokio::join!(check(Row::Phase3, "KIM"), check(Row::Mirrored, "Provisioner"));
 }
+
+#[tokio::test]
+async fn a_trial_expires_after_its_provisioning_or_its_deprovisioning_has_failed() {
+    let mut case = Case::new(Row::Phase3).await;
+    case.config["timeouts"]["delete"] = "3s".into();
+    let service = case.start().await;
+    case.kim.fail("unbuilt", "no seed");
+    assert_failed(
+        &service.ended(&service.provision(trial("unbuilt")).await.unwrap()).await,
+        "RUNTIME_FAILED",
+        "no seed",
+    );
+    service.provisioned(trial("stuck")).await;
+    case.kim.hold();
+    assert_failed(&service.ended(&service.deprovision("stuck").await.unwrap()).await, "TIMED_OUT", "");
+    case.kim.release();
+
+    for id in ["unbuilt", "stuck"] {
+        case.await_no("Runtime", id).await;
+        service.succeeds(&service.expire(id).await.unwrap().unwrap()).await;
+        assert!(service.get(id).await.unwrap().expired);
+        assert!(service.update(switch(id, true)).await.is_err());
+        service.deprovisioned(id).await;
+    }
+}
+
+#[tokio::test]
+async fn a_field_that_an_older_crd_lacks_is_written_only_if_it_is_set_and_is_then_named() {
+    let plane = start_plane().await;
+    ferry_sandbox::kyma::install_crds(plane.client()).await.unwrap();
+    let crds = plane.client().list("apiextensions.k8s.io/v1", "CustomResourceDefinition", "").await.unwrap();
+    let crd = crds.iter().find(|it| it["spec"]["names"]["kind"] == "Runtime").unwrap();
+    let mut versions = crd["spec"]["versions"].clone();
+    let shoot = &mut versions[0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"]["shoot"];
+    shoot["x-kubernetes-preserve-unknown-fields"] = json!(null);
+    shoot["properties"]["kubernetes"] = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+    plane.client().patch(crd, &json!({"spec": {"versions": versions}})).await.unwrap();
+    let mut case = Case::on(&plane, Row::Phase3).await;
+    case.config["openShellAccounts"] = json!(["ga-gpu"]);
+    let service = case.start().await;
+
+    service.provisioned(aws("plain")).await;
+    let failed = service.ended(&service.provision(aws("gpu")).await.unwrap()).await;
+    assert_failed(&failed, "FIELD_UNSUPPORTED", "spec.shoot.enableNvidiaOpenshell");
+}

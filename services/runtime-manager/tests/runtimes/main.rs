@@ -4,6 +4,7 @@
 
 mod crashes;
 mod failures;
+mod imports;
 mod intake;
 mod life_cycle;
 mod migration;

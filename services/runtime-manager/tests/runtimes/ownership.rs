@@ -53,8 +53,10 @@ async fn an_order_that_names_a_failed_runtime_or_its_shoot_is_refused() {
         service.ended(operation).await;
     }
     assert_spared(&case, &runtime).await;
-    assert_refused(answer, Code::AlreadyExists, "RUNTIME_ID_TAKEN");
-    assert_refused(service.provision(aws(ID)).await, Code::AlreadyExists, "SHOOT_NAME_TAKEN");
+    assert_refused(answer, Code::FailedPrecondition, "NOT_IMPORTED");
+    let under_another_id = |order| service.provision(ProvisionRequest { instance_id: "other".into(), ..order });
+    assert_refused(under_another_id(order()).await, Code::AlreadyExists, "RUNTIME_ID_TAKEN");
+    assert_refused(under_another_id(aws(ID)).await, Code::AlreadyExists, "SHOOT_NAME_TAKEN");
 }
 
 #[tokio::test]

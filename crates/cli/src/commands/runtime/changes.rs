@@ -51,7 +51,9 @@ async fn send(session: &Session, change: Change<'_>, run: &RunFlags) -> Result<(
     let update = match change {
         Change::Provision(request) => {
             let request = ProvisionRequest { validate_only, request_id, ..request };
-            return session.answer(client.provision(request).await).map(|it| (it.operation, it.runtime_json));
+            let response = session.answer(client.provision(request).await)?;
+            warn(&response.warnings);
+            return Ok((response.operation, response.runtime_json));
         }
         Change::Expire(instance) => {
             let request = ExpireRequest { instance_id: instance.to_owned(), validate_only, request_id };
@@ -65,7 +67,13 @@ async fn send(session: &Session, change: Change<'_>, run: &RunFlags) -> Result<(
         Change::Activity(instance, active) => activity(session, instance, active).await?,
     };
     let request = UpdateRequest { validate_only, request_id, ..update };
-    session.answer(client.update(request).await).map(|it| (it.operation, it.runtime_json))
+    let response = session.answer(client.update(request).await)?;
+    warn(&response.warnings);
+    Ok((response.operation, response.runtime_json))
+}
+
+fn warn(warnings: &[String]) {
+    warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
 }
 
 /// The service ignores `active` on other plans than a trial, which here would pass for a success.

@@ -1,6 +1,6 @@
-//! `ferry runtime migrate`, `compare`, `hand-over` and `revert`.
+//! `ferry runtime import`, `migrate`, `compare`, `hand-over` and `revert`.
 
-use ferry_api::runtime::{CompareRequest, HandOverRequest, MigrateRequest, Report, RevertRequest};
+use ferry_api::runtime::{CompareRequest, HandOverRequest, ImportRequest, MigrateRequest, Report, RevertRequest};
 use tonic::{Response, Status, Streaming};
 
 use super::{INCOMPLETE, show_document};
@@ -27,11 +27,15 @@ pub async fn run(
     globals: &Globals,
 ) -> Result<Exit, Error> {
     let targets = Some(documents::targets(args, order)?);
-    let need = Need::of_change(dry_run || step == Step::Compare);
+    // An import ends with its one write, so it has no operation to run.
+    let need = Need::of_change(dry_run || matches!(step, Step::Compare | Step::Import));
     Session::run(&args.flags.manager, globals, need, async |session| {
         let (mut client, validate_only) = (session.client(), dry_run);
         let screen = Screen::new(session, step, dry_run, args.flags.output, globals.verbosity);
         match step {
+            Step::Import => {
+                screen.show(client.import(ImportRequest { targets, validate_only }).await, |it| it.report).await
+            }
             Step::Migrate => {
                 screen.show(client.migrate(MigrateRequest { targets, validate_only }).await, |it| it.report).await
             }

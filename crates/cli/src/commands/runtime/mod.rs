@@ -45,6 +45,9 @@ pub async fn run(command: &RuntimeCommand, globals: &Globals) -> Result<Exit, Er
             RuntimeOperationsCommand::Get { id, flags } => reads::get_operation(id, flags, globals).await,
             RuntimeOperationsCommand::Watch { id, flags } => follow::watch(id, flags, globals).await,
         },
+        RuntimeCommand::Import { order, args } => {
+            migrate(Step::Import, &args.targets, order.as_deref(), args.dry_run).await
+        }
         RuntimeCommand::Migrate { order, args } => {
             migrate(Step::Migrate, &args.targets, order.as_deref(), args.dry_run).await
         }

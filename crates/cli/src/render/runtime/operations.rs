@@ -59,6 +59,7 @@ pub fn success(operation: &Operation) -> String {
         OperationKind::Unsuspend => "Unsuspended",
         OperationKind::Expire => "Expired",
         OperationKind::Deprovision => "Deprovisioned",
+        OperationKind::Import => "Imported",
         OperationKind::Migrate => "Migrated",
         OperationKind::HandOver => "Handed over",
         OperationKind::Revert => "Reverted",

@@ -1,13 +1,14 @@
-//! What a migration command did with each runtime, and with all of them.
+//! What an import or a migration command did with each runtime, and with all of them.
 
 use ferry_api::runtime::{Difference, Report, Verdict};
 
 use super::operations::explain;
 use crate::{exit::Exit, render::text::count};
 
-/// One of the four migration commands.
+/// A command over many runtimes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Step {
+    Import,
     Migrate,
     Compare,
     HandOver,
@@ -17,6 +18,7 @@ pub enum Step {
 impl Step {
     pub fn name(self) -> &'static str {
         match self {
+            Self::Import => "import",
             Self::Migrate => "migrate",
             Self::Compare => "compare",
             Self::HandOver => "hand over",
@@ -76,6 +78,8 @@ impl Tally {
     fn words(&self) -> [&'static str; 4] {
         let done = match (self.step, self.dry_run) {
             (Step::Compare, _) => return ["in agreement", "skipped", "not in agreement", "failed"],
+            (Step::Import, false) => "imported",
+            (Step::Import, true) => "would be imported",
             (Step::Migrate, false) => "migrated",
             (Step::Migrate, true) => "would be migrated",
             (Step::HandOver, false) => "handed over",
@@ -88,7 +92,7 @@ impl Tally {
 }
 
 fn details(report: &Report) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(report.notes.iter().map(|note| format!("note: {note}")));
     if let Some(comparison) = &report.comparison {
         lines.extend(comparison.differences.iter().map(|it| difference("differs", it)));
         lines.extend(comparison.notes.iter().map(|it| difference("note", it)));

@@ -119,6 +119,7 @@ fn table(site: &Site<'_>, backup: &str, provisioning: &str) -> BTreeMap<String, 
         "FailedPrecondition KUBECONFIG_NOT_AVAILABLE";
     let no_provisioner = "FailedPrecondition NO_PROVISIONER";
     t.add::<runtime::CompareRequest>(&shop, &[list]).answer = no_provisioner;
+    t.add::<runtime::ImportRequest>(&json!({"targets": {"filter": {}}, "validateOnly": true}), &[migrate]);
     t.add::<runtime::MigrateRequest>(&shop, &[migrate]).answer = no_provisioner;
     t.add::<runtime::HandOverRequest>(&shop, &[migrate]).answer = no_provisioner;
     t.add::<runtime::RevertRequest>(&shop, &[migrate]).answer = no_provisioner;
@@ -235,7 +236,7 @@ async fn every_rpc_takes_exactly_its_rights_and_health_alone_is_open() {
     let changing = [
         "Backup CancelOperation CloneProviders DeleteProviders ExtractBackup Fence FollowSnapshots InstallProviders \
          Move PruneBackups Recover Restore ResumeOperation RevertOperation UpgradeProviders",
-        "Deprovision Expire GetKubeconfig HandOver Migrate Provision Revert Update",
+        "Deprovision Expire GetKubeconfig HandOver Import Migrate Provision Revert Update",
     ];
     for (service, expected) in [mover, manager].into_iter().zip(changing) {
         let log = service.stop().await;

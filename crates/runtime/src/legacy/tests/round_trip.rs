@@ -93,7 +93,7 @@ fn a_runtime_turned_into_provisioner_input_and_back_compares_equal() {
 
 #[test]
 fn a_change_to_any_field_that_both_sides_have_is_the_one_difference() {
-    let own = ["platformRegion", "enableNvidiaOpenshell", "groupsPrefix", "workers[0].name"];
+    let own = ["platformRegion", "groupsPrefix", "workers[0].name"];
     let mut rng = Rng::with_seed(6);
     for plan in plans() {
         let (_, order) = any_order(&mut rng, plan);

@@ -111,6 +111,9 @@ impl Service {
         }
         let (mut client, targets) = (self.client(), Some(targets));
         match task {
+            Task::Import => {
+                all(client.import(ImportRequest { targets, validate_only }).await?.into_inner(), |it| it.report).await
+            }
             Task::Migrate => {
                 all(client.migrate(MigrateRequest { targets, validate_only }).await?.into_inner(), |it| it.report).await
             }

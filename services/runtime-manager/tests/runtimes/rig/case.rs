@@ -49,7 +49,7 @@ pub struct Case<'a> {
 }
 
 /// An API server without KIM's CRDs. Nothing here has owners, so it needs no garbage collector.
-async fn start_plane() -> ControlPlane {
+pub async fn start_plane() -> ControlPlane {
     let programs = Programs { controller_manager: None, ..Programs::locate().await.unwrap() };
     ControlPlane::start_bare(&programs).await.unwrap()
 }

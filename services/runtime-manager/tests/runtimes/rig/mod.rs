@@ -11,7 +11,7 @@ use std::time::Duration;
 
 pub use action::{Action, Outcome};
 pub use calls::{assert_failed, assert_invalid, assert_refused, assert_remedy, assert_succeeded, assert_verdict};
-pub use case::{Case, Row};
+pub use case::{Case, Row, start_plane};
 pub use requests::{Task, aws, change, live, named, switch, target, trial, with_parameters};
 pub use service::Service;
 pub use wire::{Wire, describe};

@@ -4,9 +4,10 @@ use ferry_api::runtime::{LiveValues, ProvisionRequest, Target, Targets, UpdateRe
 use ferry_runtime::SERVICE_ID;
 use serde_json::{Value, json};
 
-/// The calls of the migration.
+/// The calls over many runtimes.
 #[derive(Clone, Copy, Debug)]
 pub enum Task {
+    Import,
     Migrate,
     Compare,
     HandOver,
