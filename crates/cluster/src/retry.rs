@@ -75,10 +75,12 @@ impl Cluster {
         let has_answered = AtomicBool::new(false);
         // A write is never abandoned, since it could land after the caller has cleaned up.
         let may_give_up = self.is_first_contact && !call.writes;
+        // Unboxed, it would be part of every caller's future, and those add up to more than a stack in a debug build.
+        let attempts = Box::pin(self.retry(call, &has_answered));
         tokio::select! {
             biased;
-            result = self.retry(call, &has_answered) => result,
-            cause = self.no_connection(&has_answered), if may_give_up => Err(self.unreachable(call, cause).into()),
+            result = attempts => result,
+            cause = Box::pin(self.no_connection(&has_answered)), if may_give_up => Err(self.unreachable(call, cause).into()),
         }
     }
 

@@ -54,7 +54,7 @@ impl Session {
 
     pub async fn save(&self, journal: &Journal) -> Result<(), Failure> {
         let record = Record { operation: self.events.operation(), journal: journal.clone() };
-        let saving = self.recorder.save(self.record_cluster(), &record, RecordState::Held);
+        let saving = Box::pin(self.recorder.save(self.record_cluster(), &record, RecordState::Held));
         Ok(self.record_fence.renewed_by(self.config.validity(), saving).await?)
     }
 
