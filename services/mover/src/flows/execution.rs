@@ -68,7 +68,7 @@ impl Execution {
     pub fn run<F: Future<Output = ()>>(self, after: F) -> impl Future<Output = Holder> + use<F> {
         // Made now, while the call that set the run going is still the current span.
         let span = self.span();
-        self.run_in_span(after).instrument(span)
+        Box::pin(self.run_in_span(after)).instrument(span)
     }
 
     fn span(&self) -> Span {
@@ -81,13 +81,13 @@ impl Execution {
             Self::Real(session, mut journal, flow) => {
                 let heartbeat = AbortOnDropHandle::new(tokio::spawn(session.clone().keep_alive().in_current_span()));
                 after.await;
-                let outcome = without_panic(flow.run(&session, &mut journal)).await;
+                let outcome = without_panic(flow.run(&session, &mut journal).boxed()).await;
                 heartbeat.abort();
                 let _ = heartbeat.await;
                 ending::record_and_publish(&session, journal, outcome).await
             }
             Self::Unrecorded(context, mut journal, flow) => {
-                let outcome = without_panic(flow.run(&context, &mut journal)).await;
+                let outcome = without_panic(flow.run(&context, &mut journal).boxed()).await;
                 ending::publish(&context, ending::ended(&context, &journal, outcome));
                 Holder::Nobody
             }

@@ -57,7 +57,7 @@ impl Start<'_> {
         if self.runs.shutdown.is_cancelled() {
             return Err(shutting_down());
         }
-        let operation = self.repeat_or_begin(request.clone()).await?;
+        let operation = Box::pin(self.repeat_or_begin(request.clone())).await?;
         self.caller.concerns(&operation.id);
         // Two calls with one id may race, and then either gets the other's operation.
         if operation.started_by != self.caller.name() {
