@@ -7,7 +7,7 @@ use crate::format::{FILLED, Format, ID};
 use crate::json::{Json, Members, member};
 use crate::limits::MAX_CONTEXT_BYTES;
 use crate::report::Report;
-use crate::{Config, ProvisionRequest, Rejection};
+use crate::{Config, ProvisionRequest, Rejection, Violation};
 
 pub(crate) const GLOBAL_ACCOUNT: &str = "globalaccount_id";
 const SUBACCOUNT: &str = "subaccount_id";
@@ -60,7 +60,7 @@ impl Context {
 
     /// A value that is at fault stays empty.
     pub(crate) fn read(raw: &str, report: &mut Report) -> Self {
-        let Some(members) = report.note(Json::members_of("context", raw, MAX_CONTEXT_BYTES)) else {
+        let Some(members) = report.note(parse(raw)) else {
             return Self::default();
         };
         let mut required = |key: &str, format: &Format| match member(&members, key) {
@@ -119,6 +119,28 @@ impl Context {
         let keys = [GLOBAL_ACCOUNT, SUBACCOUNT, USER].into_iter().chain(OPTIONAL);
         keys.filter_map(|key| Some((key.to_owned(), value(key)?.into()))).collect::<Map<_, _>>().into()
     }
+}
+
+/// The members of a request's context. The broker takes keys in any case, and a licence that was overlooked for its
+/// spelling would make a customer's account internal.
+pub(crate) fn parse(raw: &str) -> Result<Members, Violation> {
+    let mut members = Json::members_of("context", raw, MAX_CONTEXT_BYTES)?;
+    for name in [GLOBAL_ACCOUNT, SUBACCOUNT, USER, ACTIVE].into_iter().chain(OPTIONAL) {
+        if member(&members, name).is_some() {
+            continue;
+        }
+        // With a value of another type it is some other key of the platform's, and is dropped like the rest.
+        let has_its_type = |value: &Json| match value {
+            Json::Bool(_) => name == ACTIVE,
+            Json::Text(_) => name != ACTIVE,
+            _ => false,
+        };
+        let last = members.iter_mut().rfind(|(key, value)| key.eq_ignore_ascii_case(name) && has_its_type(value));
+        if let Some((key, _)) = last {
+            name.clone_into(key);
+        }
+    }
+    Ok(members)
 }
 
 /// Drops from an update's context what must not wait in a queue. Of a value that cannot be right, the type stays.

@@ -88,8 +88,11 @@ pub(crate) const IPV4_CIDR: Format = Format {
 };
 
 pub(crate) const ISSUER_URL: Format = Format {
-    wording: "an https URL with a host and no user info, query or fragment",
-    pattern: Some(r"^[Hh][Tt][Tt][Pp][Ss]://([^\s/?#@:\[\]\\]+|\[[0-9A-Fa-f:.]+\])(:[0-9]*)?(/[^\s?#]*)?$"),
+    wording: "a well-formed https URL with a host and no user info, query or fragment",
+    pattern: Some(concat!(
+        r"^[Hh][Tt][Tt][Pp][Ss]://(([^\s/?#@:\[\]\\^`{|}%]|%25|%[89A-Fa-f][0-9A-Fa-f])+|\[[0-9A-Fa-f:.]+\])",
+        r"(:[0-9]*)?(/([^\s?#%]|%[0-9A-Fa-f]{2})*)?$",
+    )),
     accepts: is_issuer_url,
 };
 
@@ -137,10 +140,23 @@ fn is_issuer_url(text: &str) -> bool {
     let (host, port) = authority.rsplit_once(':').filter(|(_, port)| !port.contains(']')).unwrap_or((authority, ""));
     let is_host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
-        None => !host.is_empty() && !host.contains(['@', ':', '[', ']', '\\']),
+        None => is_host_name(host),
     };
     scheme.eq_ignore_ascii_case("https")
         && is_host
         && port.bytes().all(|c| c.is_ascii_digit())
         && !rest.contains(|c: char| c == '?' || c == '#' || c.is_whitespace() || c.is_control())
+        && escaped_bytes(rest).all(|byte| byte.is_some())
+}
+
+/// As Go's `net/url` has it, since that is what reads the URL in the end.
+fn is_host_name(host: &str) -> bool {
+    !host.is_empty()
+        && !host.contains(['@', ':', '[', ']', '\\', '^', '`', '{', '|', '}'])
+        && escaped_bytes(host).flatten().all(|byte| byte == b'%' || !byte.is_ascii())
+}
+
+/// The byte that each `%` stands for, or `None` where two hex digits do not follow.
+fn escaped_bytes(text: &str) -> impl Iterator<Item = Option<u8>> {
+    text.split('%').skip(1).map(|after| hex::decode(after.get(..2)?).ok()?.pop())
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::catalog::Catalog;
 use crate::context::{self, ACTIVE, GLOBAL_ACCOUNT};
 use crate::json::{Json, Members, member};
-use crate::limits::{MAX_CONTEXT_BYTES, MAX_PARAMETERS_BYTES};
+use crate::limits::MAX_PARAMETERS_BYTES;
 use crate::report::Report;
 use crate::request::{check_discovered, find_plan};
 use crate::{Config, DiscoveredZones, Instance, Parameters, Plan, Purpose, Rejection, UpdateRequest, rules, validate};
@@ -36,7 +36,7 @@ impl Update {
             report.note(find_plan(&request.plan));
         }
         report.note(check_discovered(&request.discovered_zones));
-        let context = report.note(Json::members_of("context", &request.context, MAX_CONTEXT_BYTES));
+        let context = report.note(context::parse(&request.context));
         let parameters = report.note(Json::members_of("parameters", &request.parameters, MAX_PARAMETERS_BYTES));
         let (mut context, mut parameters) = report.finish_with(context.zip(parameters))?;
         context::redact(&mut context);

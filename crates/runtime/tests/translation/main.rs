@@ -1,6 +1,7 @@
 //! The translation, through its public API.
 
 mod configuration;
+mod departures;
 mod documents;
 mod imports;
 mod migration;

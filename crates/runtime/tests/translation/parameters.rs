@@ -56,6 +56,15 @@ fn each_bad_value_is_blamed_on_its_own_field_alone() {
         "https://a?b",
         "https://a/#b",
         "https://a:b",
+        "https://{tenant}.example",
+        "https://a^b",
+        "https://a|b",
+        "https://a`b",
+        "https://a%41",
+        "https://a/%zz",
+        "https://a/%",
+        "https://a/%+1",
+        "https://a/%aü",
     ] {
         table.push((object(json!({ "issuerURL": url })), "oidc.issuerURL"));
     }
@@ -218,6 +227,15 @@ fn the_oidc_object_lies_over_the_defaults_and_the_list_does_without_them() {
     patch(&mut default[0], json!({ "clientID": "a", "issuerURL": "https://[::1]:8443/a" }));
     let object = json!({ "clientID": "a", "issuerURL": "https://[::1]:8443/a", "groupsClaim": "", "requiredClaims": ["-"], "encodedJwksArray": "-" });
     assert_eq!(entries(object), default);
+}
+
+#[test]
+fn an_unusual_issuer_that_go_can_parse_is_written_as_it_came() {
+    for url in ["HTTPS://A.example", "https://a:", "https://a/%41", "https://a%C3%BC", "https://ü", "https://a_b/c\\d"]
+    {
+        let runtime = order("aws").with(json!({ "oidc": { "clientID": "a", "issuerURL": url } })).runtime();
+        assert_eq!(at(&runtime, API_SERVER, "/additionalOidcConfig/0/issuerURL"), url);
+    }
 }
 
 #[test]

@@ -27,6 +27,29 @@ fn each_spelling_gives_what_the_plain_one_does_in_an_order_and_in_an_update() {
 }
 
 #[test]
+fn the_keys_of_the_context_may_come_in_any_case() {
+    let plain = order("aws").context(json!({ "license_type": "CUSTOMER" }));
+    let context = json!({
+        "GLOBALACCOUNT_ID": "acme", "Subaccount_ID": "retail", "User_Id": "ada@example.com", "LICENSE_TYPE": "CUSTOMER",
+    });
+    let odd = order("aws").edit(|request| request.context = context.to_string());
+    assert_eq!(odd.request.fingerprint(&odd.config), plain.request.fingerprint(&plain.config));
+    let customer = plain.live();
+    assert_eq!(customer.at("/spec/security/networking/filter/egress", "/enabled"), false);
+    assert_eq!(odd.live().state(), customer.state());
+
+    let updated = order("aws").live().send(json!({ "context": { "License_Type": "CUSTOMER" } })).unwrap();
+    assert_eq!(updated.state(), customer.state());
+    assert_eq!(queued(&json!({ "context": { "Active": false } })).unwrap().active(), Some(false));
+}
+
+#[test]
+fn a_context_key_in_another_case_is_dropped_beside_the_exact_one_or_with_another_type() {
+    let odd = order("aws").context(json!({ "USER_ID": "eve", "Region": { "id": 1 }, "Origin": true }));
+    assert_eq!(odd.live().state(), order("aws").live().state());
+}
+
+#[test]
 fn two_odd_spellings_of_one_key_and_a_decimal_out_of_range_are_refused() {
     for parameters in [json!({ "autoscalerMax": 5, "autoscalermax": 6 }), json!({ "autoScalerMax": 1e30 })] {
         assert_eq!(order("aws").with(parameters.clone()).blamed(), ["autoScalerMax"]);
