@@ -13,6 +13,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::status::abridged;
 
 const OPERATION: &str = "{ id operation state message runtimeID lastError { errMessage reason component } }";
+/// An API server's words after the name of an object that it refuses. Of a refused upgrade, only they are passed on.
+const INVALID_SHOOT: &str = "\" is invalid: ";
 const CALLS_AT_ONCE: usize = 32;
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const REPLY_LIMIT: Duration = Duration::from_secs(60);
@@ -101,7 +103,7 @@ impl Provisioner {
 }
 
 impl Line<'_> {
-    /// Returns the ids of the runtime and of the operation. Sending this twice builds two clusters.
+    /// Returns the ids of the runtime and of the operation. A repeat is not recognised, and cannot tell them.
     pub async fn provision(self, input: &Value) -> Result<(String, String), Error> {
         let query = format!(
             "mutation($config: ProvisionRuntimeInput!) {{ result: provisionRuntime(config: $config) {OPERATION} }}"
@@ -176,14 +178,16 @@ fn interpret(status: StatusCode, body: &Value) -> Result<Value, Error> {
     let code = error["extensions"]["error_code"].as_u64();
     let reason = error["extensions"]["error_reason"].as_str().unwrap_or_default();
     // The Provisioner passes these on with the code 500.
-    let is_gardeners_refusal = matches!(reason, "Invalid" | "AlreadyExists");
+    let is_gardeners_refusal = matches!(reason, "Invalid" | "AlreadyExists") || message.contains(INVALID_SHOOT);
+    // A query that breaks the schema has that code too, under the HTTP status 422.
+    let is_refusal = status.is_client_error() || code.is_some_and(|code| (400..500).contains(&code));
     if !result.is_null() {
         Ok(result.clone())
     } else if reason == "err_db_not_found" {
         Err(Error::NotFound(message))
     } else if is_busy {
         Err(Error::Unsent(message))
-    } else if is_gardeners_refusal || code.map_or(status.is_client_error(), |code| (400..500).contains(&code)) {
+    } else if is_gardeners_refusal || is_refusal {
         Err(Error::Refused(message))
     } else if !error.is_null() {
         Err(Error::Troubled(message))
@@ -266,7 +270,7 @@ mod tests {
             (200, error(json!({"error_code": 499})), Error::Refused(no())),
             (200, error(json!({"error_code": 500, "error_reason": "Invalid"})), Error::Refused(no())),
             (200, error(json!({"error_code": 500, "error_reason": "AlreadyExists"})), Error::Refused(no())),
-            (422, error(Value::Null), Error::Refused(no())),
+            (422, error(json!({"error_code": 500})), Error::Refused(no())),
             (200, error(json!({"error_code": 500})), Error::Troubled(no())),
             (200, error(Value::Null), Error::Troubled(no())),
             (429, Value::Null, Error::Unsent("HTTP status 429".into())),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ferry_api::runtime::{Condition, RuntimeState};
+use ferry_runtime::{DRIVER_LABEL, Driver};
 use pbjson_types::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -47,9 +48,10 @@ impl Stale {
         Self { generation: generation(runtime), status: digest(runtime), since: now, held: false }
     }
 
-    /// `None` if the spec is as it was, so that KIM has nothing to apply.
+    /// `None` if KIM has nothing to apply: the spec is as it was, and KIM had not failed on it.
     pub fn once_written(self, runtime: &Value, now: Timestamp) -> Option<Self> {
-        (generation(runtime) > self.generation).then_some(Self { since: now, ..self })
+        let has_work = generation(runtime) > self.generation || state(runtime) == RuntimeState::Failed;
+        has_work.then_some(Self { since: now, ..self })
     }
 }
 
@@ -67,10 +69,14 @@ pub(crate) fn state(runtime: &Value) -> RuntimeState {
 /// Judges a build or an update. `stale` is cleared once the status can be believed.
 pub(crate) fn judge(runtime: &Value, stale: &mut Option<Stale>, settle: Duration, now: Timestamp) -> Verdict {
     let state = state(runtime);
+    let held = runtime["metadata"]["annotations"][HOLD] == "true";
+    // Under a hold KIM still reports on Gardener's own work, which says nothing of the change.
+    if let Some(old) = stale.as_mut().filter(|old| held || old.held) {
+        old.status = digest(runtime);
+    }
     if let Some(old) = stale.as_mut().filter(|old| state != RuntimeState::Terminating && old.status == digest(runtime))
     {
         let waiting = |description: String, recheck| Verdict::Waiting { description, percent: None, recheck };
-        let held = runtime["metadata"]["annotations"][HOLD] == "true";
         // KIM gets its full time from the end of a hold.
         if std::mem::replace(&mut old.held, held) && !held {
             old.since = now;
@@ -85,6 +91,10 @@ pub(crate) fn judge(runtime: &Value, stale: &mut Option<Stale>, settle: Duration
     }
     *stale = None;
     match state {
+        RuntimeState::Ready if is_only_a_dry_run(runtime) => Verdict::Failed(format!(
+            "KIM made only a dry run, since it leaves a Runtime without the label {DRIVER_LABEL}=false to the \
+             Provisioner; without provisioner.url, KIM must be 1.22.2 or later"
+        )),
         RuntimeState::Ready => Verdict::Ready,
         RuntimeState::Failed => Verdict::Failed(troubles(runtime).unwrap_or_else(|| "KIM gave no cause".into())),
         RuntimeState::Terminating => Verdict::Terminating,
@@ -93,6 +103,13 @@ pub(crate) fn judge(runtime: &Value, stale: &mut Option<Stale>, settle: Duration
             Verdict::Waiting { description, percent, recheck: None }
         }
     }
+}
+
+/// The dry run's condition stays for good, so it counts only where KIM has done no more, and has not been told to.
+fn is_only_a_dry_run(runtime: &Value) -> bool {
+    let has = |kind: &str| items(&runtime["status"]["conditions"]).any(|condition| condition["type"] == kind);
+    let is_handed_over = runtime["metadata"]["labels"][DRIVER_LABEL] == Driver::Kim.label_value();
+    has("ProvisionedDryRun") && !has("Provisioned") && !is_handed_over
 }
 
 /// What Gardener is doing, and what is in KIM's way.
@@ -233,6 +250,31 @@ mod tests {
     fn a_write_that_leaves_the_spec_alone_leaves_nothing_to_wait_for() {
         let ready = runtime(1, json!({"state": "Ready"}));
         assert_eq!(Stale::before_writing(&ready, at(0)).once_written(&ready, at(0)), None);
+    }
+
+    #[test]
+    fn a_status_that_was_written_under_a_hold_does_not_end_an_update() {
+        let (_, mut stale) = written(&json!({"state": "Pending"}));
+        let released = runtime(2, json!({"state": "Ready"}));
+        let mut held = released.clone();
+        held["metadata"]["annotations"][HOLD] = "true".into();
+        assert!(is_waiting(&judge(&held, &mut stale, SETTLE, at(1))));
+        assert!(is_waiting(&judge(&released, &mut stale, SETTLE, at(2))));
+        assert!(is_waiting(&judge(&runtime(2, json!({"state": "Pending"})), &mut stale, SETTLE, at(3))));
+        assert_eq!(judge(&released, &mut stale, SETTLE, at(4)), Verdict::Ready);
+    }
+
+    #[test]
+    fn a_dry_run_is_a_failure_unless_kim_has_done_more_or_is_about_to() {
+        let verdict = |label: Value, conditions: &[&str]| {
+            let conditions = Vec::from_iter(conditions.iter().map(|kind| json!({"type": kind})));
+            let mut ready = runtime(1, json!({"state": "Ready", "conditions": conditions}));
+            ready["metadata"]["labels"][DRIVER_LABEL] = label;
+            judge(&ready, &mut None, SETTLE, at(0))
+        };
+        assert!(matches!(verdict(Value::Null, &["ProvisionedDryRun"]), Verdict::Failed(_)));
+        assert_eq!(verdict("false".into(), &["ProvisionedDryRun"]), Verdict::Ready);
+        assert_eq!(verdict("true".into(), &["ProvisionedDryRun", "Provisioned"]), Verdict::Ready);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::fields::{Kind, NETWORK_TYPE, Part, at, items};
+use super::fields::{Absence, Kind, NETWORK_TYPE, Part, at, items};
 use super::{Live, View, version};
 use crate::{DRIVER_LABEL, Driver, MAIN_POOL};
 
@@ -67,7 +67,7 @@ impl Comparison {
             let path = format!("{root}.{}", field.path);
             if field.is_given(record) {
                 self.value(path, field.kind, field.for_runtime(record).unwrap_or_default(), at(found, field.path));
-            } else {
+            } else if field.absence != Absence::Forgotten || !is_empty(at(found, field.path)) {
                 self.not_compared.push(path);
             }
         }

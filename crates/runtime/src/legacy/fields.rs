@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use self::Absence::{Broken, Meant, Unknown};
+use self::Absence::{Broken, Forgotten, Meant, Unknown};
 use self::Kind::{Count, Gibibytes, Negated, Set, Text, Version};
 use self::Part::{Oidc, Security, Shoot, Worker};
 use crate::edit::set;
@@ -47,6 +47,8 @@ pub(super) enum Absence {
     Meant,
     /// The cluster has one, which the Provisioner cannot tell.
     Unknown,
+    /// The cluster has none, or the Provisioner has lost it.
+    Forgotten,
     /// No Runtime can be made from the record.
     Broken,
 }
@@ -72,8 +74,9 @@ pub(super) const FIELDS: [Field; 29] = [
     row("provider", Shoot, "provider.type", Text, Broken),
     row("targetSecret", Shoot, "secretBindingName", Text, Broken),
     row("kubernetesVersion", Shoot, "kubernetes.version", Version, Unknown),
-    row("licenceType", Shoot, "licenceType", Text, Meant),
-    row("controlPlaneFailureTolerance", Shoot, "controlPlane.highAvailability.failureTolerance.type", Text, Meant),
+    // The Provisioner never reads the first back, and wipes the second from its record in every upgrade.
+    row("licenceType", Shoot, "licenceType", Text, Forgotten),
+    row("controlPlaneFailureTolerance", Shoot, "controlPlane.highAvailability.failureTolerance.type", Text, Forgotten),
     row("workerCidr", Shoot, "networking.nodes", Text, Broken),
     row("podsCidr", Shoot, "networking.pods", Text, Unknown),
     row("servicesCidr", Shoot, "networking.services", Text, Unknown),

@@ -28,6 +28,9 @@ pub struct Live {
     /// The version of the main pool's machine image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machine_image_version: Option<String>,
+    /// The failure tolerance of a highly available control plane.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure_tolerance: Option<String>,
     /// The administrators, which neither the Provisioner nor the Shoot gives.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub administrators: Option<Vec<String>>,
@@ -66,6 +69,7 @@ impl Live {
             egress_filter: Some(items(&spec["extensions"]).iter().any(is_filter)),
             kubernetes_version: owned(spec, "kubernetes.version"),
             machine_image_version: main_pool.and_then(|worker| owned(worker, "machine.image.version")),
+            failure_tolerance: owned(spec, "controlPlane.highAvailability.failureTolerance.type"),
             administrators: None,
             infrastructure_config: object("provider.infrastructureConfig"),
             control_plane_config: object("provider.controlPlaneConfig"),
@@ -82,6 +86,7 @@ impl Live {
             egress_filter: self.egress_filter.or(fallback.egress_filter),
             kubernetes_version: self.kubernetes_version.or(fallback.kubernetes_version),
             machine_image_version: self.machine_image_version.or(fallback.machine_image_version),
+            failure_tolerance: self.failure_tolerance.or(fallback.failure_tolerance),
             administrators: self.administrators.or(fallback.administrators),
             infrastructure_config: self.infrastructure_config.or(fallback.infrastructure_config),
             control_plane_config: self.control_plane_config.or(fallback.control_plane_config),

@@ -37,9 +37,13 @@ impl View {
         if record["providerSpecificConfig"].is_object() {
             record[ZONES] = zones(&record["providerSpecificConfig"]);
         }
-        for (key, range) in [("podsCidr", &live.pods_cidr), ("servicesCidr", &live.services_cidr)] {
-            if let Some(range) = range.as_deref().filter(|range| !range.is_empty()) {
-                record[key] = range.into();
+        for (key, found) in [
+            ("podsCidr", &live.pods_cidr),
+            ("servicesCidr", &live.services_cidr),
+            ("controlPlaneFailureTolerance", &live.failure_tolerance),
+        ] {
+            if let Some(found) = found.as_deref().filter(|found| !found.is_empty()) {
+                record[key] = found.into();
             }
         }
         for (key, found) in

@@ -1,14 +1,19 @@
 //! Applies an update to the live Runtime.
 
 use ferry_api::operation::now;
+use ferry_api::runtime::RuntimeState;
 use ferry_graph::Object;
-use ferry_runtime::{Driver, Update, Updated};
+use ferry_runtime::{Driver, Update, Updated, legacy};
 use serde_json::Value;
 
 use super::follow::{runtime_gone, runtime_terminating};
 use super::{Run, StepError};
 use crate::ledger::Step;
-use crate::status::Stale;
+use crate::status::{self, Stale};
+
+/// KIM tries a failed Runtime again only once it has changed. KIM's own annotation for forcing that will not do: it turns
+/// the Runtime `Ready` even if the Shoot has failed.
+const RETRIED_BY: &str = "ferry.dev/retried-by";
 
 impl Run {
     /// A conflict runs the step again, on the Runtime as it is then.
@@ -21,7 +26,13 @@ impl Run {
             _ => {}
         }
         let live = runtime.as_ref().map(Object::value);
-        let updated = self.apply(live.as_ref())?.1;
+        let mut updated = self.apply(live.as_ref())?.1;
+        if let (true, Some(live), Some(wanted)) = (by_kim, &live, &mut updated.runtime) {
+            legacy::keep_issuer(live, wanted);
+            if status::state(live) == RuntimeState::Failed && live["spec"] == wanted["spec"] {
+                wanted["metadata"]["annotations"][RETRIED_BY] = self.entry.operation.id.as_str().into();
+            }
+        }
         if let (Some(object), Some(live), Some(wanted)) = (&runtime, &live, &updated.runtime)
             && live != wanted
         {

@@ -1,7 +1,7 @@
 //! Handing over to KIM, and reverting.
 
 use ferry_api::runtime::OperationKind;
-use ferry_runtime::{DRIVER_LABEL, Driver, legacy};
+use ferry_runtime::{Driver, legacy};
 
 use super::follow::runtime_gone;
 use super::{Run, StepError};
@@ -18,7 +18,7 @@ impl Run {
             let view = self.interruptible(self.backend.idle_view(self.instance())).await??;
             if wanted == Driver::Kim {
                 require_agreement(&self.state, &legacy::compare(&view, &self.state.live, &runtime))?;
-                runtime["metadata"]["labels"][DRIVER_LABEL] = wanted.label_value().into();
+                runtime = legacy::handed_over(&runtime);
             } else {
                 require_expressible(&self.state, &view, &runtime)?;
                 runtime = legacy::reverted(&runtime);

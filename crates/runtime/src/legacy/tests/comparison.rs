@@ -75,7 +75,7 @@ fn absent_null_and_empty_are_equal_but_a_value_on_one_side_is_a_difference() {
 
     let tolerance = ["spec.shoot.controlPlane.highAvailability.failureTolerance.type"];
     let tolerant = Order::aws();
-    assert!(paths(&compare(&order.view(), &order.live(), &tolerant.runtime).differences).starts_with(&tolerance));
+    assert_eq!(compare(&order.view(), &order.live(), &tolerant.runtime).not_compared, tolerance, "it may be forgotten");
     assert!(paths(&compare(&tolerant.view(), &order.live(), &order.runtime).differences).starts_with(&tolerance));
 }
 
