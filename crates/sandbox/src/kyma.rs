@@ -1,13 +1,19 @@
-//! Stand-ins for Kyma Infrastructure Manager (KIM) and the Provisioner, neither of which can run here.
+//! Stand-ins for Kyma Infrastructure Manager (KIM), the Provisioner and Gardener. None of them builds a cluster.
 //!
-//! They build no cluster. They behave as a broker sees the real ones behave, awkward parts included.
+//! The first two behave as a broker sees the real ones behave, awkward parts included. The live suite runs the real two,
+//! each as a [`Program`], on the third.
 
 mod crds;
+mod gardener;
 mod kim;
+mod loopback;
+mod program;
 mod provisioner;
 
 pub use self::crds::install_crds;
+pub use self::gardener::{Gardener, ShootTrouble};
 pub use self::kim::{Kim, KimOptions, ShootHistory};
+pub use self::program::Program;
 pub use self::provisioner::{Call, CallFault, LegacyRuntime, Provisioner, sample_gardener_config};
 
 /// The group and version of Runtime and GardenerCluster.

@@ -76,6 +76,8 @@ struct Controls {
 enum Trouble {
     Fatal(String),
     Retried(String),
+    /// Its API refuses the change.
+    Invalid(String),
 }
 
 impl Kim {
@@ -116,7 +118,8 @@ impl Kim {
         self.shared.controls.send_modify(|controls| controls.options.honours_label = honours);
     }
 
-    /// Takes the Runtime of this Shoot, present or future, to `Failed`, with `message` as Gardener's error.
+    /// Ends each build or change of this Shoot as `Failed`, with `message` as Gardener's error. KIM looks at such a
+    /// Runtime again only when its spec changes.
     pub fn fail(&self, shoot: &str, message: &str) {
         self.trouble(shoot, Trouble::Fatal(message.to_owned()));
     }
@@ -126,7 +129,13 @@ impl Kim {
         self.trouble(shoot, Trouble::Retried(message.to_owned()));
     }
 
-    /// Undoes [`fail`](Self::fail) or [`stall`](Self::stall), so that the Runtime turns `Ready`.
+    /// Makes Gardener refuse each change of this Shoot, so that its Runtime turns `Failed`. KIM tries again only when
+    /// the Runtime's spec, labels or annotations change.
+    pub fn refuse(&self, shoot: &str, message: &str) {
+        self.trouble(shoot, Trouble::Invalid(message.to_owned()));
+    }
+
+    /// Ends a Shoot's trouble. A stalled Runtime turns `Ready`, and a failed one stays as it is.
     pub fn heal(&self, shoot: &str) {
         self.shared.controls.send_modify(|controls| drop(controls.troubles.remove(shoot)));
     }

@@ -1,7 +1,6 @@
 //! The stand-in for the Provisioner, and the controls that tests have over it.
 
 mod ledger;
-mod loopback;
 mod query;
 mod record;
 mod schema;
@@ -18,6 +17,7 @@ use tokio::task::JoinSet;
 
 use self::ledger::Ledger;
 pub use self::record::{LegacyRuntime, sample_gardener_config};
+use super::loopback;
 
 /// A GraphQL request that reached the stand-in, whatever became of it.
 #[derive(Clone, Debug)]
@@ -43,12 +43,14 @@ pub enum CallFault {
     Error(u16),
     /// It has no effect, and gets HTTP 502.
     BadGateway,
+    /// It has no effect, because Gardener finds the Shoot invalid.
+    InvalidShoot,
 }
 
 /// A stand-in for the Provisioner on loopback. It stops when dropped.
 ///
-/// Like the real one, it makes a new runtime for every `provisionRuntime`, and never gives back a
-/// runtime's administrators.
+/// Like the real one, it does not recognise a repeated `provisionRuntime`, takes whoever calls for a runtime's owner,
+/// and never gives back a runtime's administrators or licence type.
 #[derive(Debug)]
 pub struct Provisioner {
     url: String,
@@ -90,7 +92,7 @@ impl Provisioner {
         &self.url
     }
 
-    /// Sets how long an operation takes, at first 100 ms. It is `Pending` for half of that.
+    /// Sets how long an operation takes, at first 100 ms.
     pub fn set_delay(&self, delay: Duration) {
         self.shared.lock().ledger.delay = delay;
     }
@@ -113,12 +115,6 @@ impl Provisioner {
     /// Plans a fault for one call of this name. Several for one name strike in turn.
     pub fn fault(&self, call: &str, fault: CallFault) {
         self.shared.lock().faults.push((call.to_owned(), fault));
-    }
-
-    /// Sets whether a tenant is refused another's runtime, as at first. If not, the caller becomes
-    /// the owner, which is how the Provisioner followed a subaccount to another global account.
-    pub fn set_checks_tenant(&self, checks: bool) {
-        self.shared.lock().ledger.checks_tenant = checks;
     }
 
     /// The calls so far, in order of arrival.

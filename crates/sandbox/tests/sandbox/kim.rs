@@ -121,7 +121,7 @@ async fn a_runtime_that_kim_cannot_convert_fails() {
 }
 
 #[tokio::test]
-async fn a_runtime_can_be_stalled_failed_and_healed() {
+async fn a_runtime_can_be_stalled_and_failed_and_recovers_only_with_a_new_spec() {
     let (client, kim) = start("trouble", QUICK).await;
     kim.stall("one", "no seed yet");
     let object = client.create(&runtime("trouble", "one")).await.unwrap();
@@ -133,6 +133,9 @@ async fn a_runtime_can_be_stalled_failed_and_healed() {
         "quota used up"
     );
     kim.heal("one");
+    let_it_work(client, "trouble", "two").await;
+    assert_eq!(status(client, &object).await["state"], "Failed");
+    client.patch(&object, &json!({"spec": {"shoot": {"purpose": "production"}}})).await.unwrap();
     assert!(reaches(client, &object, "/state", "Ready").await["shootLastErrors"].is_null());
     assert_eq!(kim.shoot("one").built, 1);
 }

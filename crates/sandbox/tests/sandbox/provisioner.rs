@@ -44,19 +44,22 @@ async fn call(to: &Provisioner, query: &str, variables: Value) -> Result<Value, 
 }
 
 fn order() -> Value {
-    let mut config = sample_gardener_config("c-1");
+    order_of("c-1")
+}
+
+fn order_of(shoot: &str) -> Value {
+    let mut config = sample_gardener_config(shoot);
     config["podsCidr"] = "10.96.0.0/13".into();
     json!({"c": {"runtimeInput": {"name": "shop"}, "clusterConfig": {"gardenerConfig": config}}})
 }
 
 #[tokio::test]
-async fn the_same_order_twice_makes_two_runtimes() {
+async fn a_repeated_order_is_not_recognised_and_fails_on_the_shoots_name() {
     let provisioner = start().await;
     let first = call(&provisioner, PROVISION, order()).await.unwrap();
-    let second = call(&provisioner, PROVISION, order()).await.unwrap();
-    assert_eq!(first["state"], "Pending");
-    assert_ne!(first["runtimeID"], second["runtimeID"]);
-    assert_eq!((provisioner.runtimes().len(), provisioner.count("provisionRuntime")), (2, 2));
+    let second = call(&provisioner, PROVISION, order()).await.unwrap_err();
+    assert_eq!([&first["state"], &second["extensions"]["error_reason"]], ["InProgress", "AlreadyExists"]);
+    assert_eq!((provisioner.runtimes().len(), provisioner.count("provisionRuntime")), (1, 2));
     assert_eq!(provisioner.calls()[0].headers["tenant"], "acme");
 }
 
@@ -96,16 +99,13 @@ async fn a_runtime_has_one_operation_at_a_time_and_its_record_outlives_it() {
 }
 
 #[tokio::test]
-async fn a_runtime_is_shown_to_its_tenant_alone() {
+async fn a_runtime_belongs_to_the_last_tenant_that_asked_for_it() {
     let provisioner = start().await;
     let runtime = json!({"id": provisioner.seed("acme", sample_gardener_config("c-1"))});
-    for tenant in ["", "other"] {
-        let error = call_as(&provisioner, tenant, STATUS, runtime.clone()).await.unwrap_err();
-        assert_eq!(error["extensions"]["error_code"], 400);
-    }
+    let error = call_as(&provisioner, "", STATUS, runtime.clone()).await.unwrap_err();
+    assert_eq!(error["extensions"]["error_code"], 400);
     let error = call(&provisioner, STATUS, json!({"id": "nobody"})).await.unwrap_err();
     assert_eq!(error["extensions"]["error_reason"], "err_db_not_found");
-    provisioner.set_checks_tenant(false);
     call_as(&provisioner, "other", STATUS, runtime).await.unwrap();
     assert_eq!(provisioner.runtimes()[0].tenant, "other");
 }
@@ -152,10 +152,10 @@ async fn each_fault_strikes_once() {
     post(&provisioner, "acme", PROVISION, order()).await.unwrap_err();
     assert_eq!(provisioner.runtimes().len(), 1);
     tokio::select! {
-        answer = post(&provisioner, "acme", PROVISION, order()) => panic!("answered: {answer:?}"),
+        answer = post(&provisioner, "acme", PROVISION, order_of("c-2")) => panic!("answered: {answer:?}"),
         () = async {
             eventually("the call has taken effect", async || provisioner.runtimes().len() == 2).await;
-            call(&provisioner, PROVISION, order()).await.unwrap();
+            call(&provisioner, PROVISION, order_of("c-3")).await.unwrap();
         } => {}
     }
 }

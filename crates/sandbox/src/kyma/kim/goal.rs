@@ -52,7 +52,13 @@ pub(super) fn shoot_name(runtime: &Value) -> &str {
     runtime["spec"]["shoot"]["name"].as_str().unwrap_or_default()
 }
 
-/// Administrators are bound inside the cluster, so the Shoot knows nothing of them.
+/// KIM watches a Runtime for these changes alone, and does not watch Shoots.
+pub(super) fn watched(runtime: &Value) -> [Value; 3] {
+    ["generation", "labels", "annotations"].map(|field| runtime["metadata"][field].clone())
+}
+
+/// Administrators are bound inside the cluster, so the Shoot knows nothing of them. The real KIM notes the first of
+/// several such changes in the status, and the stand-in none.
 pub(super) fn shoot_spec(runtime: &Value) -> Value {
     let mut spec = runtime["spec"].clone();
     if let Some(administrators) = spec.pointer_mut("/security/administrators") {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::controller::{Next, Reconciler};
-use super::goal::{Goal, is_provisioner_driven, shoot_name, shoot_spec};
+use super::goal::{Goal, is_provisioner_driven, shoot_name, shoot_spec, watched};
 use super::{Shared, ShootHistory, Trouble, kubeconfig, status};
 use crate::ApiError;
 
@@ -15,6 +15,8 @@ const MIGRATOR_LABEL: &str = "operator.kyma-project.io/created-by-migrator";
 pub(super) struct RuntimeReconciler {
     /// The goal that the status describes.
     reached: Option<Goal>,
+    /// What was [`watched`] of the Runtime then.
+    seen: [Value; 3],
     phase: Phase,
     /// Whether Gardener has the Shoot, whoever built it.
     has_shoot: bool,
@@ -36,12 +38,13 @@ impl Reconciler for RuntimeReconciler {
     /// A Runtime may have been through the hands of an earlier stand-in.
     fn new(runtime: &Value) -> Self {
         let status = &runtime["status"];
-        let dry_run = status["conditions"][0]["type"] == status::DRY_RUN;
+        let dry_run = status::dry_run_condition(runtime).is_some() && status["conditions"][1].is_null();
         let reached = (status["state"] == "Ready")
             .then(|| if dry_run { Goal::DryRun } else { Goal::Shoot { spec: shoot_spec(runtime), trouble: None } });
         let migrated = runtime["metadata"]["labels"][MIGRATOR_LABEL] == "true";
         Self {
             reached,
+            seen: watched(runtime),
             phase: Phase::Resting,
             has_shoot: dry_run || migrated || status["shootLastOperation"].is_object(),
         }
@@ -81,7 +84,7 @@ impl RuntimeReconciler {
         let held_back = self.has_shoot
             && matches!((self.phase, &goal), (Phase::Resting | Phase::Stale(_), Goal::Shoot { .. }))
             && runtime["metadata"]["annotations"][SUSPEND_ANNOTATION] == "true";
-        if held_back || self.reached.as_ref() == Some(&goal) {
+        if held_back || self.is_at_rest(runtime, &goal) {
             self.phase = Phase::Resting;
             return Ok(Next::Idle);
         }
@@ -94,10 +97,11 @@ impl RuntimeReconciler {
             }
             (_, Goal::Refusal(message)) => status::refused(message),
             (_, Goal::DryRun) => status::dry_run(),
+            (_, Goal::Shoot { trouble: Some(Trouble::Invalid(message)), .. }) => status::invalid(message),
             (Phase::Working { operation, .. }, Goal::Shoot { trouble, .. }) => match trouble {
                 Some(Trouble::Fatal(message)) => status::failed(operation, message),
                 Some(Trouble::Retried(message)) => status::retrying(operation, message),
-                None => {
+                _ => {
                     kubeconfig::provide(&kim.client, runtime).await?;
                     status::ready(operation)
                 }
@@ -107,7 +111,19 @@ impl RuntimeReconciler {
         let written = write_status(kim, runtime, status).await?;
         self.has_shoot |= goal == Goal::DryRun;
         (self.reached, self.phase) = (Some(goal), Phase::Resting);
+        self.seen = watched(runtime);
         Ok(Next::Written(written))
+    }
+
+    fn is_at_rest(&self, runtime: &Value, goal: &Goal) -> bool {
+        match (&self.reached, goal) {
+            (_, Goal::DryRun) => status::dry_run_condition(runtime).is_some(),
+            (Some(Goal::Shoot { trouble: Some(Trouble::Invalid(_)), .. }), _) => self.seen == watched(runtime),
+            (Some(Goal::Shoot { spec, trouble: None | Some(Trouble::Fatal(_)) }), Goal::Shoot { spec: wanted, .. }) => {
+                spec == wanted
+            }
+            (reached, _) => reached.as_ref() == Some(goal),
+        }
     }
 
     async fn begin(&mut self, kim: &Shared, runtime: &Value) -> Result<Next, ApiError> {
@@ -145,7 +161,10 @@ fn record(kim: &Shared, runtime: &Value, change: impl FnOnce(&mut ShootHistory))
     change(kim.shoots().entry(shoot_name(runtime).to_owned()).or_default());
 }
 
-async fn write_status(kim: &Shared, runtime: &Value, status: Value) -> Result<Value, ApiError> {
+async fn write_status(kim: &Shared, runtime: &Value, mut status: Value) -> Result<Value, ApiError> {
+    if let (Some(kept), Some(conditions)) = (status::dry_run_condition(runtime), status["conditions"].as_array_mut()) {
+        conditions.insert(0, kept.clone());
+    }
     let guard = json!({"resourceVersion": runtime["metadata"]["resourceVersion"]});
     kim.client.patch_status(runtime, &json!({"metadata": guard, "status": status})).await
 }

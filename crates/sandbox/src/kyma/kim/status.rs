@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde_json::{Value, json};
 
-pub(super) const DRY_RUN: &str = "ProvisionedDryRun";
+const DRY_RUN: &str = "ProvisionedDryRun";
 const PROVISIONED: &str = "Provisioned";
 
 /// `operation` is Gardener's word for the work under way: `Create` or `Reconcile`.
@@ -37,12 +37,22 @@ pub(super) fn failed(operation: &str, message: &str) -> Value {
     status
 }
 
+pub(super) fn invalid(message: &str) -> Value {
+    let message = format!("Gardener API shoot update error: {message}");
+    json!({"state": "Failed", "conditions": [condition(PROVISIONED, "False", "ProcessingErr", &message)]})
+}
+
 pub(super) fn refused(message: &str) -> Value {
     status("Failed", &[condition(PROVISIONED, "False", "ConversionErr", message)], Value::Null)
 }
 
 pub(super) fn dry_run() -> Value {
     status("Ready", &[condition(DRY_RUN, "True", "ConfigurationCompleted", "The Shoot was only computed")], Value::Null)
+}
+
+/// The condition of a Runtime's dry run. KIM never removes it.
+pub(super) fn dry_run_condition(runtime: &Value) -> Option<&Value> {
+    Some(&runtime["status"]["conditions"][0]).filter(|condition| condition["type"] == DRY_RUN)
 }
 
 pub(super) fn terminating() -> Value {

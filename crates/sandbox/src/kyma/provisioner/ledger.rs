@@ -26,6 +26,16 @@ impl Refusal {
         Self { code: 2, reason: "err_db_not_found", message: format!("there is no {what} {id}") }
     }
 
+    /// Gardener's reason is passed on for an order, and is lost for any other call.
+    pub(super) fn invalid_shoot(call: &str) -> Self {
+        let refusal = Self::new(500, r#"Shoot.core.gardener.cloud "any" is invalid: injected error"#);
+        if call == "provisionRuntime" { Self { reason: "Invalid", ..refusal } } else { refusal }
+    }
+
+    fn shoot_exists() -> Self {
+        Self { reason: "AlreadyExists", ..Self::new(500, "Gardener has a Shoot of this name") }
+    }
+
     fn shoot_gone() -> Self {
         Self::new(500, "Gardener has no Shoot for this runtime")
     }
@@ -40,7 +50,6 @@ enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum State {
-    Pending,
     InProgress,
     Succeeded,
     Failed,
@@ -58,7 +67,7 @@ struct Operation {
 
 impl Operation {
     fn is_running(&self) -> bool {
-        matches!(self.state, State::Pending | State::InProgress)
+        self.state == State::InProgress
     }
 }
 
@@ -74,7 +83,6 @@ struct Entry {
 pub(super) struct Ledger {
     pub(super) delay: Duration,
     pub(super) held: bool,
-    pub(super) checks_tenant: bool,
     pub(super) next_failure: Option<String>,
     entries: BTreeMap<String, Entry>,
     operations: HashMap<String, Operation>,
@@ -85,7 +93,6 @@ impl Default for Ledger {
         Self {
             delay: Duration::from_millis(100),
             held: false,
-            checks_tenant: true,
             next_failure: None,
             entries: BTreeMap::new(),
             operations: HashMap::new(),
@@ -99,7 +106,6 @@ impl Ledger {
         for operation in self.operations.values_mut().filter(|operation| operation.is_running()) {
             let age = operation.started.elapsed();
             operation.state = match operation.failure {
-                _ if age < self.delay / 2 => operation.state,
                 _ if age < self.delay || self.held => State::InProgress,
                 Some(_) => State::Failed,
                 None => State::Succeeded,
@@ -154,6 +160,10 @@ impl Ledger {
         if let Some(objection) = record::provision_objection(&input["clusterConfig"]["gardenerConfig"]) {
             return Err(Refusal::new(400, objection));
         }
+        let name = &input["clusterConfig"]["gardenerConfig"]["name"];
+        if self.runtimes().any(|runtime| runtime.gardener_config["name"] == *name) {
+            return Err(Refusal::shoot_exists());
+        }
         let id = self.register(tenant, sub_account, input);
         Ok(self.start(&id, Kind::Provision))
     }
@@ -188,21 +198,23 @@ impl Ledger {
     fn operation_status(&self, id: &str) -> Value {
         let Operation { runtime, kind, state, failure, .. } = &self.operations[id];
         let failure = failure.as_ref().filter(|_| *state == State::Failed);
+        let last_error = match failure {
+            Some(message) => json!({"errMessage": message, "reason": "err_shoot", "component": "gardener"}),
+            None => json!({"errMessage": "", "reason": "", "component": ""}),
+        };
         json!({
             "id": id,
             "runtimeID": runtime,
-            "operation": format!("{kind:?}"),
+            "operation": if *kind == Kind::Deprovision { "DeprovisionNoInstall".into() } else { format!("{kind:?}") },
             "state": format!("{state:?}"),
             "message": failure.cloned().unwrap_or_else(|| format!("{kind:?}: {state:?}")),
-            "lastError": failure.map(|message| json!({"errMessage": message, "reason": "err_shoot", "component": "gardener"})),
+            "lastError": last_error,
         })
     }
 
+    /// No tenant is refused: the caller becomes the owner, even by reading.
     fn owned(&mut self, tenant: &str, id: &str) -> Result<&mut Entry, Refusal> {
         let entry = self.entries.get_mut(id).ok_or_else(|| Refusal::not_found("runtime", id))?;
-        if self.checks_tenant && entry.runtime.tenant != tenant {
-            return Err(Refusal::new(400, "the runtime belongs to another tenant"));
-        }
         tenant.clone_into(&mut entry.runtime.tenant);
         Ok(entry)
     }
@@ -229,7 +241,7 @@ impl Ledger {
 
     fn start(&mut self, runtime: &str, kind: Kind) -> Value {
         let failure = self.next_failure.take();
-        let id = self.record(runtime, kind, State::Pending, failure);
+        let id = self.record(runtime, kind, State::InProgress, failure);
         self.operation_status(&id)
     }
 

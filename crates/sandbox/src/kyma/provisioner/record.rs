@@ -34,6 +34,8 @@ impl LegacyRuntime {
         for (key, value) in given.filter(|(_, value)| !value.is_null()) {
             self.gardener_config[key] = value.clone();
         }
+        // The Shoot keeps its own, but the record loses this in every upgrade.
+        self.gardener_config["controlPlaneFailureTolerance"] = Value::Null;
         // Unlike the rest, this list is replaced even when it is left out.
         self.administrators = administrators(input);
     }
@@ -41,6 +43,7 @@ impl LegacyRuntime {
     /// The `clusterConfig` of `runtimeStatus`.
     pub(super) fn view(&self) -> Value {
         let mut view = self.gardener_config.clone();
+        view["licenceType"] = Value::Null;
         let members = view["providerSpecificConfig"].take();
         if let Some((_, member, type_name)) = PROVIDERS.iter().find(|(_, member, _)| members[member].is_object()) {
             view["providerSpecificConfig"] = members[member].clone();

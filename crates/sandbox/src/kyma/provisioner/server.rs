@@ -8,9 +8,9 @@ use hyper::body::Incoming;
 use serde_json::{Value, json};
 
 use super::ledger::Refusal;
-use super::loopback::Answer;
 use super::query::Query;
 use super::{Call, CallFault, Shared, State};
+use crate::kyma::loopback::Answer;
 
 pub(super) async fn answer(shared: Arc<Shared>, request: Request<Incoming>) -> Answer {
     let (head, body) = request.into_parts();
@@ -39,6 +39,7 @@ pub(super) async fn answer(shared: Arc<Shared>, request: Request<Incoming>) -> A
                 Ok(Response::builder().status(StatusCode::BAD_GATEWAY).body(Full::from("no healthy upstream"))?)
             }
             Some(CallFault::Error(code)) => refuse(&Refusal::new(code, "injected error")),
+            Some(CallFault::InvalidShoot) => refuse(&Refusal::invalid_shoot(&call.name)),
             _ => execute(&mut state, query, &call),
         };
         (fault, answer)
@@ -56,21 +57,17 @@ fn execute(state: &mut State, query: Result<Query<'_>, String>, call: &Call) -> 
             Ok(result) => reply(StatusCode::OK, &json!({"data": query.data(&result)})),
             Err(refusal) => refuse(&refusal),
         },
-        Err(message) => {
-            error(StatusCode::UNPROCESSABLE_ENTITY, &message, &json!({"code": "GRAPHQL_VALIDATION_FAILED"}))
-        }
+        // Only the HTTP status tells this from a fault of the Provisioner's own.
+        Err(message) => error(StatusCode::UNPROCESSABLE_ENTITY, &Refusal::new(500, &message)),
     }
 }
 
-fn refuse(Refusal { code, reason, message }: &Refusal) -> Answer {
-    error(
-        StatusCode::OK,
-        message,
-        &json!({"error_code": code, "error_reason": reason, "error_component": "provisioner"}),
-    )
+fn refuse(refusal: &Refusal) -> Answer {
+    error(StatusCode::OK, refusal)
 }
 
-fn error(status: StatusCode, message: &str, extensions: &Value) -> Answer {
+fn error(status: StatusCode, Refusal { code, reason, message }: &Refusal) -> Answer {
+    let extensions = json!({"error_code": code, "error_reason": reason, "error_component": "provisioner"});
     reply(status, &json!({"data": null, "errors": [{"message": message, "extensions": extensions}]}))
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::Full;
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -18,14 +18,15 @@ use tokio::task::JoinSet;
 use crate::background;
 
 /// hyper closes the connection, without an answer, on any error.
-pub(super) type Answer = Result<Response<Full<Bytes>>, Box<dyn Error + Send + Sync>>;
+pub(super) type Answer<B = Full<Bytes>> = Result<Response<B>, Box<dyn Error + Send + Sync>>;
 
 /// Serves a free port on loopback until the returned set is dropped.
-pub(super) async fn serve<F>(
+pub(super) async fn serve<F, B>(
     answer: impl Fn(Request<Incoming>) -> F + Clone + Send + 'static,
 ) -> io::Result<(SocketAddr, JoinSet<()>)>
 where
-    F: Future<Output = Answer> + Send + 'static,
+    F: Future<Output = Answer<B>> + Send + 'static,
+    B: Body<Data = Bytes, Error: Into<Box<dyn Error + Send + Sync>>> + Send + 'static,
 {
     let listener = background::run(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))).await?;
     let address = listener.local_addr()?;
