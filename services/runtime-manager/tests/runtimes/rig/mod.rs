@@ -18,6 +18,10 @@ pub use wire::{Wire, describe};
 
 /// It only keeps a broken test from hanging.
 const LIMIT: Duration = Duration::from_secs(60);
+/// The real KIM rests for up to 90 seconds.
+const LIVE_LIMIT: Duration = Duration::from_secs(180);
+/// The variable that names the folder of the real programs.
+pub const LIVE_FOLDER: &str = "FERRY_LIVE_KYMA";
 
 /// Polls until `probe` gives a value.
 pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
@@ -37,5 +41,6 @@ pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
 }
 
 pub async fn in_time<T>(what: &str, work: impl Future<Output = T>) -> T {
-    tokio::time::timeout(LIMIT, work).await.unwrap_or_else(|_| panic!("never saw {what}"))
+    let limit = if std::env::var_os(LIVE_FOLDER).is_some() { LIVE_LIMIT } else { LIMIT };
+    tokio::time::timeout(limit, work).await.unwrap_or_else(|_| panic!("never saw {what}"))
 }
