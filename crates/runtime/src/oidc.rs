@@ -40,16 +40,6 @@ pub(crate) fn mirror(api_server: &mut Value) {
     }
 }
 
-/// Removes an `oidcConfig` that is left from the Provisioner, since KIM would go on trusting its issuer. Without one, KIM
-/// sets the operator's, as on the clusters that it builds. A copy of the new entry would lack its required claims.
-pub(crate) fn drop_mirror(api_server: &mut Value, old_entries: &Value, was_migrated: bool) {
-    let is_mirrored =
-        |entry: &Value| ["issuerURL", "clientID"].iter().all(|key| entry[key] == api_server["oidcConfig"][key]);
-    if was_migrated || old_entries.as_array().is_some_and(|entries| entries.iter().any(is_mirrored)) {
-        put(api_server, &["oidcConfig"], None::<Value>);
-    }
-}
-
 /// The parameter that gives this entry of a Runtime.
 pub(crate) fn entry_of(live: &Value) -> OidcEntry {
     let text = |key: &str| live[key].as_str().unwrap_or_default().to_owned();

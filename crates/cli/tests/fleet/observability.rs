@@ -74,7 +74,12 @@ async fn a_move_that_changes_movers_keeps_its_trace_its_gauges_and_its_id_in_eve
     assert_eq!(prometheus.value("ferry_paused_clusters").await, 2.0);
     let backed_up = prometheus.value(r#"ferry_last_backup_timestamp_seconds{management_cluster="source"}"#).await;
     assert!((began..=pause_start).contains(&backed_up), "{backed_up}");
+    let url = format!("file://{}/nightly", scratch.path().display());
+    let mut follow =
+        ferry(["backup", "--follow", "--from=target", "-n", namespace, "--url", &url, "--server", &second.url]);
+    let follower = follow.kill_on_drop(true).spawn().unwrap();
     assert_alerts_name_real_series(&prometheus).await;
+    drop(follower);
 
     command(&second, &format!("operations resume {id}")).await.assert(0, "Moved");
     client(&second).get_operation(GetOperationRequest { id: "none".into() }).await.unwrap_err();
@@ -107,7 +112,7 @@ async fn a_move_that_changes_movers_keeps_its_trace_its_gauges_and_its_id_in_eve
 async fn assert_alerts_name_real_series(prometheus: &Prometheus) {
     let rules: Value = serde_saphyr::from_str(&std::fs::read_to_string(ALERTS).unwrap()).unwrap();
     let rules = rules["groups"][0]["rules"].as_array().unwrap();
-    assert_eq!(rules.len(), 3);
+    assert_eq!(rules.len(), 4);
     for expression in rules.iter().map(|rule| rule["expr"].as_str().unwrap()) {
         let words = expression.split(|letter: char| !letter.is_ascii_lowercase() && letter != '_');
         let metrics: BTreeSet<&str> = words.filter(|word| word.starts_with("ferry_")).collect();

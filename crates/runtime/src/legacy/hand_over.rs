@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::MIGRATOR_LABEL;
-use super::fields::{Part, at};
+use super::fields::{Part, at, items};
 use crate::edit::{put, set, slot};
 use crate::{DRIVER_LABEL, Driver, oidc};
 
@@ -18,18 +18,24 @@ pub fn handed_over(runtime: &Value) -> Value {
     runtime
 }
 
-/// Moves the `oidcConfig` of a migrated Runtime to the new issuer, where an update has removed it with the old one.
+/// Ends the trust of an `oidcConfig` that is left from the Provisioner, after an update has replaced `old_entries`.
 ///
-/// KIM 1.22.1 ignores such a Runtime's `additionalOidcConfig`, and so does any KIM if the Shoot lacks the OIDC extension.
+/// Without one, KIM sets the operator's, as on the clusters that it builds. A migrated Runtime gets a copy of the new entry
+/// instead, since KIM 1.22.1 ignores its `additionalOidcConfig`, and so does any KIM if the Shoot lacks the OIDC extension.
 /// An entry with required claims or a key set is not copied, since the copy would admit more than the entry does.
-pub fn keep_issuer(live: &Value, updated: &mut Value) {
-    let is_migrated = live["metadata"]["labels"][MIGRATOR_LABEL] == "true";
-    let is_removed = at(live, OIDC_CONFIG)["issuerURL"].is_string() && at(updated, OIDC_CONFIG).is_null();
-    let entry = Part::Oidc.of(updated);
+pub(crate) fn withdraw_old_issuer(runtime: &mut Value, old_entries: &Value) {
+    let (copy, entry) = (at(runtime, OIDC_CONFIG), Part::Oidc.of(runtime));
+    let is_migrated = runtime["metadata"]["labels"][MIGRATOR_LABEL] == "true";
+    let is_copied = |old: &Value| old["issuerURL"] == copy["issuerURL"] && old["clientID"] == copy["clientID"];
+    let is_owners = copy["issuerURL"].is_string() && (is_migrated || items(old_entries).iter().any(is_copied));
     let can_be_copied = entry.is_object() && entry["requiredClaims"].is_null() && entry["jwks"].is_null();
-    if is_migrated && is_removed && can_be_copied {
-        oidc::mirror(slot(updated, &API_SERVER));
-        drop_empty_groups_prefix(updated);
+    if !is_owners {
+        return;
+    }
+    put(slot(runtime, &API_SERVER), &["oidcConfig"], None::<Value>);
+    if is_migrated && can_be_copied {
+        oidc::mirror(slot(runtime, &API_SERVER));
+        drop_empty_groups_prefix(runtime);
     }
 }
 

@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::{additional_workers, main_worker};
 use crate::catalog::Catalog;
 use crate::edit::{put, set, slot};
-use crate::legacy::MIGRATOR_LABEL;
 use crate::render::{GLOBAL_ACCOUNT_LABEL, PLAN_ID_LABEL, PLAN_NAME_LABEL};
-use crate::{Driver, Instance, Parameters, Pool, Rejection, oidc, worker};
+use crate::{Driver, Instance, Parameters, Pool, Rejection, legacy, oidc, worker};
 
 const API_SERVER: [&str; 4] = ["spec", "shoot", "kubernetes", "kubeAPIServer"];
 
@@ -123,14 +122,13 @@ impl Change<'_> {
 
     fn api_server(&self, runtime: &mut Value) {
         if let Some(given) = self.given.oidc.as_ref().filter(|given| !given.is_blank()) {
-            let was_migrated = runtime["metadata"]["labels"][MIGRATOR_LABEL] == "true";
             let api_server = slot(runtime, &API_SERVER);
             let old_entries = api_server["additionalOidcConfig"].clone();
             oidc::apply(&self.catalog.config.oidc_defaults, given, slot(api_server, &["additionalOidcConfig"]));
             if self.driver == Driver::Provisioner {
                 oidc::mirror(api_server);
             } else if api_server["additionalOidcConfig"] != old_entries {
-                oidc::drop_mirror(api_server, &old_entries, was_migrated);
+                legacy::withdraw_old_issuer(runtime, &old_entries);
             }
         }
         let acl = [&API_SERVER[..], &["acl"]].concat();

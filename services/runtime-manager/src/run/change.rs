@@ -3,7 +3,7 @@
 use ferry_api::operation::now;
 use ferry_api::runtime::RuntimeState;
 use ferry_graph::Object;
-use ferry_runtime::{Driver, Update, Updated, legacy};
+use ferry_runtime::{Driver, Update, Updated};
 use serde_json::Value;
 
 use super::follow::{runtime_gone, runtime_terminating};
@@ -27,11 +27,11 @@ impl Run {
         }
         let live = runtime.as_ref().map(Object::value);
         let mut updated = self.apply(live.as_ref())?.1;
-        if let (true, Some(live), Some(wanted)) = (by_kim, &live, &mut updated.runtime) {
-            legacy::keep_issuer(live, wanted);
-            if status::state(live) == RuntimeState::Failed && live["spec"] == wanted["spec"] {
-                wanted["metadata"]["annotations"][RETRIED_BY] = self.entry.operation.id.as_str().into();
-            }
+        if let (true, Some(live), Some(wanted)) = (by_kim, &live, &mut updated.runtime)
+            && status::state(live) == RuntimeState::Failed
+            && live["spec"] == wanted["spec"]
+        {
+            wanted["metadata"]["annotations"][RETRIED_BY] = self.entry.operation.id.as_str().into();
         }
         if let (Some(object), Some(live), Some(wanted)) = (&runtime, &live, &updated.runtime)
             && live != wanted
