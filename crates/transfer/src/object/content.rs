@@ -93,7 +93,23 @@ pub fn has_only_defaults_more(source: &Object, target: &Object) -> bool {
 
 /// The fields of the source's object that a copy lacks or has otherwise. Defaults that it adds do not count.
 pub fn alterations(source: &Object, copy: &Object) -> Vec<String> {
-    merge::unmet(&content(source), &content(copy))
+    let [mut source, mut copy] = [source, copy].map(content);
+    drop_versions_of_references(&mut source);
+    drop_versions_of_references(&mut copy);
+    merge::unmet(&source, &copy)
+}
+
+/// A reference names the same object at every version. v1beta2 stores only its group, so a conversion changes the rest.
+fn drop_versions_of_references(value: &mut Value) {
+    let is_reference = value["kind"].is_string() && value["name"].is_string();
+    if let Some(Value::String(api_version)) = value.get_mut("apiVersion").filter(|_| is_reference) {
+        api_version.truncate(api_version.find('/').unwrap_or_default());
+    }
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(drop_versions_of_references),
+        Value::Array(items) => items.iter_mut().for_each(drop_versions_of_references),
+        _ => {}
+    }
 }
 
 #[cfg(test)]
@@ -114,6 +130,15 @@ mod tests {
         let metadata = json!({"annotations": annotations, "generation": 2, "finalizers": [CARRY_FINALIZER]});
         let later = cluster("2", json!({"metadata": metadata, "spec": {"paused": true}, "status": {"phase": "x"}}));
         assert!(is_unchanged(&cluster("1", json!({})), &later));
+    }
+
+    #[test]
+    fn a_conversion_may_change_the_version_of_a_reference_but_not_its_group() {
+        let naming = |api_version: &str| {
+            cluster("1", json!({"spec": {"ref": {"apiVersion": api_version, "kind": "Cloud", "name": "a"}}}))
+        };
+        assert_eq!(alterations(&naming("infra/v1beta1"), &naming("infra/v1beta2")), [""; 0]);
+        assert_eq!(alterations(&naming("infra/v1beta1"), &naming("other/v1beta1")), ["spec.ref.apiVersion"]);
     }
 
     #[test]
