@@ -13,6 +13,8 @@ use crate::{Options, Outcome, process, snapshots};
 pub async fn beside_writes(options: &Options) -> Outcome {
     let (mut bare, mut ferry, mut objects) = (Runs::default(), Runs::default(), 0);
     for _ in 0..options.runs {
+        // An API server delays creates by 2 s just after their CRD is established, so this target must not be the newer one.
+        let target = Site::start(0, Duration::ZERO).await?;
         let mut stage = Stage::set(options.clusters, Duration::ZERO).await?;
         let _workloads = StandInWorkloads::start(stage.source.plane.client(), &stage.fleet).await?;
         stage.fleet = stage.source.snapshot().await?;
@@ -22,7 +24,6 @@ pub async fn beside_writes(options: &Options) -> Outcome {
         bare.0.push(bare_creates(&stage.target, &stage.fleet).await?);
 
         let Stage { fleet, .. } = stage;
-        let target = Site::start(0, Duration::ZERO).await?;
         target.until_idle().await?;
         let mut recover = Command::new(&options.ferry);
         recover.args(["recover", "--source-is-fenced", "--url", &format!("file://{}", store.path().display())]);

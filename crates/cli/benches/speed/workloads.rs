@@ -61,7 +61,9 @@ async fn answer(machines: Arc<[Value]>, request: Request<Incoming>) -> Result<Re
         let nodes = Vec::from_iter(machines.iter().filter(|it| it["spec"]["clusterName"] == cluster).map(node));
         (StatusCode::OK, json!({"metadata": {"resourceVersion": "1"}, "items": nodes}).to_string().into())
     } else {
-        (StatusCode::NOT_FOUND, json!({"kind": "Status", "code": 404, "reason": "NotFound"}).to_string().into())
+        let details = json!({"group": "coordination.k8s.io", "kind": "leases", "name": path.rsplit('/').next()});
+        let status = json!({"kind": "Status", "code": 404, "reason": "NotFound", "details": details});
+        (StatusCode::NOT_FOUND, status.to_string().into())
     };
     let mut response = Response::new(Full::new(body));
     *response.status_mut() = status;
