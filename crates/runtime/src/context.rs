@@ -111,7 +111,12 @@ impl Context {
 
     /// What two provisioning requests must share to be equal, valid or not.
     pub(crate) fn identity(members: &Members) -> Value {
-        let value = |key: &str| match member(members, key)? {
+        // Stored fingerprints were made without the optional keys that came in another case.
+        let in_any_case = |key: &str| {
+            let found = members.iter().find(|(name, _)| name.eq_ignore_ascii_case(key) && !OPTIONAL.contains(&key));
+            found.map(|(_, value)| value)
+        };
+        let value = |key: &str| match member(members, key).or_else(|| in_any_case(key))? {
             Json::Null => None,
             Json::Text(user) if key == USER => Some(user.to_lowercase()),
             other => Some(other.to_text()),

@@ -8,10 +8,10 @@ use sha2::{Digest, Sha256};
 use crate::document::{self, Node};
 use crate::format::{DNS_LABEL, DNS_SUBDOMAIN, Format, ID, RUNTIME_ID};
 use crate::json::Json;
-use crate::limits::{MAX_DISCOVERED_BYTES, MAX_PARAMETERS_BYTES, MAX_ZONES};
+use crate::limits::{MAX_CONTEXT_BYTES, MAX_DISCOVERED_BYTES, MAX_PARAMETERS_BYTES, MAX_ZONES};
 use crate::report::{Path, Report, listing};
 use crate::rules::POOLS;
-use crate::{Config, Context, DocumentError, Plan, Rejection, SERVICE_ID, Violation, context};
+use crate::{Config, Context, DocumentError, Plan, Rejection, SERVICE_ID, Violation};
 
 /// The full names of the zones that offer each machine type.
 pub type DiscoveredZones = BTreeMap<String, Vec<String>>;
@@ -73,7 +73,7 @@ impl ProvisionRequest {
     pub fn fingerprint(&self, config: &Config) -> Result<String, Rejection> {
         let mut report = Report::default();
         let plan = report.note(find_plan(&self.plan));
-        let context = report.note(context::parse(&self.context));
+        let context = report.note(Json::members_of("context", &self.context, MAX_CONTEXT_BYTES));
         let parameters = report.note(Json::members_of("parameters", &self.parameters, MAX_PARAMETERS_BYTES));
         let ((plan, context), mut parameters) = report.finish_with(plan.zip(context).zip(parameters))?;
         parameters.retain(|(key, value)| {

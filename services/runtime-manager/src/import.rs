@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ferry_api::runtime::{Filter, ImportRequest, ImportResponse, OperationKind, Report, Target};
+use ferry_api::runtime::{Filter, ImportRequest, ImportResponse, OperationKind, Report, RuntimeState, Target};
 use ferry_api::status::invalid;
 use ferry_graph::Object;
 use ferry_runtime::legacy::MIGRATOR_LABEL;
@@ -16,7 +16,7 @@ use crate::backend::Backend;
 use crate::batch::{self, Reports};
 use crate::ledger::{InstanceState, Ledger};
 use crate::refusal::{about, rejected, wrong_state};
-use crate::{overview, requests};
+use crate::{overview, requests, status};
 
 /// One call.
 struct Import {
@@ -82,8 +82,9 @@ impl Import {
                 invalid => rejected(invalid),
             })?;
         backend.require_free_ids(&instance, &[])?;
-        if !runtime["metadata"]["deletionTimestamp"].is_null() {
-            notes.push("its Runtime is being deleted; deprovision the instance to follow that to its end".into());
+        let is_ready = status::state(&runtime) == RuntimeState::Ready;
+        if !is_ready {
+            notes.push(format!("its Runtime is not ready; see `ferry runtime get {id}`"));
         }
         let driver = config.driver(Some(&runtime));
         if driver == Driver::Provisioner {
@@ -91,8 +92,9 @@ impl Import {
         }
         let parameters_json = json!(instance.parameters).to_string();
 
-        // With the order's fingerprint, a repeat of that order is answered with this operation.
-        let fingerprint = order.map(|order| order.fingerprint(config)).transpose().map_err(rejected)?;
+        // With the order's fingerprint, a repeat of that order is answered with this operation, and so with a success.
+        let fingerprint =
+            order.filter(|_| is_ready).map(|order| order.fingerprint(config)).transpose().map_err(rejected)?;
         let ticket = backend.ticket(id, "")?;
         let state = InstanceState::new(instance, &ticket.id, &fingerprint.unwrap_or_default(), mode(config, &runtime));
         let rule = |ledger: &mut Ledger| {

@@ -47,7 +47,10 @@ impl Backend {
         let runtime = runtime_name.and_then(|name| runtimes.get(&name));
         let namesakes = Vec::from_iter(runtime.into_iter().chain(legacy));
         let admitted = admitted.and_then(|instance| self.require_free_ids(&instance, &namesakes).map(|()| instance));
-        let unused = require_no_cluster(&order, &namesakes, runtimes);
+        let unused = match self.unimported_runtime(&order.instance_id, runtimes).await? {
+            Some(runtime) => Err(not_imported(&order.instance_id, &runtime)),
+            None => require_no_cluster(&order, &namesakes, runtimes),
+        };
         let warnings = admitted.as_ref().map(|it| warnings(&self.config, &order, it)).unwrap_or_default();
         // For a new instance, the create itself shows whether the cache was right.
         let is_new =
@@ -140,6 +143,16 @@ impl Backend {
         Ok(operation.inspect(|operation| caller.concerns(&operation.id)))
     }
 
+    /// The cache spares each new order a list. It may still have a Runtime that has just gone, so it refuses none.
+    async fn unimported_runtime(&self, instance_id: &str, runtimes: &Reflector) -> Result<Option<String>, Status> {
+        let is_known = self.store.cached(instance_id).is_some_and(|stored| stored.ledger.state.is_some());
+        let is_its = |runtime: &Object| runtime.meta().labels.get(INSTANCE_LABEL).is_some_and(|id| id == instance_id);
+        if is_known || !runtimes.all().iter().any(is_its) {
+            return Ok(None);
+        }
+        Ok(self.runtimes.labelled_with(instance_id).await?)
+    }
+
     fn admit(&self, order: &ProvisionRequest) -> Result<Instance, Status> {
         let is_free = |ids: &Generated| !self.store.is_taken(&Claim::Shoot(ids.shoot_name.clone()), &order.instance_id);
         let ids = std::iter::repeat_with(generated).take(SHOOT_NAME_DRAWS).find(is_free).unwrap_or_else(generated);
@@ -172,14 +185,10 @@ fn require_no_cluster(order: &ProvisionRequest, namesakes: &[Object], runtimes: 
         let problem = format!("cannot have the {what} of a cluster that exists");
         Err(about(&order.instance_id, Code::AlreadyExists, reason, &problem))
     };
-    let living = Vec::from_iter(runtimes.all().into_iter().filter(is_living));
-    if let Some(runtime) = living.iter().find(|it| it.meta().labels.get(INSTANCE_LABEL) == Some(&order.instance_id)) {
-        return Err(not_imported(&order.instance_id, &runtime.key().name));
-    }
     if namesakes.iter().any(is_living) {
         return taken("RUNTIME_ID_TAKEN", "runtime id");
     }
-    if !order.shoot_name.is_empty() && living.iter().any(has_the_shoot) {
+    if !order.shoot_name.is_empty() && runtimes.all().iter().any(|it| has_the_shoot(it) && is_living(it)) {
         return taken("SHOOT_NAME_TAKEN", "shoot name");
     }
     Ok(())

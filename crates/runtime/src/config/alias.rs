@@ -55,6 +55,11 @@ impl Aliases {
     pub fn resolve(&self, machine: &str) -> String {
         self.0.iter().find_map(|alias| alias.apply(machine)).unwrap_or_else(|| machine.to_owned())
     }
+
+    /// Whether `machine` is an alias that gave `actual` before it was pointed at another generation.
+    pub fn may_have_given(&self, machine: &str, actual: &str) -> bool {
+        self.0.iter().find_map(|alias| alias.has_sizes_of(machine, actual)).unwrap_or(false)
+    }
 }
 
 impl Alias {
@@ -67,6 +72,17 @@ impl Alias {
             return Err(Malformed::Unbound(name.to_owned()));
         }
         Ok(Self { source: source.to_owned(), input, output })
+    }
+
+    /// Whether `actual` has each placeholder's value where the output would. `None` if this alias is not for `machine`.
+    fn has_sizes_of(&self, machine: &str, actual: &str) -> Option<bool> {
+        let bound = bind(&self.input, machine, &mut HashSet::new())?;
+        let fits = |pair: &[Part]| {
+            let [Part::Literal(before), Part::Placeholder(name)] = pair else { return None };
+            let size = format!("{}{}", before.chars().last()?, bound.iter().find(|(key, _)| key == name)?.1);
+            Some(actual.split_once(&size).is_some_and(|(_, rest)| !rest.starts_with(|c: char| c.is_ascii_digit())))
+        };
+        Some(self.output.windows(2).filter_map(fits).all(|fits| fits))
     }
 
     fn apply(&self, machine: &str) -> Option<String> {

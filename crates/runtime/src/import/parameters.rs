@@ -42,6 +42,7 @@ impl Derivation<'_> {
             gvisor: Some(gvisor(main)),
             ..Parameters::default()
         };
+        self.note_other_issuer();
         // The owner of an unpaid plan chose no size, so an unsuspension gets that day's default.
         if !self.catalog.plan.is_paid() {
             return Ok(parameters);
@@ -78,6 +79,16 @@ impl Derivation<'_> {
         }
     }
 
+    /// It may be the operator's, or one that the owner has given up. Only a person can tell.
+    fn note_other_issuer(&mut self) {
+        let api_server = &self.runtime["spec"]["shoot"]["kubernetes"]["kubeAPIServer"];
+        let (issuer, entries) = (&api_server["oidcConfig"]["issuerURL"], api_server["additionalOidcConfig"].as_array());
+        if issuer.is_string() && !entries.into_iter().flatten().any(|entry| entry["issuerURL"] == *issuer) {
+            self.notes
+                .push(format!("oidc: the Runtime's oidcConfig also trusts {issuer}; remove it unless that is meant"));
+        }
+    }
+
     fn pool(&mut self, name: &str, worker: &Value) -> Result<Pool, Rejection> {
         let mut ordered_pools = self.ordered[POOLS].as_array().into_iter().flatten();
         let ordered = ordered_pools.find(|pool| pool["name"] == name).unwrap_or(&Value::Null);
@@ -100,24 +111,36 @@ impl Derivation<'_> {
     }
 
     /// The name under which an update would ask for the machine that runs, which may be an alias.
-    fn machine_type(&self, worker: &Value, ordered: &Value) -> Result<String, Rejection> {
-        let live = required(&worker["machine"]["type"], &format!("machine type in the pool {}", worker["name"]))?;
-        let offer = self.catalog.offer();
-        let offered = offer.regular_machines.iter().chain(&offer.additional_machines).map(String::as_str);
-        let name =
-            ordered["machineType"].as_str().into_iter().chain(offered).find(|it| self.catalog.resolve(it) == live);
-        Ok(name.unwrap_or(&live).to_owned())
+    fn machine_type(&mut self, worker: &Value, ordered: &Value) -> Result<String, Rejection> {
+        let (catalog, pool) = (self.catalog, worker["name"].as_str().unwrap_or_default());
+        let live = required(&worker["machine"]["type"], &format!("machine type in the pool {pool}"))?;
+        let gives_live = |name: &&str| catalog.resolve(name) == live;
+        let was_live = |name: &&str| catalog.cloud().aliases.may_have_given(name, &live);
+        let offered = catalog.offer().regular_machines.iter().chain(&catalog.offer().additional_machines);
+        let offered = Vec::from_iter(offered.map(String::as_str));
+
+        let of_order = ordered["machineType"].as_str().filter(|name| gives_live(name) || was_live(name));
+        let name = of_order.or(offered.iter().copied().find(gives_live)).unwrap_or(&live);
+        if let Some(alias) = offered.iter().find(|alias| was_live(alias) && !gives_live(alias) && of_order.is_none()) {
+            self.notes
+                .push(format!("machineType of {pool}: is taken to be {name}, so {alias} would replace its nodes"));
+        }
+        Ok(name.to_owned())
     }
 
-    /// What a volume has beyond today's base size is kept as an extra, so that no change of machine shrinks it.
+    /// The base size may have changed since the order, and restating the order must resize nothing. Without one, what a
+    /// volume has beyond today's base size is kept as an extra, so that no change of machine shrinks it.
     fn extra_volume(&mut self, worker: &Value, ordered: &Value) -> i32 {
         let size = worker["volume"]["size"].as_str().and_then(|size| size.strip_suffix("Gi")?.parse::<i32>().ok());
         let machine = worker["machine"]["type"].as_str().unwrap_or_default();
         let base = self.catalog.base_volume_size(machine, "machineType").ok();
-        let extra = size.zip(base).map_or(0, |(size, base)| size.saturating_sub(base).max(0));
-        if extra > 0 && ordered[EXTRA_VOLUME] != extra {
+        let above_base = size.zip(base).map_or(0, |(size, base)| size.saturating_sub(base).max(0));
+        let of_order = ordered.is_object().then(|| read(&ordered[EXTRA_VOLUME]).unwrap_or(0));
+        let extra = of_order.unwrap_or(above_base);
+        if of_order.unwrap_or(0) != above_base {
             let pool = worker["name"].as_str().unwrap_or_default();
-            self.notes.push(format!("{EXTRA_VOLUME} of {pool}: is taken to be {extra}, all above today's base size"));
+            self.notes
+                .push(format!("{EXTRA_VOLUME} of {pool}: is taken to be {extra}; another value resizes the volume"));
         }
         extra
     }

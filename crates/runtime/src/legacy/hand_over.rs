@@ -27,7 +27,7 @@ pub(crate) fn withdraw_old_issuer(runtime: &mut Value, old_entries: &Value) {
     let (copy, entry) = (at(runtime, OIDC_CONFIG), Part::Oidc.of(runtime));
     let is_migrated = runtime["metadata"]["labels"][MIGRATOR_LABEL] == "true";
     let is_copied = |old: &Value| old["issuerURL"] == copy["issuerURL"] && old["clientID"] == copy["clientID"];
-    let is_owners = copy["issuerURL"].is_string() && (is_migrated || items(old_entries).iter().any(is_copied));
+    let is_owners = is_migrated || items(old_entries).iter().any(is_copied);
     let can_be_copied = entry.is_object() && entry["requiredClaims"].is_null() && entry["jwks"].is_null();
     if !is_owners {
         return;

@@ -56,7 +56,7 @@ impl Change<'_> {
     /// Names are compared as requested, so that a repointed alias does not replace every node. Neither does another name
     /// for the machine that runs.
     fn is_same_machine(&self, old: &str, new: &str, worker: &Value) -> bool {
-        old == new || [old, new].iter().all(|name| worker["machine"]["type"] == self.catalog.resolve(name))
+        old == new || worker["machine"]["type"] == self.catalog.resolve(new)
     }
 
     fn main_pool(&self, worker: &mut Value) -> Result<(), Rejection> {

@@ -98,3 +98,24 @@ fn an_order_for_another_cluster_is_refused() {
     let other = order("aws").edit(|it| (it.instance_id, it.shoot_name) = ("other".into(), "c-other".into()));
     assert_eq!(blamed(import(&live.config, &live.runtime, Some(&other.request))), ["instanceId", "shootName"]);
 }
+
+#[test]
+fn restating_the_order_replaces_no_node_although_an_alias_and_the_base_size_have_moved_on() {
+    let mut parameters = pools([pool("db", json!({ "additionalVolumeSizeGi": 50 })), pool("web", json!({}))]);
+    parameters["machineType"] = "mi.large".into();
+    let order = order("aws").with(parameters.clone());
+    let mut original = order.clone().live();
+    for pool in [MAIN, &format!("{POOLS}/0"), &format!("{POOLS}/1")] {
+        original = original.edit(pool, json!({ "machine": { "type": "m6i.large" }, "volume": { "size": "150Gi" } }));
+    }
+    assert_eq!(imported(&original, Some(&order)).0.update(parameters).runtime, original.runtime);
+
+    let notes = imported(&original, None).1;
+    assert!(notes.contains("machineType of db: is taken to be m6i.large, so mi.large would replace"), "{notes}");
+}
+
+#[test]
+fn an_issuer_that_only_the_api_server_trusts_is_named() {
+    let original = order("aws").live().edit(API_SERVER, json!({ "oidcConfig": { "issuerURL": "https://old" } }));
+    assert!(imported(&original, None).1.contains("also trusts \"https://old\""));
+}

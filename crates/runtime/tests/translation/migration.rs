@@ -120,3 +120,13 @@ fn after_a_handover_a_change_of_identity_provider_leaves_no_trust_in_the_old_one
     let updated = operators.update(json!({ "oidc": issuer("https://new.example.org") }));
     assert_eq!(updated.at(API_SERVER, "/oidcConfig/issuerURL"), "https://operator.example.org");
 }
+
+#[test]
+fn a_migrated_runtime_gets_its_copy_of_the_issuer_back_once_that_can_hold_it() {
+    let with_claims =
+        |claims: &str| json!({ "oidc": { "clientID": "a", "issuerURL": "https://a", "requiredClaims": [claims] } });
+    let labels = json!({ DRIVER_LABEL: "false", legacy::MIGRATOR_LABEL: "true" });
+    let strict = legacy("aws").live().edit("/metadata/labels", labels).update(with_claims("a=b"));
+    assert_eq!(strict.at(API_SERVER, "/oidcConfig"), Value::Null);
+    assert_eq!(strict.update(with_claims("-")).at(API_SERVER, "/oidcConfig/issuerURL"), "https://a");
+}

@@ -40,12 +40,22 @@ impl Run {
             _ => {
                 self.merge_without_runtime()?;
                 if self.instance().runtime_id.is_none() {
-                    return self.finish_removal("there was no runtime to remove").await;
+                    return self.finish_removal(&self.nothing_to_remove()).await;
                 }
                 Step::DeleteRuntime
             }
         };
         self.advance(step).await
+    }
+
+    /// After a lost order there may be a Shoot of which Ferry knows only the name.
+    fn nothing_to_remove(&self) -> String {
+        let last_build = self.stored.ledger.entries.iter().rfind(|entry| entry.builds());
+        let failure = last_build.and_then(|entry| entry.operation.failure.as_ref());
+        match failure.filter(|failure| failure.reason == "PROVISIONER_REPLY_LOST") {
+            Some(lost) => format!("nothing was removed, since the order's reply was lost: {}", lost.remedy),
+            None => "there was no runtime to remove".into(),
+        }
     }
 
     async fn start_unsuspension(&mut self) -> Result<(), StepError> {

@@ -121,6 +121,8 @@ async fn an_order_that_has_reached_the_provisioner_is_never_sent_again() {
         assert_failed(&ended, reason, words);
         assert_eq!((case.mutations(id).len(), case.legacy_clusters(id).len()), (1, clusters), "{id}");
         assert_eq!(case.find("Runtime", id).await, None);
+        let removal = service.deprovisioned(id).await.description;
+        assert_eq!(removal.contains(&format!("look for the shoot {id}")), id != "refused", "{removal}");
     }
 }
 

@@ -110,3 +110,18 @@ async fn a_runtime_that_the_provisioner_drives_stays_with_it_and_can_be_handed_o
     assert_eq!(case.legacy_clusters(ID)[0]["autoScalerMax"], 9);
     service.done(Task::HandOver, target(ID)).await;
 }
+
+#[tokio::test]
+async fn no_order_succeeds_beside_a_runtime_that_is_not_ready() {
+    let case = Case::new(Row::Phase3).await;
+    let service = case.start().await;
+    let runtime = made_elsewhere(&case, &service, aws(ID)).await;
+    case.kim.hold();
+    case.client.delete(&runtime).await.unwrap();
+
+    let again = ProvisionRequest { shoot_name: String::new(), ..aws(ID) };
+    assert_refused(service.provision(again.clone()).await, Code::FailedPrecondition, "NOT_IMPORTED");
+    let import = service.done(Task::Import, Target { order: Some(again.clone()), ..target(ID) }).await;
+    assert!(import.notes.concat().contains("is not ready"), "{import:?}");
+    assert_refused(service.provision(again).await, Code::AlreadyExists, "INSTANCE_EXISTS");
+}
