@@ -52,11 +52,24 @@ async fn of_two_movers_that_both_pass_the_checks_one_works_and_the_other_is_refu
     case.assert_moved(&before).await;
 }
 
+/// A write that is under way when its mover freezes may still be sent, as docs/safety.md says. So none must be.
+async fn until_only_the_gate_is_awaited(gate: &Gate) {
+    let count = || gate.wire.writes().iter().filter(|write| !write.path.contains("ferry")).count();
+    loop {
+        let before = count();
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        if count() == before {
+            return;
+        }
+    }
+}
+
 /// Stops a real process in mid-move, lets `meanwhile` take its operation over, and continues the process.
 async fn sleep_through(case: &Case, at: fn(&RelayedRequest) -> bool, meanwhile: impl AsyncFnOnce()) -> Finished {
     let gate = Gate::new(case, at).await;
     let sleeper = ferry(gate.wire.move_arguments(case)).spawn().unwrap();
     gate.until_reached().await;
+    until_only_the_gate_is_awaited(&gate).await;
     signal(&sleeper, Signal::STOP);
     gate.open();
     meanwhile().await;
