@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use prost::Message;
 
-const ROOT: &str = "../../proto";
+/// A link to the repository's `proto/`. `cargo package` copies what it leads to.
+const ROOT: &str = "proto";
 const FILES: [&str; 8] = [
     "ferry/types/v1/types.proto",
     "ferry/discovery/v1/discovery.proto",

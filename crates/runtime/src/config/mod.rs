@@ -18,7 +18,7 @@ use crate::provider::TRIAL_AREAS;
 use crate::{ConfigError, OidcEntry, Plan, Provider};
 
 /// A configuration under which every plan renders.
-pub const EXAMPLE_CONFIG: &str = include_str!("../../../../examples/runtime/config.yaml");
+pub const EXAMPLE_CONFIG: &str = include_str!("../../samples/config.yaml");
 
 /// Everything that the operator decides. `docs/runtime-configuration.md` describes each key.
 #[derive(Clone, Debug)]

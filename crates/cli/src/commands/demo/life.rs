@@ -26,9 +26,9 @@ const NAMESPACE: &str = "kcp-system";
 const INSTANCE: &str = "shop";
 const FILES: [(&str, &str); 4] = [
     ("config.yaml", EXAMPLE_CONFIG),
-    ("provision.yaml", include_str!("../../../../../examples/runtime/provision.yaml")),
-    ("update.yaml", include_str!("../../../../../examples/runtime/update.yaml")),
-    ("trial.yaml", include_str!("../../../../../examples/runtime/trial.yaml")),
+    ("provision.yaml", include_str!("../../../samples/provision.yaml")),
+    ("update.yaml", include_str!("../../../samples/update.yaml")),
+    ("trial.yaml", include_str!("../../../samples/trial.yaml")),
 ];
 
 /// The stand-in stops when this is dropped.
