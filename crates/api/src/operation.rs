@@ -6,6 +6,8 @@ use pbjson_types::Timestamp;
 use tonic::{Code, Status};
 use uuid::Uuid;
 
+use crate::mover::operation::Request;
+use crate::mover::{Operation, OperationKind};
 use crate::status::{error, invalid};
 
 /// How long a finished operation is kept.
@@ -38,4 +40,30 @@ pub fn newest_first(created: Option<Timestamp>, id: &str) -> String {
 pub fn not_found(id: &str) -> Status {
     let message = format!("there is no operation {id}; check the id, the cluster and the state namespace");
     error(Code::NotFound, ferry_graph::Code::OperationNotFound.as_str(), message, &[("operation", id)])
+}
+
+impl Operation {
+    /// What it does, by its request.
+    pub fn kind(&self) -> OperationKind {
+        match &self.request {
+            Some(Request::Move(_)) => OperationKind::Move,
+            Some(Request::Backup(backup)) if backup.snapshot => OperationKind::Snapshot,
+            Some(Request::Backup(_)) => OperationKind::Backup,
+            Some(Request::Restore(restore)) if restore.recovery.is_some() => OperationKind::Recovery,
+            Some(Request::Restore(_)) => OperationKind::Restore,
+            Some(Request::Providers(_)) => OperationKind::Providers,
+            None => OperationKind::Unspecified,
+        }
+    }
+
+    /// The registered names of its source and its target. Each is empty if there is none.
+    pub fn cluster_names(&self) -> [&str; 2] {
+        match &self.request {
+            Some(Request::Move(request)) => [&request.source, &request.target],
+            Some(Request::Backup(request)) => [&request.source, ""],
+            Some(Request::Restore(request)) => ["", &request.target],
+            Some(Request::Providers(change)) => [&change.source, &change.cluster],
+            None => ["", ""],
+        }
+    }
 }

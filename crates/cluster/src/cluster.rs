@@ -85,6 +85,11 @@ impl Cluster {
         &self.server
     }
 
+    /// The name of the kubeconfig's context.
+    pub fn context(&self) -> &str {
+        &self.login.context.name
+    }
+
     /// The namespace of the kubeconfig's context, or `default`.
     pub fn default_namespace(&self) -> &str {
         self.login.context.namespace.as_deref().unwrap_or("default")

@@ -61,6 +61,7 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
                 validate_only: dry_run,
                 accept: accept.codes,
                 edits: edits.as_deref().map(documents::edits).transpose()?.unwrap_or_default(),
+                labels: Default::default(),
             };
             revert::run(follower(Role::Driver, report)?, client, request).await.map(Exit::from)
         }

@@ -19,6 +19,7 @@ mod findings;
 mod held;
 mod late_writers;
 mod limits;
+mod listing;
 mod live;
 mod locks;
 mod logins;

@@ -79,3 +79,16 @@ async fn the_id_of_a_backup_does_not_stand_for_a_backup_to_another_place() {
         assert_reused(mover.client().backup(backup_to(&other)).await);
     }
 }
+
+#[tokio::test]
+async fn a_dry_run_is_never_found_under_the_id_of_the_real_request() {
+    let case = Case::new().await;
+    let before = case.seed(1).await;
+    let real = MoveRequest { request_id: Uuid::new_v4().to_string(), ..case.move_request() };
+    let mover = case.setup().start();
+    succeeded(&mover.run_move(MoveRequest { validate_only: true, ..real.clone() }).await);
+    assert_eq!(mover.get(&real.request_id).await, None);
+
+    assert_eq!(mover.run_move(real.clone()).await.id, real.request_id);
+    case.assert_moved(&before).await;
+}

@@ -14,6 +14,7 @@ const CREDENTIAL_FILES: [&str; 3] = ["tokenFile", "client-certificate", "client-
 /// The cluster and the user of a context, without unknown or empty fields. It holds credentials, so it has no `Debug`.
 #[derive(Clone)]
 pub(crate) struct Context {
+    pub name: String,
     pub namespace: Option<String>,
     pub cluster: Map<String, Value>,
     pub user: Map<String, Value>,
@@ -50,6 +51,7 @@ impl Context {
         let named_user = kubeconfig.auth_infos.iter().find(|it| it.name == user_name);
         let user = named_user.and_then(|it| it.auth_info.clone()).unwrap_or_default();
         Ok(Self {
+            name: wanted.into(),
             namespace: context.namespace.clone().filter(|name| !name.is_empty()),
             cluster: set_fields(Endpoint { other: Default::default(), ..endpoint }),
             user: set_fields(AuthInfo { other: Default::default(), ..user }),

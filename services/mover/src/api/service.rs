@@ -19,6 +19,7 @@ use super::policy::policy;
 use crate::backups::calls as backups;
 use crate::backups::permit::Permit;
 use crate::config::Config;
+use crate::operations::filter::Filter;
 use crate::operations::runs::Runs;
 use crate::operations::start::Start;
 use crate::operations::watch::{Watcher, is_last};
@@ -182,10 +183,13 @@ impl MoverService for Mover {
     }
 
     async fn list_operations(&self, request: Request<ListOperationsRequest>) -> Reply<ListOperationsResponse> {
-        let visible = control::list(&self.config, &self.runs, &Caller::of(&request)?).await?;
-        let ListOperationsRequest { page_size, page_token } = request.into_inner();
+        let filter = Filter::parse(request.get_ref())?;
+        let mut visible = control::list(&self.config, &self.runs, &Caller::of(&request)?).await?;
+        visible.operations.retain(|operation| filter.matches(operation));
+        let ListOperationsRequest { page_size, page_token, .. } = request.into_inner();
+        let position = |operation: &Operation| newest_first(operation.create_time, &operation.id);
         let (operations, next_page_token) =
-            ferry_api::page(visible.operations, |it| newest_first(it.create_time, &it.id), "", page_size, &page_token)?;
+            ferry_api::page(visible.operations, position, &filter.fingerprint(), page_size, &page_token)?;
         let mut response = Response::new(ListOperationsResponse { operations, next_page_token });
         for error in visible.unread {
             let warning = format!("the operations that are recorded on one cluster are missing: {error}");

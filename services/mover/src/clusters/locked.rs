@@ -5,6 +5,7 @@ use std::ops::{Bound, Deref};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use ferry_api::mover::Endpoint;
 use ferry_cluster::{Cluster, Decision, Error, Fence, Lease, LeaseHolder, concurrently};
 
 /// Beside the first Lease, each heartbeat renews this many of the others, in turn.
@@ -64,6 +65,10 @@ impl LockedCluster {
 
     pub fn name(&self) -> &str {
         self.unfenced.name()
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        Endpoint { server: self.unfenced.server().into(), context: self.unfenced.context().into() }
     }
 
     pub fn holds_a_lease(&self) -> bool {

@@ -4,6 +4,7 @@ pub mod assemble;
 pub mod control;
 pub mod earlier;
 pub mod endpoints;
+pub mod filter;
 pub mod following;
 pub mod gauges;
 pub mod launch;

@@ -78,6 +78,7 @@ pub(crate) async fn answer(
         validate_only: asked.validate_only,
         request_id: String::new(),
         reverts: id,
+        labels: asked.labels,
     };
     let back = Request::Move(back);
     caller.require(&RequiredRights::of_request(&config.backup_root, &back).for_running()).await?;

@@ -28,6 +28,7 @@ use crate::providers::sources::Sources;
 use crate::record::journal::Journal;
 use crate::record::store::{Recorder, is_finished, operations_in};
 use crate::required_rights::{RequiredRights, confine_for};
+use crate::spec::labels;
 use crate::spec::parse::{self, parse};
 use crate::spec::types::Spec;
 
@@ -122,6 +123,9 @@ impl Start<'_> {
         }
         let operation = Operation {
             id: id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            labels: labels::of(&request)?,
+            source: endpoints.source.as_ref().map(|source| source.endpoint()),
+            target: endpoints.target.as_ref().map(|target| target.endpoint()),
             request: Some(request),
             create_time: Some(now()),
             started_by: self.caller.name().into(),

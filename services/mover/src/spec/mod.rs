@@ -2,6 +2,7 @@
 
 pub mod adaptation;
 pub mod fields;
+pub mod labels;
 pub mod parse;
 pub mod providers;
 pub mod shape;

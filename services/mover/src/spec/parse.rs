@@ -18,7 +18,7 @@ use tonic::Status;
 use super::fields::{duration, required};
 use super::providers::ProviderSpec;
 use super::types::{BackupSpec, Handover, MoveSpec, Overrides, RecoverySpec, RestoreSpec, Selected, Settling, Spec};
-use super::{adaptation, providers};
+use super::{adaptation, labels, providers};
 use crate::location::Location;
 
 const QUIET_PERIOD: Duration = Duration::from_secs(2);
@@ -29,6 +29,7 @@ const LARGEST_WAVE: u32 = 1000;
 
 pub(crate) fn parse(request: &Request) -> Result<Spec, Status> {
     request_id(request)?;
+    labels::of(request)?;
     match request {
         Request::Move(request) => parse_move(request).map(Spec::Move),
         Request::Backup(request) => parse_backup(request).map(Spec::Backup),

@@ -58,6 +58,7 @@ async fn request(command: &ProviderChangeCommand, placement: &Placement) -> Resu
             request_id: request_id.map(|id| id.to_string()).unwrap_or_default(),
             no_wait,
             wait_timeout: wait.and_then(WaitFlags::timeout).map(Into::into),
+            labels: Default::default(),
         })
     };
     Ok(match command {
