@@ -46,5 +46,5 @@ pub use programs::{Install, InstallError, Installer, Programs};
 pub use relay::{Fault, Relay, RelayedRequest};
 pub use s3::{S3Programs, S3Server, Tap};
 pub use snapshot::Snapshot;
-pub use tools::tool;
+pub use tools::{required_tool, tool};
 pub use volume::{VolumeError, volume_files};

@@ -1,28 +1,25 @@
 //! Finds the outside programs that some tests need. `.ci/install` installs them.
+//!
+//! A test cannot skip itself once it runs, and would count as passed. So such a test is marked
+//! `#[cfg_attr(not(feature = "test-tools"), ignore = "needs …")]`, and fails if it is run without its program.
 
-use std::io::Write;
+use std::env;
 use std::path::PathBuf;
-use std::{env, io};
 
 use crate::programs::{cache_root, find};
 
-/// Set by `.ci/run`, where no test may be skipped.
-const REQUIRED: &str = "FERRY_REQUIRE_TOOLS";
+/// A program in `ferry/tools/bin` of the user's cache, or else on `PATH`.
+pub fn tool(name: &str) -> Option<PathBuf> {
+    let installed = cache_root().map(|root| root.join("tools/bin"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    find(name, &Vec::from_iter(installed.into_iter().chain(env::split_paths(&path))))
+}
 
-/// A program in `ferry/tools/bin` of the user's cache, or else on `PATH`. If there is none, it says on stderr that a
-/// test is skipped.
+/// The same, for a test that cannot do without it.
 ///
 /// # Panics
 ///
-/// If there is none and `FERRY_REQUIRE_TOOLS` is set.
-pub fn tool(name: &str) -> Option<PathBuf> {
-    let (installed, path) = (cache_root().map(|root| root.join("tools/bin")), env::var_os("PATH").unwrap_or_default());
-    let found = find(name, &installed.into_iter().chain(env::split_paths(&path)).collect::<Vec<_>>());
-    if found.is_none() {
-        let problem = format!("a test needs {name}, which .ci/install installs");
-        assert!(env::var_os(REQUIRED).is_none(), "{problem}");
-        // The test harness would swallow what `eprintln!` prints.
-        let _ = writeln!(io::stderr(), "SKIPPED: {problem}");
-    }
-    found
+/// If there is no such program.
+pub fn required_tool(name: &str) -> PathBuf {
+    tool(name).unwrap_or_else(|| panic!("this test needs {name}, which .ci/install installs"))
 }

@@ -9,8 +9,9 @@ use tokio::process::Command;
 use crate::rig::{Finished, ferry, signal};
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs kubectl")]
 async fn the_demo_recovers_one_cluster_and_holds_the_other_until_its_advice_is_followed() {
-    let Some(kubectl) = ferry_sandbox::tool("kubectl") else { return };
+    let kubectl = ferry_sandbox::required_tool("kubectl");
     // With an empty environment, the demo would download its servers.
     let programs = ferry_sandbox::Programs::locate().await.unwrap();
     let mut command = ferry(["demo", "--recover", "--keep"]);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 
 use ferry_api::mover::{GetOperationRequest, Handover, MoveRequest, State};
 use ferry_api::operation::now;
-use ferry_sandbox::{Fault, Method, Relay, RelayedRequest, kyma, tool};
+use ferry_sandbox::{Fault, Method, Relay, RelayedRequest, kyma, required_tool};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use serde_json::Value;
 
@@ -24,8 +24,9 @@ async fn command(service: &Service, line: &str) -> Finished {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Prometheus")]
 async fn a_move_that_changes_movers_keeps_its_trace_its_gauges_and_its_id_in_every_log() {
-    let Some(program) = tool("prometheus") else { return };
+    let program = required_tool("prometheus");
     let (case, scratch, collector) = (Case::new().await, tempfile::tempdir().unwrap(), Collector::start());
     let (before, namespace) = (case.seed(2).await, &case.namespace);
     let start = async |name, own: &[String]| {

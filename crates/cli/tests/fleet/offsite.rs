@@ -75,8 +75,9 @@ fn restore(case: &Case, url: &str) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs SeaweedFS and age")]
 async fn an_encrypted_backup_goes_to_s3_whole_or_not_at_all_and_comes_back() {
-    let Some(programs) = S3Programs::locate() else { return };
+    let programs = S3Programs::locate().expect(".ci/install installs SeaweedFS and age");
     let (server, case) = tokio::join!(S3Server::start(&programs), Case::new());
     let (server, before) = (server.unwrap(), case.seed(1).await);
     let (user, prefix) = (User::new(server.variables()), format!("s3://{}/nightly", S3Server::BUCKET));

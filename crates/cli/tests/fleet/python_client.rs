@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use ferry_sandbox::{Method, tool};
+use ferry_sandbox::{Method, required_tool};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
@@ -46,9 +46,10 @@ async fn token(case: &Case) -> String {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Python")]
 async fn the_python_client_follows_a_move_across_a_broken_connection_and_prints_each_event_once() {
     // The plugin stands for all the packages that the example needs.
-    let Some(python) = tool("protoc-gen-mypy").map(|plugin| plugin.with_file_name("python")) else { return };
+    let python = required_tool("protoc-gen-mypy").with_file_name("python");
     let (case, scratch) = (Case::new().await, tempfile::tempdir().unwrap());
     let script = |name: &str| {
         let mut command = Command::new(&python);

@@ -8,13 +8,13 @@ use crate::{config_map, eventually, programs, shared};
 async fn seeds_whole(plane: &ControlPlane, contract: Contract) {
     let (client, fleet) = (plane.client(), Fleet::new("whole", contract).clusters(2));
     fleet.seed(client).await.unwrap();
-    if plane.has_garbage_collector() {
-        // Once an orphan made after the fleet is gone, the collector has seen the fleet too.
-        let mut orphan = config_map("whole", "orphan");
-        orphan["metadata"]["ownerReferences"] = json!([{"apiVersion": contract.api_version("Cluster"), "kind": "Cluster", "name": "wc0000", "uid": "wrong"}]);
-        client.create(&orphan).await.unwrap();
-        eventually("the orphan is collected", async || client.get(&orphan).await.unwrap().is_none()).await;
-    }
+    assert!(plane.has_garbage_collector());
+    // Once an orphan made after the fleet is gone, the collector has seen the fleet too.
+    let mut orphan = config_map("whole", "orphan");
+    orphan["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": contract.api_version("Cluster"), "kind": "Cluster", "name": "wc0000", "uid": "wrong"}]);
+    client.create(&orphan).await.unwrap();
+    eventually("the orphan is collected", async || client.get(&orphan).await.unwrap().is_none()).await;
     let seeded = Snapshot::take(client, "whole").await.unwrap();
     let planned: Snapshot = fleet.objects().into_iter().collect();
     let mut differences = planned.differences(&seeded);
@@ -34,11 +34,13 @@ async fn seeds_whole(plane: &ControlPlane, contract: Contract) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs kube-controller-manager")]
 async fn a_v1beta2_fleet_survives_the_garbage_collector() {
     seeds_whole(shared().await, Contract::V1Beta2).await;
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs kube-controller-manager")]
 async fn a_v1beta1_fleet_survives_the_garbage_collector() {
     let plane = ControlPlane::start(&programs().await, Contract::V1Beta1).await.unwrap();
     seeds_whole(&plane, Contract::V1Beta1).await;

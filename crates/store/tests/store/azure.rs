@@ -1,13 +1,15 @@
 //! Azure's URLs, against Azurite.
 
-use ferry_sandbox::{Azurite, tool};
+use ferry_sandbox::{Azurite, required_tool};
 use ferry_store::{Stores, Url};
 
 use crate::{check_failed_producer, check_retention, get, large, put, under};
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Azurite")]
 async fn an_archive_appears_in_azure_whole_or_not_at_all() {
-    let (Some(node), Some(script)) = (tool("node"), tool("azurite-blob")) else { return };
+    let node = required_tool("node");
+    let script = required_tool("azurite-blob");
     let server = Azurite::start(&node, &script).await.unwrap();
     let stores = Stores::new(server.variables());
     let prefix: Url = format!("az://{}/team", Azurite::CONTAINER).parse().unwrap();

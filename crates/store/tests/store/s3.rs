@@ -8,8 +8,9 @@ use crate::{SOUND, check_failed_producer, check_retention, get, large, put, unde
 
 /// One test, as the uploads that are open are counted for the whole server.
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs SeaweedFS and age")]
 async fn an_archive_appears_in_s3_whole_or_not_at_all() {
-    let Some(programs) = S3Programs::locate() else { return };
+    let programs = S3Programs::locate().expect(".ci/install installs SeaweedFS and age");
     let server = S3Server::start(&programs).await.unwrap();
     let stores = Stores::new(server.variables());
     let prefix: Url = format!("s3://{}/team", S3Server::BUCKET).parse().unwrap();

@@ -67,8 +67,9 @@ async fn assert_certified(address: &str, name: String, authority: &Path) {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn with_no_values_an_operator_moves_a_fleet_and_provisions_a_runtime() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let release = Release::prepare("ferry").await;
     release.install(&helm, &Value::Null).await.assert(0, "stand-in configuration");
     let mut node = Node::new(&release);
@@ -136,8 +137,10 @@ async fn with_no_values_an_operator_moves_a_fleet_and_provisions_a_runtime() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm and age")]
 async fn a_schedule_backs_up_and_prunes_but_prunes_nothing_after_a_failure() {
-    let (Some(helm), Some(keygen)) = (Helm::find(), ferry_sandbox::tool("age-keygen")) else { return };
+    let helm = Helm::find();
+    let keygen = ferry_sandbox::required_tool("age-keygen");
     let release = Release::prepare("ferry-b").await;
     let mut node = Node::new(&release);
     let key = String::from_utf8(std::process::Command::new(keygen).output().unwrap().stdout).unwrap();
@@ -214,8 +217,9 @@ async fn a_schedule_backs_up_and_prunes_but_prunes_nothing_after_a_failure() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn snapshots_follow_the_fleet_and_only_a_recoverer_who_may_change_providers_can_recover() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let release = Release::prepare("ferry-d").await;
     let case = Case::new().await;
     case.seed(1).await;
@@ -304,8 +308,9 @@ async fn snapshots_follow_the_fleet_and_only_a_recoverer_who_may_change_provider
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn the_own_cluster_and_mounted_ones_are_reached_without_a_stored_credential() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let release = Release::prepare("ferry-c").await;
     let authority = fs::read(release.plane.directory().join("ca.crt")).unwrap();
     let cluster =

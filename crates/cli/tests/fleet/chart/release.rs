@@ -21,8 +21,8 @@ pub struct Helm {
 }
 
 impl Helm {
-    pub fn find() -> Option<Self> {
-        Some(Self { program: ferry_sandbox::tool("helm")?, scratch: tempfile::tempdir().unwrap() })
+    pub fn find() -> Self {
+        Self { program: ferry_sandbox::required_tool("helm"), scratch: tempfile::tempdir().unwrap() }
     }
 
     /// Runs a command on the chart. Without a kubeconfig, helm knows no cluster.

@@ -23,8 +23,9 @@ fn admits(objects: &[Value], component: &str, direction: &str, other: &str, port
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn it_lints_and_each_service_can_be_turned_off() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     helm.run("lint --strict", &Value::Null, None).await.assert(0, "0 chart(s) failed");
     let all = helm.template("ferry", &Value::Null).await;
     assert_eq!(named(&all, "Service", "ferry-discovery-headless")["spec"]["clusterIP"], "None");
@@ -60,8 +61,9 @@ async fn it_lints_and_each_service_can_be_turned_off() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn the_options_add_certificates_monitoring_and_only_the_paths_that_are_needed() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let config =
         json!({"kubernetesVersion": "1.30", "oidcDefaults": {}, "provisioner": {"url": "http://old:3000/graphql"}});
     let schedule = json!({"schedule": "@daily", "cluster": "east", "unencrypted": true});
@@ -118,8 +120,9 @@ async fn the_options_add_certificates_monitoring_and_only_the_paths_that_are_nee
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn each_entry_of_snapshots_has_a_follower_a_path_to_the_mover_and_an_expected_series() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let snapshots = json!({
         "east": {"cluster": "a", "recipients": ["age1x"], "withProviders": true, "keepDaily": 0},
         "west": {"cluster": "b", "unencrypted": true},
@@ -150,8 +153,9 @@ async fn each_entry_of_snapshots_has_a_follower_a_path_to_the_mover_and_an_expec
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn values_that_cannot_work_are_refused_by_name() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let scheduled = |more: Value| {
         let mut schedule = json!({"schedule": "@daily", "cluster": "east"});
         schedule.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
@@ -186,8 +190,9 @@ async fn values_that_cannot_work_are_refused_by_name() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Helm")]
 async fn rules_in_the_values_reach_discovery_and_the_mover() {
-    let Some(helm) = Helm::find() else { return };
+    let helm = Helm::find();
     let objects = helm.template("ferry", &json!({"rules": [{"kind": "*.example.com", "moves": "never"}]})).await;
     let text = named(&objects, "ConfigMap", "ferry-rules")["data"]["chart"].as_str().unwrap();
     let rules = Rules::only([RuleFile::parse("chart", text).unwrap()]);

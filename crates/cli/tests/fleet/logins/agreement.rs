@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use ferry_sandbox::{Contract, ControlPlane, Programs, tool};
+use ferry_sandbox::{Contract, ControlPlane, Programs, required_tool};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -98,8 +98,10 @@ impl Judges {
 
 /// One test, because it needs a server of its own, whose certificate it replaces.
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs kubectl and openssl")]
 async fn kubectl_and_ferry_agree() {
-    let (Some(kubectl), Some(openssl)) = (tool("kubectl"), tool("openssl")) else { return };
+    let kubectl = required_tool("kubectl");
+    let openssl = required_tool("openssl");
     let plane = ControlPlane::start(&Programs::locate().await.unwrap(), Contract::V1Beta2).await.unwrap();
     let mut script = Command::new("sh");
     let made = script.args(["-c", CERTIFICATES]).env("OPENSSL", openssl).current_dir(plane.directory()).output();

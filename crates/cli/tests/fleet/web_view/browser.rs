@@ -36,9 +36,9 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// `None` if the test is to be skipped.
-    pub async fn start() -> Option<Self> {
-        let (chromium, driver) = (ferry_sandbox::tool("chromium")?, ferry_sandbox::tool("chromedriver")?);
+    pub async fn start() -> Self {
+        let chromium = ferry_sandbox::required_tool("chromium");
+        let driver = ferry_sandbox::required_tool("chromedriver");
         let home = tempfile::tempdir().unwrap();
         let mut command = Command::new(driver);
         command.arg("--port=0").envs(["HOME", "TMPDIR"].map(|name| (name, home.path())));
@@ -60,7 +60,7 @@ impl Browser {
         let options = json!({"goog:chromeOptions": {"binary": chromium, "args": flags}});
         let created = browser.command("", json!({"capabilities": {"alwaysMatch": options}})).await;
         browser.session += &format!("/{}", created["sessionId"].as_str().unwrap());
-        Some(browser)
+        browser
     }
 
     pub async fn command(&self, path: &str, body: Value) -> Value {

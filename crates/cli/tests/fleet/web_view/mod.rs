@@ -24,9 +24,10 @@ const MARKUP: &str = "<img src=x onerror=document.title='ran'><b>bold</b>";
 const CURRENT_PHASE: &str = ".timeline [aria-current]";
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Chromium")]
 async fn the_page_follows_a_move_through_a_dropped_connection_and_keeps_markup_as_text() {
     let case = Case::new().await;
-    let Some(browser) = Browser::start().await else { return };
+    let browser = Browser::start().await;
     let fleet = case.seed(2).await;
     let paused = json!({"metadata": {"annotations": {"ferry.dev/paused-by": MARKUP}}, "spec": {"paused": true}});
     World::new(&case, &fleet).meddle(Side::Source, "Cluster", "wc0001", &paused).await;
@@ -107,9 +108,10 @@ async fn the_page_follows_a_move_through_a_dropped_connection_and_keeps_markup_a
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Chromium")]
 async fn the_page_shows_the_move_of_another_process_late_and_no_other_origin_can_read_it() {
     let case = Case::new().await.renamed();
-    let Some(browser) = Browser::start().await else { return };
+    let browser = Browser::start().await;
     let fleet = case.seed(2).await;
     let deleting = Gate::before(&case.planes.source, "DELETE", "/clusters/wc0001").await;
     let [source, target] = [deleting.relay.kubeconfig(), case.planes.target.kubeconfig()].map(|it| it.display());
@@ -160,9 +162,10 @@ async fn the_page_shows_the_move_of_another_process_late_and_no_other_origin_can
 }
 
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Chromium")]
 async fn the_page_names_the_cluster_that_a_recovery_holds_until_it_is_accepted() {
     let case = Case::new().await;
-    let Some(browser) = Browser::start().await else { return };
+    let browser = Browser::start().await;
     case.seed(1).await;
     let directory = tempfile::tempdir().unwrap();
     let run = async |line: String| Finished::run(ferry(line.split(' '))).await;

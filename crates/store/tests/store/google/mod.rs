@@ -57,8 +57,9 @@ impl Case {
 
 /// One test, as the server is slow to start.
 #[tokio::test]
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs SeaweedFS and age")]
 async fn an_external_account_keeps_archives_under_a_gs_url() {
-    let Some(programs) = S3Programs::locate() else { return };
+    let programs = S3Programs::locate().expect(".ci/install installs SeaweedFS and age");
     let server = S3Server::start_open(&programs).await.unwrap();
     let case = Case {
         google: StandIn::start(server.endpoint()).await,
