@@ -50,8 +50,9 @@ func (w *watch[Event]) readStream(ctx context.Context) (*Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A service sends headers once it has accepted the watch. A slow refusal must not pass for a healthy stream.
-	header, _ := stream.Header()
+	// This waits until the service has accepted or refused the watch, so that a slow refusal does not pass for a healthy
+	// stream. Recv reports any error.
+	_, _ = stream.Header()
 	opened := time.Now()
 
 	// The history of a resumed operation may hold an earlier ending, so only one that closes the stream counts. If the
@@ -59,7 +60,7 @@ func (w *watch[Event]) readStream(ctx context.Context) (*Event, error) {
 	var ending *Event
 	for {
 		event, err := stream.Recv()
-		if header != nil && time.Since(opened) >= healthyAfter {
+		if time.Since(opened) >= healthyAfter {
 			w.retrier.endOutage()
 		}
 		switch {
