@@ -1,29 +1,29 @@
 //! The `ferry` command: a gRPC client of Ferry's services, which it embeds unless `--server` names deployed ones.
+//!
+//! Each directory is a layer, and imports only from the lines above its own. The test in `layers.rs` enforces that.
+//!
+//! 1. `args`: the command line, and the requests that follow from it.
+//! 2. `outcome`: errors and exit codes.
+//! 3. `connection` reaches the services, and `output` shows their answers. Neither knows the other.
+//! 4. `commands`: each takes its arguments, calls through a connection, and hands the answers to the output.
 
 mod args;
 mod commands;
 mod connection;
-mod documents;
-mod error;
-mod exit;
-mod follow;
-mod gauge;
-mod logging;
-mod manager;
-mod outage;
+#[cfg(test)]
+mod layers;
+mod outcome;
 mod output;
-mod placement;
-mod render;
-mod report;
-mod signals;
-mod transfer;
-mod watch;
 
 use std::process::ExitCode;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::{args::Cli, error::Error, exit::Exit};
+use self::{
+    args::Cli,
+    outcome::{Error, Exit},
+    output::{logging, render::json},
+};
 
 const OPEN_FILES: u64 = 4096;
 
@@ -36,7 +36,7 @@ fn main() -> ExitCode {
     let exit = run(cli).unwrap_or_else(|error| {
         if json {
             // The same error goes to stderr next, so nothing is lost if stdout is what failed.
-            let _ = output::line(&render::json::line(&error.to_json()));
+            let _ = output::line(&json::line(&error.to_json()));
         }
         output::note(&format!("error: {error}"));
         error.details().iter().for_each(|line| output::note(line));

@@ -2,8 +2,12 @@
 
 use clap::{Args, Subcommand, ValueHint};
 
-use super::{Format, SelectionFlags, SourceFlags, given};
-use crate::error::Usage;
+use super::{
+    clusters::SourceFlags,
+    options::{Format, SelectionFlags},
+    usage::Usage,
+    values::given,
+};
 
 #[derive(Debug, Args)]
 #[group(required = true, multiple = false)]

@@ -3,11 +3,10 @@
 use clap::{Arg, ArgAction, ArgGroup, Args, ValueEnum, ValueHint};
 use ferry_api::runtime::{Driver, Filter, LiveValues, RuntimeState};
 
-use super::{ReadFlags, values::go_bool};
-use crate::exit::RUNTIME_HELP;
+use super::{exit_codes::RUNTIME_EXIT_CODES, manager::ReadFlags, values::go_bool};
 
 #[derive(Debug, Args)]
-#[command(after_help = RUNTIME_HELP)]
+#[command(after_help = RUNTIME_EXIT_CODES)]
 pub struct MigrationArgs {
     /// Check, and write nothing
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, value_name = "BOOL")]
@@ -151,25 +150,5 @@ impl LiveFlags {
             administrators: self.administrators.clone(),
         };
         (values != LiveValues::default()).then_some(values)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::args::tests::parse;
-
-    #[test]
-    fn runtimes_are_chosen_in_exactly_one_way() {
-        for good in ["a b", "--all", "--all --plan aws --driver kim", "-f list.yaml"] {
-            assert!(parse(&format!("runtime hand-over {good}")).is_ok(), "{good}");
-        }
-        for bad in ["", "--plan aws", "a --all", "a -f list.yaml", "a --plan aws", "-f list.yaml --state ready"] {
-            assert!(parse(&format!("runtime hand-over {bad}")).is_err(), "{bad}");
-        }
-    }
-
-    #[test]
-    fn an_empty_filter_does_not_select_everything() {
-        assert!(parse("runtime revert --all --global-account ''").is_err());
     }
 }

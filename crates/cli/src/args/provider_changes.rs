@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueHint};
 
-use super::providers::InstallFlags;
-use super::values::duration;
-use super::{Format, ReportFlags, RunFlags, SourceFlags, StateFlags, TargetFlags};
-use crate::exit;
+use super::{
+    clusters::{SourceFlags, StateFlags, TargetFlags},
+    exit_codes::EXIT_CODES,
+    options::{Format, ReportFlags, RunFlags},
+    provider_names::InstallFlags,
+    values::duration,
+};
 
 #[derive(Debug, Subcommand)]
 pub enum ProviderChangeCommand {
     /// Install providers, and cert-manager if it is missing; takes the flags of `clusterctl init`
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Install {
         #[command(flatten)]
         config: ProviderConfigFlags,
@@ -30,7 +33,7 @@ pub enum ProviderChangeCommand {
         providers: InstallFlags,
     },
     /// Upgrade providers in place, to their latest releases or to named ones; rolls back if those do not serve
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Upgrade {
         #[command(flatten)]
         config: ProviderConfigFlags,
@@ -48,7 +51,7 @@ pub enum ProviderChangeCommand {
         providers: InstallFlags,
     },
     /// Delete providers that are not in use; takes the flags of `clusterctl delete`
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Delete {
         /// Delete every provider
         #[arg(long, conflicts_with = "InstallFlags", required_unless_present = "InstallFlags")]
@@ -65,7 +68,7 @@ pub enum ProviderChangeCommand {
         providers: InstallFlags,
     },
     /// Install on a target what runs on the source, from the live objects; needs no repository and no variables
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Clone {
         /// A clusterctl.yaml, for its image overrides [default: none]
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]

@@ -1,12 +1,17 @@
 //! The arguments of `ferry providers`.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Subcommand, ValueHint};
-use ferry_api::inventory::Install;
+use clap::{
+    Args, Subcommand, ValueHint,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use ferry_inventory::ProviderType;
 
-use super::provider_changes::{ProviderChangeCommand, ProviderConfigFlags, RenderProvidersArgs};
-use super::{Format, SourceFlags, TargetFlags};
+use super::{
+    clusters::{SourceFlags, TargetFlags},
+    options::Format,
+    provider_changes::{ProviderChangeCommand, ProviderConfigFlags, RenderProvidersArgs},
+    provider_names::InstallFlags,
+};
 
 #[derive(Debug, Subcommand)]
 pub enum ProvidersCommand {
@@ -94,34 +99,6 @@ pub struct InventoryFlags {
     pub source: SourceFlags,
 }
 
-/// The flags of `clusterctl init`, in the order of `ProviderType::ALL`.
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Providers")]
-#[group(multiple = true)]
-pub struct InstallFlags {
-    /// The core provider. Without a version, an install takes the latest that fits
-    #[arg(long, value_name = "NAME[:VERSION]")]
-    core: Option<String>,
-    /// Bootstrap providers
-    #[arg(short, long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
-    bootstrap: Vec<String>,
-    /// Control-plane providers
-    #[arg(short, long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
-    control_plane: Vec<String>,
-    /// Infrastructure providers
-    #[arg(short, long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
-    infrastructure: Vec<String>,
-    /// IPAM providers
-    #[arg(long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
-    ipam: Vec<String>,
-    /// Runtime extensions
-    #[arg(long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
-    runtime_extension: Vec<String>,
-    /// Add-on providers
-    #[arg(long, value_name = "NAME[:VERSION]", value_delimiter = ',')]
-    addon: Vec<String>,
-}
-
 impl ProvidersCommand {
     pub fn format(&self) -> Format {
         match self {
@@ -144,76 +121,7 @@ impl InspectCommand {
     }
 }
 
-impl InstallFlags {
-    /// As in clusterctl, `-` stands for no provider.
-    pub fn installs(&self) -> Vec<Install> {
-        self.as_typed().into_iter().filter(|it| it.name != "-").collect()
-    }
-
-    /// With each `-`. As in clusterctl, a name is read in any case, and an empty one is not given.
-    pub fn as_typed(&self) -> Vec<Install> {
-        let Self { core, bootstrap, control_plane, infrastructure, ipam, runtime_extension, addon } = self;
-        let values = [core.as_slice(), bootstrap, control_plane, infrastructure, ipam, runtime_extension, addon];
-        let typed =
-            ProviderType::ALL.into_iter().zip(values).flat_map(|(sort, all)| all.iter().map(move |it| (sort, it)));
-        let install = |(sort, value): (ProviderType, &String)| {
-            let (name, version) = value.trim().split_once(':').unwrap_or((value.trim(), ""));
-            // clusterctl once had several instances, and took a namespace before the name.
-            let name = name.rsplit_once('/').map_or(name, |(_, name)| name);
-            Install { name: name.to_lowercase(), r#type: sort.name.into(), version: version.into() }
-        };
-        typed.filter(|(_, value)| !value.is_empty()).map(install).collect()
-    }
-}
-
 /// Takes `infrastructure`, and `InfrastructureProvider` as a list prints it.
 fn provider_type() -> impl TypedValueParser<Value = String> {
     PossibleValuesParser::new(ProviderType::ALL.map(|it| clap::builder::PossibleValue::new(it.word).alias(it.name)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::args::{Command, tests::parse};
-
-    #[test]
-    fn providers_are_named_as_for_clusterctl_init() {
-        let line = "providers simulate --repository r --addon helm -i AWS:v2.9.1,gcp -b - --core cluster-api:latest";
-        let Command::Providers(ProvidersCommand::Inspect(command)) = parse(line).unwrap().command else {
-            panic!("another command");
-        };
-        let InspectCommand::Simulate { installs, .. } = *command else { panic!("another command") };
-        let shown = |it: Install| format!("{} {}:{}", it.r#type, it.name, it.version);
-        assert_eq!(
-            installs.installs().into_iter().map(shown).collect::<Vec<_>>(),
-            [
-                "CoreProvider cluster-api:latest",
-                "InfrastructureProvider aws:v2.9.1",
-                "InfrastructureProvider gcp:",
-                "AddonProvider helm:"
-            ]
-        );
-    }
-
-    #[test]
-    fn each_command_has_the_flags_that_it_needs() {
-        for (line, is_whole) in [
-            ("plan", true),
-            ("plan --repository r --config c", false),
-            ("install --wait-providers --wait-provider-timeout 60 -i aws -b - -n all", true),
-            ("upgrade -i capa-system/aws:v2.9.1", true),
-            ("upgrade -i aws:v2.9.1 --patch-only", false),
-            ("delete", false),
-            ("delete --all -i aws", false),
-            ("delete -i aws --include-crd", true),
-            ("plan --to-kubeconfig k", true),
-            ("plan --repository r --contract v1beta1", true),
-            ("plan --to-kubeconfig k --contract v1beta1", false),
-            ("simulate --repository r", false),
-            ("get aws --type InfrastructureProvider", true),
-            ("get aws --type cloud", false),
-        ] {
-            assert_eq!(parse(&format!("providers {line}")).is_ok(), is_whole, "{line}");
-        }
-    }
 }

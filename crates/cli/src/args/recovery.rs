@@ -5,8 +5,11 @@ use std::time::Duration;
 use clap::{Args, ValueHint};
 use jiff::Timestamp;
 
-use super::values::{duration, time};
-use super::{Format, RestoreArgs, SourceFlags};
+use super::{
+    clusters::SourceFlags,
+    options::Format,
+    values::{duration, time},
+};
 
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Snapshots")]
@@ -49,20 +52,6 @@ pub struct RestoreFlags {
     /// Only create the Secrets, ConfigMaps and templates that a running target has lost; pause and change nothing
     #[arg(long)]
     pub only_missing: bool,
-}
-
-#[derive(Debug, Args)]
-#[command(mut_arg("to_kubeconfig", |flag| flag.help("The new management cluster's kubeconfig. It may lack Cluster API")))]
-#[command(mut_arg("kubeconfig", |flag| flag.help("The lost cluster's kubeconfig. The recovery is refused if it answers")))]
-#[command(mut_arg("codes", |flag| flag.value_name("CLUSTER|CODE").help("Unpause this Cluster although it does not match, or pass the blockers with this code; repeatable")))]
-#[command(mut_arg("compare", |flag| flag.hide(true)), mut_arg("only_missing", |flag| flag.hide(true)))]
-pub struct RecoverArgs {
-    #[command(flatten)]
-    pub recovery: RecoveryFlags,
-    #[command(flatten)]
-    pub restore: RestoreArgs,
-    #[command(flatten)]
-    pub source: SourceFlags,
 }
 
 #[derive(Debug, Args)]

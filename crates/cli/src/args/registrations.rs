@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand, ValueHint, builder::NonEmptyStringValueParser};
 use ferry_cluster::{DEFAULT_STATE_NAMESPACE, Registration};
 
-use super::Format;
+use super::options::Format;
 
 #[derive(Debug, Subcommand)]
 pub enum ClustersCommand {

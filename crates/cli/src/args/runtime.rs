@@ -3,15 +3,16 @@
 use clap::{Args, Subcommand, ValueEnum, ValueHint};
 
 use super::{
-    FilterFlags, Format, RunFlags, TargetsArgs,
-    migration::{MigrationArgs, hide_live_flag},
+    exit_codes::RUNTIME_EXIT_CODES,
+    manager::{ConfigFlags, ManagerFlags, ReadFlags},
+    migration::{FilterFlags, MigrationArgs, TargetsArgs, hide_live_flag},
+    options::{Format, RunFlags},
 };
-use crate::exit::RUNTIME_HELP;
 
 #[derive(Debug, Subcommand)]
 pub enum RuntimeCommand {
     /// Print the Runtime resource that a request would give; needs no cluster
-    #[command(after_help = RUNTIME_HELP)]
+    #[command(after_help = RUNTIME_EXIT_CODES)]
     Render(RenderArgs),
     /// Order a runtime
     Provision(RequestArgs),
@@ -61,7 +62,7 @@ pub enum RuntimeCommand {
         args: MigrationArgs,
     },
     /// Give legacy runtimes a Runtime resource; the Provisioner goes on driving them
-    #[command(after_help = RUNTIME_HELP)]
+    #[command(after_help = RUNTIME_EXIT_CODES)]
     Migrate {
         /// If an earlier broker ordered the runtime: its request, with runtimeId and platformRegion
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -70,7 +71,7 @@ pub enum RuntimeCommand {
         args: MigrationArgs,
     },
     /// Compare the Provisioner's view of runtimes with their Runtime resources; exits with 3 if any differs
-    #[command(after_help = RUNTIME_HELP)]
+    #[command(after_help = RUNTIME_EXIT_CODES)]
     Compare(TargetsArgs),
     /// Make KIM the driver of runtimes whose two views agree
     HandOver(MigrationArgs),
@@ -117,7 +118,7 @@ pub enum RuntimeOperationsCommand {
         flags: ReadFlags,
     },
     /// Follow an operation to its end; without --server, also run it if no service does
-    #[command(after_help = RUNTIME_HELP)]
+    #[command(after_help = RUNTIME_EXIT_CODES)]
     Watch {
         /// The operation's id
         id: String,
@@ -174,7 +175,7 @@ pub enum SchemaOf {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = RUNTIME_HELP)]
+#[command(after_help = RUNTIME_EXIT_CODES)]
 pub struct RequestArgs {
     /// The request, as JSON or YAML; - is standard input
     #[arg(short, long, value_name = "REQUEST", value_hint = ValueHint::FilePath)]
@@ -184,7 +185,7 @@ pub struct RequestArgs {
 }
 
 #[derive(Debug, Args)]
-#[command(after_help = RUNTIME_HELP)]
+#[command(after_help = RUNTIME_EXIT_CODES)]
 pub struct InstanceArgs {
     /// The instance's id
     pub instance: String,
@@ -205,57 +206,4 @@ pub struct ChangeFlags {
     pub output: Format,
     #[command(flatten)]
     pub manager: ManagerFlags,
-}
-
-#[derive(Debug, Args)]
-pub struct ReadFlags {
-    /// The form of the output
-    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
-    pub output: Format,
-    #[command(flatten)]
-    pub manager: ManagerFlags,
-}
-
-/// What an embedded runtime-manager works with.
-#[derive(Debug, Default, Args)]
-#[command(next_help_heading = "Without --server")]
-pub struct ManagerFlags {
-    /// The kubeconfig of the cluster that holds the Runtimes [default: $KUBECONFIG, else ~/.kube/config]
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub kubeconfig: Option<String>,
-    /// The context in that kubeconfig [default: its current context]
-    #[arg(long, value_name = "CONTEXT")]
-    pub kubeconfig_context: Option<String>,
-    /// Where instances and operations are kept on that cluster [default: ferry-system]
-    #[arg(long, value_name = "NAMESPACE")]
-    pub state_namespace: Option<String>,
-    #[command(flatten)]
-    pub files: ConfigFlags,
-}
-
-#[derive(Clone, Debug, Default, Args)]
-#[command(next_help_heading = "Without --server")]
-pub struct ConfigFlags {
-    /// The operator's configuration, as JSON or YAML [default: $FERRY_RUNTIME_CONFIG]
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub config: Option<String>,
-    /// The broker's plans file, in place of the configuration's key `plans`
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub plans: Option<String>,
-    /// The broker's providers file, in place of the configuration's key `providers`
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub providers: Option<String>,
-}
-
-impl ConfigFlags {
-    /// Each flag, with its value.
-    pub fn named(&self) -> [(&'static str, &Option<String>); 3] {
-        [("--config", &self.config), ("--plans", &self.plans), ("--providers", &self.providers)]
-    }
-}
-
-impl From<&ConfigFlags> for ManagerFlags {
-    fn from(files: &ConfigFlags) -> Self {
-        Self { files: files.clone(), ..Self::default() }
-    }
 }

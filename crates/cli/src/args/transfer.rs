@@ -1,12 +1,15 @@
-//! The flags of `move`, `backup` and `restore`.
+//! The flags of `move`, `backup`, `restore` and `recover`.
 
 use clap::{Args, ValueHint};
 
 use super::{
-    BackupCommand, HandoverFlags, IdentityFlags, LocationFlags, RecipientFlags, RecoverArgs, RecoveryFlags,
-    ReportFlags, RestoreFlags, RunFlags, SelectionFlags, SettleFlags, SnapshotFlags, SourceFlags, StateFlags,
-    TargetFlags,
-    options::{AdaptationFlags, ArrivalFlags, ChoiceFlags, OverrideFlags},
+    backups::{BackupCommand, IdentityFlags, LocationFlags, RecipientFlags},
+    clusters::{SourceFlags, StateFlags, TargetFlags},
+    options::{
+        AdaptationFlags, ArrivalFlags, ChoiceFlags, HandoverFlags, OverrideFlags, ReportFlags, RunFlags,
+        SelectionFlags, SettleFlags,
+    },
+    recovery::{RecoveryFlags, RestoreFlags, SnapshotFlags},
 };
 
 #[derive(Debug, Default, Args)]
@@ -118,6 +121,20 @@ pub struct RestoreArgs {
     pub arrival: ArrivalFlags,
     #[command(flatten)]
     pub report: ReportFlags,
+}
+
+#[derive(Debug, Args)]
+#[command(mut_arg("to_kubeconfig", |flag| flag.help("The new management cluster's kubeconfig. It may lack Cluster API")))]
+#[command(mut_arg("kubeconfig", |flag| flag.help("The lost cluster's kubeconfig. The recovery is refused if it answers")))]
+#[command(mut_arg("codes", |flag| flag.value_name("CLUSTER|CODE").help("Unpause this Cluster although it does not match, or pass the blockers with this code; repeatable")))]
+#[command(mut_arg("compare", |flag| flag.hide(true)), mut_arg("only_missing", |flag| flag.hide(true)))]
+pub struct RecoverArgs {
+    #[command(flatten)]
+    pub recovery: RecoveryFlags,
+    #[command(flatten)]
+    pub restore: RestoreArgs,
+    #[command(flatten)]
+    pub source: SourceFlags,
 }
 
 impl From<BackupArgs> for MoveArgs {

@@ -4,7 +4,10 @@ use std::net::SocketAddr;
 
 use clap::Args;
 
-use super::{ConfigFlags, SourceFlags, StateFlags, TargetFlags};
+use super::{
+    clusters::{SourceFlags, StateFlags, TargetFlags},
+    manager::ConfigFlags,
+};
 
 #[derive(Debug, Args)]
 pub struct UiArgs {

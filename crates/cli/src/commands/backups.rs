@@ -11,17 +11,18 @@ use ferry_api::{
 use tonic::Status;
 
 use super::{
-    all_pages, show,
+    documents,
     transfer::{absolute, anchor, check_url},
 };
 use crate::{
-    args::{BackupCommand, DiffArgs, Globals, IdentityFlags, StateFlags},
-    connection::Connection,
-    error::{Error, Usage},
-    exit::Exit,
-    placement::{Placement, Service, Side},
-    render::backups as render,
-    transfer::{location, selection},
+    args::{
+        BackupCommand, DiffArgs, Globals, IdentityFlags, Service, StateFlags, Usage,
+        placement::{Placement, Side},
+        request::{location, selection},
+    },
+    connection::{Connection, all_pages},
+    outcome::{Error, Exit},
+    output::{render::backups as render, show},
 };
 
 pub async fn run(command: &BackupCommand, globals: &Globals) -> Result<Exit, Error> {
@@ -75,7 +76,7 @@ pub async fn run(command: &BackupCommand, globals: &Globals) -> Result<Exit, Err
 
 async fn diff(args: &DiffArgs, globals: &Globals) -> Result<Exit, Error> {
     let source = Side::from(&args.source);
-    let rules = crate::documents::rules(&args.selection.overrides.rules)?;
+    let rules = documents::rules(&args.selection.overrides.rules)?;
     let selection =
         Some(Selection { rules, ..selection(&args.selection)? }).filter(|selection| *selection != Selection::default());
     if args.new.is_some() && (source.kubeconfig.is_given() || source.name.is_some() || selection.is_some()) {

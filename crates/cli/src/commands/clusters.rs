@@ -6,20 +6,17 @@ use ferry_cluster::{
 use serde_json::json;
 use tonic::Status;
 
-use super::show;
 use crate::{
     args::{AddArgs, ClustersCommand, HomeFlags, RemoveArgs, given},
-    error::Error,
-    exit::Exit,
-    output,
-    render::text::table,
+    outcome::{Error, Exit},
+    output::{self, render::text::table, show},
 };
 
 /// What errors call the cluster that the services run in.
 const HOME: &str = "the services' cluster";
 
 #[derive(Debug, thiserror::Error)]
-pub enum ClustersError {
+enum ClustersError {
     #[error("{}", Status::from(.0.clone()).message())]
     Cluster(#[from] ferry_cluster::Error),
     #[error(transparent)]
@@ -36,12 +33,13 @@ pub enum ClustersError {
     NeedUnknown(ferry_cluster::Error),
 }
 
-impl ClustersError {
-    pub fn exit(&self) -> Exit {
-        match self {
-            Self::Foreign(_) | Self::Taken { .. } | Self::Needed { .. } => Exit::Refused,
+impl From<ClustersError> for Error {
+    fn from(error: ClustersError) -> Self {
+        let exit = match error {
+            ClustersError::Foreign(_) | ClustersError::Taken { .. } | ClustersError::Needed { .. } => Exit::Refused,
             _ => Exit::Failed,
-        }
+        };
+        Self::Command { message: error.to_string(), exit }
     }
 }
 

@@ -2,13 +2,18 @@
 
 use ferry_api::mover::{FenceRequest, FenceResponse};
 
-use super::show;
-use crate::args::{FenceArgs, Globals, StateFlags};
-use crate::connection::Connection;
-use crate::error::Error;
-use crate::exit::Exit;
-use crate::placement::{Placement, Service, Side};
-use crate::render::text::{count, finding};
+use crate::{
+    args::{
+        FenceArgs, Globals, Service, StateFlags,
+        placement::{Placement, Side},
+    },
+    connection::Connection,
+    outcome::{Error, Exit},
+    output::{
+        render::text::{count, finding},
+        show,
+    },
+};
 
 pub async fn run(args: &FenceArgs, globals: &Globals) -> Result<Exit, Error> {
     let placement = Placement::new(

@@ -5,19 +5,22 @@ use ferry_api::status::is_broken_connection;
 use ferry_graph::Code;
 use tonic::Status;
 
+use super::documents;
 use crate::{
-    args::{Globals, GraphArgs, GraphFormat, SelectionFlags, SourceFlags, StateFlags},
-    connection::Connection,
-    documents,
-    error::Error,
-    exit::Exit,
-    output,
-    placement::{Address, Placement, Service, Side},
-    render::{
-        graph::{self, Detail},
-        json, text,
+    args::{
+        Address, Globals, GraphArgs, GraphFormat, SelectionFlags, Service, SourceFlags, StateFlags,
+        placement::{Placement, Side},
+        request,
     },
-    transfer,
+    connection::Connection,
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::{
+            graph::{self, Detail},
+            json, text,
+        },
+    },
 };
 
 /// How often a call goes to the next replica, after its own has died.
@@ -47,7 +50,7 @@ pub async fn fetch(
     let placement =
         Placement::new(Service::Discovery, servers, source.into(), Side::default(), &StateFlags::default())?;
     let cluster = placement.source()?;
-    let mut selection = Selection { rules: documents::rules(&flags.overrides.rules)?, ..transfer::selection(flags)? };
+    let mut selection = Selection { rules: documents::rules(&flags.overrides.rules)?, ..request::selection(flags)? };
     let connection = Connection::open(Service::Discovery, &placement)?;
     connection.fill_namespace(&mut selection).await?;
     let request = StreamGraphRequest { cluster, selection: Some(selection), ..StreamGraphRequest::default() };

@@ -3,27 +3,28 @@
 mod backups;
 mod clusters;
 mod demo;
+mod documents;
 mod fence;
+mod follow;
 mod graph;
+mod lookup;
+mod manager;
 mod operations;
 mod providers;
 mod revert;
 mod rules;
 mod runtime;
+mod signals;
 mod snapshots;
 mod transfer;
 mod ui;
 
 use clap::CommandFactory;
-use tonic::Status;
 
-pub use self::{clusters::ClustersError, demo::DemoError};
 use crate::{
-    args::{Cli, Command, Format},
-    error::{Error, Usage},
-    exit::Exit,
+    args::{Cli, Command, Usage},
+    outcome::{Error, Exit},
     output,
-    render::json,
 };
 
 pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
@@ -70,29 +71,5 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
             clap_complete::generate(shell, &mut Cli::command(), "ferry", &mut script);
             output::write(&script).map(|()| Exit::Done)
         }
-    }
-}
-
-/// The path by which this program was run, for commands that the user is to copy.
-pub fn program() -> String {
-    std::env::args_os().next().map_or_else(|| "ferry".to_owned(), |path| path.to_string_lossy().into_owned())
-}
-
-/// The items of every page. `page` takes a page's token, and gives its items and the next token.
-async fn all_pages<T>(mut page: impl AsyncFnMut(String) -> Result<(Vec<T>, String), Status>) -> Result<Vec<T>, Status> {
-    let (mut all, mut token) = page(String::new()).await?;
-    while !token.is_empty() {
-        let (mut items, next) = page(token).await?;
-        all.append(&mut items);
-        token = next;
-    }
-    Ok(all)
-}
-
-/// Prints an answer as JSON, or as the lines that `text` makes of it.
-fn show<T: serde::Serialize>(format: Format, answer: &T, text: impl FnOnce(&T) -> Vec<String>) -> Result<(), Error> {
-    match format {
-        Format::Json => output::line(&json::document(answer)),
-        Format::Text => output::lines(&text(answer)),
     }
 }

@@ -1,27 +1,26 @@
 //! `ferry operations`.
 
-use ferry_api::{
-    MoverClient,
-    mover::{
-        CancelOperationRequest, GetOperationRequest, ListOperationsRequest, ListOperationsResponse, Operation,
-        ResumeOperationRequest, RevertOperationRequest,
-    },
-};
-use ferry_mover::WARNING_METADATA;
-use tonic::Status;
+use ferry_api::mover::{CancelOperationRequest, ResumeOperationRequest, RevertOperationRequest};
 
-use super::{all_pages, program, revert, show};
-use crate::{
-    args::{Globals, OperationsCommand},
-    connection::{Connection, has_default_kubeconfig},
+use super::{
     documents,
-    error::Error,
-    exit::Exit,
-    follow::{Ending, Follower, Role},
-    output,
-    placement::{Placement, Service, Side},
-    render::{advice::Advice, operations},
-    transfer,
+    follow::{Ending, Follower, Role, see_through},
+    lookup::{get, list},
+    revert,
+};
+use crate::{
+    args::{
+        Globals, OperationsCommand, Service,
+        placement::{Placement, Side},
+        request,
+    },
+    connection::{Connection, has_default_kubeconfig},
+    outcome::{Error, Exit},
+    output::{
+        self, program,
+        render::{advice::Advice, operations},
+        show,
+    },
 };
 
 pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, Error> {
@@ -50,14 +49,14 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             see_through(follower(Role::Observer, report)?, get(client, id), Some(after)).await.map(Exit::from)
         }
         OperationsCommand::Resume { id, accept_clusters, handover, report, .. } => {
-            let request = ResumeOperationRequest { id, accept_clusters, handover: Some(transfer::handover(&handover)) };
+            let request = ResumeOperationRequest { id, accept_clusters, handover: Some(request::handover(&handover)) };
             let call = async { Ok(client.resume_operation(request).await?.into_inner().operation) };
             see_through(follower(Role::Driver, report)?, call, None).await.map(Exit::from)
         }
         OperationsCommand::Revert { id, dry_run, edits, accept, handover, report, .. } => {
             let request = RevertOperationRequest {
                 id,
-                handover: Some(transfer::handover(&handover)),
+                handover: Some(request::handover(&handover)),
                 validate_only: dry_run,
                 accept: accept.codes,
                 edits: edits.as_deref().map(documents::edits).transpose()?.unwrap_or_default(),
@@ -95,35 +94,4 @@ async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placeme
     let placement = if let Resume { keys, .. } = command { placement.with_keys(keys)? } else { placement };
     // Records are on the target, so having no kubeconfig of one's own must not stand in the way of using them.
     Ok(if only_target && !has_default_kubeconfig().await { placement.without_source() } else { placement })
-}
-
-/// Follows the operation that a call returns, from `after` or else from where it then stands.
-pub async fn see_through(
-    mut follower: Follower<'_>,
-    call: impl Future<Output = Result<Option<Operation>, Status>>,
-    after: Option<u64>,
-) -> Result<Ending, Error> {
-    match follower.start(call).await? {
-        Some(operation) => follower.follow(&operation, after.unwrap_or(operation.sequence)).await,
-        None => Ok(Ending::Left),
-    }
-}
-
-pub async fn get(mut client: MoverClient, id: String) -> Result<Option<Operation>, Status> {
-    Ok(client.get_operation(GetOperationRequest { id }).await?.into_inner().operation)
-}
-
-/// Every page, as one.
-async fn list(mut client: MoverClient) -> Result<ListOperationsResponse, Status> {
-    let pages = all_pages(async |page_token| {
-        let is_first = page_token.is_empty();
-        let reply = client.list_operations(ListOperationsRequest { page_token, ..Default::default() }).await?;
-        let warnings = reply.metadata().get_all_bin(WARNING_METADATA).into_iter().filter(|_| is_first);
-        for warning in warnings.filter_map(|warning| warning.to_bytes().ok()) {
-            output::note(&format!("warning: {}", String::from_utf8_lossy(&warning)));
-        }
-        let page = reply.into_inner();
-        Ok((page.operations, page.next_page_token))
-    });
-    Ok(ListOperationsResponse { operations: pages.await?, ..Default::default() })
 }

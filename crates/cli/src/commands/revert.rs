@@ -6,11 +6,12 @@ use ferry_api::{
 };
 use ferry_graph::Code;
 
-use super::operations::{get, see_through};
+use super::{
+    follow::{Ending, Follower, see_through},
+    lookup::get,
+};
 use crate::{
-    error::Error,
-    exit::Exit,
-    follow::{Ending, Follower},
+    outcome::{Error, Exit},
     output,
 };
 

@@ -2,15 +2,18 @@
 
 use ferry_api::discovery::ListRulesRequest;
 
+use super::documents;
 use crate::{
-    args::{Format, Globals, RulesArgs, StateFlags},
+    args::{
+        Format, Globals, RulesArgs, Service, StateFlags,
+        placement::{Placement, Side},
+    },
     connection::Connection,
-    documents,
-    error::Error,
-    exit::Exit,
-    output,
-    placement::{Placement, Service, Side},
-    render::{json, text::clean, yaml},
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::{json, text::clean, yaml},
+    },
 };
 
 pub async fn run(args: &RulesArgs, globals: &Globals) -> Result<Exit, Error> {

@@ -6,15 +6,19 @@ use ferry_api::mover::{BackupRequest, FollowSnapshotsRequest, FollowSnapshotsRes
 use ferry_api::types::Finding;
 use tonic::{Code, Status};
 
-use crate::args::{Format, SnapshotFlags};
-use crate::connection::Connection;
-use crate::error::Error;
-use crate::exit::Exit;
-use crate::outage::Outage;
-use crate::output;
-use crate::render::json;
-use crate::render::text::{count, finding, time};
-use crate::signals::Signals;
+use super::signals::Signals;
+use crate::{
+    args::{Format, SnapshotFlags},
+    connection::{Connection, outage::Outage},
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::{
+            json,
+            text::{count, finding, time},
+        },
+    },
+};
 
 /// It runs until it is told to stop. Only a request that can never work ends it by itself.
 pub async fn follow(

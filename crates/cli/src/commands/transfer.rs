@@ -12,17 +12,22 @@ use ferry_backup::{KeyError, Recipients};
 use ferry_store::Url;
 use tonic::Status;
 
-use super::{operations, providers::config, revert, snapshots};
-use crate::{
-    args::{Globals, MoveArgs, RecipientFlags, given},
-    connection::{Connection, has_default_kubeconfig},
+use super::{
     documents,
-    error::Error,
-    exit::Exit,
     follow::{Follower, Role},
+    lookup,
+    providers::config,
+    revert, snapshots,
+};
+use crate::{
+    args::{
+        Globals, MoveArgs, RecipientFlags, Service, given,
+        placement::{Placement, Side},
+        request::Transfer,
+    },
+    connection::{Connection, has_default_kubeconfig},
+    outcome::{Error, Exit},
     output,
-    placement::{Placement, Service, Side},
-    transfer::Transfer,
 };
 
 pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
@@ -119,7 +124,7 @@ async fn clone_providers(
     let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
     let exit = follower.follow(&operation, 0).await?.into();
     if moving.validate_only && exit == Exit::Done {
-        let planned = operations::get(client, operation.id).await?.unwrap_or_default().provider_steps;
+        let planned = lookup::get(client, operation.id).await?.unwrap_or_default().provider_steps;
         if !planned.is_empty() {
             output::note(
                 "warning: the target lacks those providers until then, so this dry run checks only the source",

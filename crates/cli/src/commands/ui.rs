@@ -3,15 +3,18 @@
 use ferry_api::Link;
 use ferry_ui::{Services, Session, Ui};
 
-use crate::{
-    args::{Globals, ManagerFlags, UiArgs},
-    connection::{Connection, has_default_kubeconfig},
-    error::{Error, Usage},
-    exit::Exit,
+use super::{
     manager::{self, Need},
-    output,
-    placement::{Placement, Service, Side},
     signals::Signals,
+};
+use crate::{
+    args::{
+        Globals, ManagerFlags, Service, UiArgs, Usage,
+        placement::{Placement, Side},
+    },
+    connection::{Connection, has_default_kubeconfig},
+    outcome::{Error, Exit},
+    output,
 };
 
 /// A link to a service, or what the page says in place of the views that need it.

@@ -9,16 +9,14 @@ use ferry_sandbox::{
 };
 use serde_json::{Value, json};
 
-use super::{DemoError, check, heading, kubeconfig};
+use super::steps::{DemoError, check, heading, kubeconfig};
 use crate::{
     args::{
         ChangeFlags, ConfigFlags, Format, Globals, InstanceArgs, ManagerFlags, RequestArgs, RunFlags, RuntimeCommand,
     },
-    commands::{program, runtime},
-    error::Error,
-    exit::Exit,
-    output,
-    render::text::shell_word,
+    commands::runtime,
+    outcome::{Error, Exit},
+    output::{self, program, render::text::shell_word},
 };
 
 /// Where the example configuration has its Runtimes.

@@ -3,14 +3,15 @@
 use ferry_sandbox::{ApiError, Client, ControlPlane, Fleet, Programs};
 use serde_json::{Value, json};
 
-use super::{CONTRACT, DemoError, NAMESPACE, check, heading, kubeconfig, programs, snapshot};
+use super::steps::{CONTRACT, DemoError, NAMESPACE, check, heading, kubeconfig, programs, snapshot};
 use crate::{
     args::{DemoArgs, Globals, MoveArgs, RecoveryFlags},
-    commands::{program, transfer},
-    error::Error,
-    exit::Exit,
-    output,
-    render::text::{count, shell_word},
+    commands::transfer,
+    outcome::{Error, Exit},
+    output::{
+        self, program,
+        render::text::{count, shell_word},
+    },
 };
 
 const UNCHANGED: &str = "wc0000";

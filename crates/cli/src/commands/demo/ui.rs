@@ -8,21 +8,21 @@ use std::{
 use ferry_api::mover::operation::Request;
 use ferry_ui::{Session, Ui};
 
-use super::{NAMESPACE, Stage, heading, life::Life, snapshot};
+use super::{
+    life::Life,
+    stage::Stage,
+    steps::{NAMESPACE, heading, snapshot},
+};
 use crate::{
-    args::{DemoArgs, Globals, MoveArgs},
+    args::{DemoArgs, Globals, MoveArgs, Service, placement::Placement, request::Transfer},
     commands::{
+        follow::{Follower, Role},
         transfer,
         ui::{reach_manager, services},
     },
     connection::Connection,
-    error::Error,
-    exit::Exit,
-    follow::{Follower, Role},
-    output,
-    placement::{Placement, Service},
-    render::text::count,
-    transfer::Transfer,
+    outcome::{Error, Exit},
+    output::{self, render::text::count},
 };
 
 const WAVES: u16 = 3;

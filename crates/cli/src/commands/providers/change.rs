@@ -9,14 +9,16 @@ use ferry_api::mover::{
 use tonic::Status;
 
 use super::config;
-use crate::args::provider_changes::{ProviderChangeCommand, WaitFlags};
-use crate::args::{Globals, RunFlags, given};
-use crate::commands::operations::see_through;
-use crate::connection::Connection;
-use crate::error::Error;
-use crate::exit::Exit;
-use crate::follow::{Follower, Role};
-use crate::placement::{Placement, Service, Side};
+use crate::{
+    args::{
+        Globals, RunFlags, Service, given,
+        placement::{Placement, Side},
+        provider_changes::{ProviderChangeCommand, WaitFlags},
+    },
+    commands::follow::{Follower, Role, see_through},
+    connection::Connection,
+    outcome::{Error, Exit},
+};
 
 #[derive(Clone)]
 enum Request {

@@ -8,7 +8,7 @@ use ferry_cluster::concurrently;
 use ferry_providers::{ProviderId, ProviderType};
 use ferry_repository::{Allowed, Repositories};
 
-use crate::error::Error;
+use crate::outcome::Error;
 
 /// Without a path, the file is looked for where clusterctl looks.
 pub async fn read(path: Option<&str>) -> Result<ProviderConfig, Error> {

@@ -9,13 +9,14 @@ use tonic::Status;
 
 use super::{config, repository};
 use crate::{
-    args::{Globals, StateFlags, given, providers::InspectCommand},
-    commands::show,
+    args::{
+        Globals, Service, StateFlags, given,
+        placement::{Kubeconfig, Placement, Side},
+        providers::InspectCommand,
+    },
     connection::Connection,
-    error::Error,
-    exit::Exit,
-    placement::{Kubeconfig, Placement, Service, Side},
-    render::providers,
+    outcome::{Error, Exit},
+    output::{render::providers, show},
 };
 
 pub async fn run(command: &InspectCommand, globals: &Globals) -> Result<Exit, Error> {

@@ -6,9 +6,10 @@ mod inspect;
 mod render;
 mod repository;
 
-use crate::args::{Globals, ProvidersCommand};
-use crate::error::Error;
-use crate::exit::Exit;
+use crate::{
+    args::{Globals, ProvidersCommand},
+    outcome::{Error, Exit},
+};
 
 pub async fn run(command: &ProvidersCommand, globals: &Globals) -> Result<Exit, Error> {
     match command {

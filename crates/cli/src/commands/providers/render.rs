@@ -6,14 +6,19 @@ use ferry_api::mover::{ProviderStep, RenderProvidersRequest};
 use tonic::Status;
 
 use super::config;
-use crate::args::provider_changes::RenderProvidersArgs;
-use crate::args::{Format, Globals, StateFlags, given};
-use crate::connection::Connection;
-use crate::error::Error;
-use crate::exit::Exit;
-use crate::output;
-use crate::placement::{Placement, Service, Side};
-use crate::render::{json, yaml};
+use crate::{
+    args::{
+        Format, Globals, Service, StateFlags, given,
+        placement::{Placement, Side},
+        provider_changes::RenderProvidersArgs,
+    },
+    connection::Connection,
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::{json, yaml},
+    },
+};
 
 pub async fn run(args: &RenderProvidersArgs, globals: &Globals) -> Result<Exit, Error> {
     let placement =

@@ -10,7 +10,7 @@ use std::{
 use ferry_api::inventory::ProviderReleases;
 use ferry_inventory::{ProviderType, limits::MAX_METADATA_BYTES, parse_version};
 
-use crate::error::Error;
+use crate::outcome::Error;
 
 pub fn read(root: &Path) -> Result<Vec<ProviderReleases>, Error> {
     let mut providers = Vec::new();

@@ -2,16 +2,16 @@
 
 use ferry_api::runtime::{ListPlansRequest, ListPlansResponse, Plan, RenderRequest};
 
-use super::show_document;
+use super::answer::show_document;
 use crate::{
-    args::{Globals, PlansArgs, RenderArgs, ResourceFormat, SchemaOf, given},
-    commands::{all_pages, show},
-    documents,
-    error::{Error, Usage},
-    exit::Exit,
-    manager::{Need, Session},
-    output,
-    render::runtime,
+    args::{Globals, PlansArgs, RenderArgs, ResourceFormat, SchemaOf, Usage, given},
+    commands::{
+        documents,
+        manager::{Need, Session},
+    },
+    connection::all_pages,
+    outcome::{Error, Exit},
+    output::{self, render::runtime, show},
 };
 
 pub async fn render(args: &RenderArgs, globals: &Globals) -> Result<Exit, Error> {

@@ -7,15 +7,16 @@ use ferry_api::runtime::{
 use ferry_runtime::Plan;
 use serde_json::json;
 
-use super::{follow::follow, reads, show_document};
+use super::{answer::show_document, follow::follow, reads};
 use crate::{
     args::{ChangeFlags, Format, Globals, ResourceFormat, RunFlags},
-    error::Error,
-    exit::Exit,
-    manager::{Need, Session},
-    output,
-    render::{json, runtime::operations},
-    report::Form,
+    commands::manager::{Need, Session},
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::{json, runtime::operations},
+        report::Form,
+    },
 };
 
 pub enum Change<'a> {

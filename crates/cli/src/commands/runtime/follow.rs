@@ -7,13 +7,14 @@ use tonic::Status;
 use super::reads;
 use crate::{
     args::{Globals, ReadFlags},
-    error::Error,
-    exit::Exit,
-    gauge::Gauge,
-    manager::{Need, Session},
-    outage::{self, Break, Outage},
-    render::{json, runtime::operations},
-    report::Form,
+    commands::manager::{Need, Session},
+    connection::outage::{self, Break, Outage},
+    outcome::{Error, Exit},
+    output::{
+        gauge::Gauge,
+        render::{json, runtime::operations},
+        report::Form,
+    },
 };
 
 /// `ferry runtime operations watch`.

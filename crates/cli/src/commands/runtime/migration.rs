@@ -3,20 +3,23 @@
 use ferry_api::runtime::{CompareRequest, HandOverRequest, ImportRequest, MigrateRequest, Report, RevertRequest};
 use tonic::{Response, Status, Streaming};
 
-use super::{INCOMPLETE, show_document};
+use super::answer::{INCOMPLETE, show_document};
 use crate::{
     args::{Format, Globals, ResourceFormat, TargetsArgs},
-    documents,
-    error::Error,
-    exit::Exit,
-    gauge::Gauge,
-    manager::{Need, Session},
-    output,
-    render::{
-        json,
-        runtime::reports::{Step, Tally},
+    commands::{
+        documents,
+        manager::{Need, Session},
     },
-    report::Form,
+    outcome::{Error, Exit},
+    output::{
+        self,
+        gauge::Gauge,
+        render::{
+            json,
+            runtime::reports::{Step, Tally},
+        },
+        report::Form,
+    },
 };
 
 pub async fn run(

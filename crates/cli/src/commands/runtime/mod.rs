@@ -1,25 +1,19 @@
 //! `ferry runtime`.
 
+mod answer;
 mod catalog;
 mod changes;
 mod follow;
 mod migration;
 mod reads;
 
-use serde_json::Value;
-
 use self::changes::Change;
+use super::documents;
 use crate::{
-    args::{Globals, ResourceFormat, RuntimeCommand, RuntimeOperationsCommand},
-    documents,
-    error::Error,
-    exit::Exit,
-    output,
-    placement::Service,
-    render::{json, runtime::reports::Step, yaml},
+    args::{Globals, RuntimeCommand, RuntimeOperationsCommand},
+    outcome::{Error, Exit},
+    output::render::runtime::reports::Step,
 };
-
-const INCOMPLETE: Error = Error::Incomplete(Service::RuntimeManager);
 
 pub async fn run(command: &RuntimeCommand, globals: &Globals) -> Result<Exit, Error> {
     let change = |change, flags| changes::run(change, flags, globals);
@@ -54,14 +48,5 @@ pub async fn run(command: &RuntimeCommand, globals: &Globals) -> Result<Exit, Er
         RuntimeCommand::Compare(targets) => migrate(Step::Compare, targets, None, false).await,
         RuntimeCommand::HandOver(args) => migrate(Step::HandOver, &args.targets, None, args.dry_run).await,
         RuntimeCommand::Revert(args) => migrate(Step::Revert, &args.targets, None, args.dry_run).await,
-    }
-}
-
-/// Prints a document that the service sent as JSON text.
-fn show_document(format: ResourceFormat, text: &str) -> Result<(), Error> {
-    let value: Value = serde_json::from_str(text).or(Err(INCOMPLETE))?;
-    match format {
-        ResourceFormat::Yaml => output::write(yaml::document(&value)?.as_bytes()),
-        ResourceFormat::Json => output::line(&json::document(&value)),
     }
 }

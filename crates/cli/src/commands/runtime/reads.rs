@@ -5,15 +5,17 @@ use ferry_api::runtime::{
     ListRuntimesRequest, ListRuntimesResponse, Operation, Runtime,
 };
 
-use super::INCOMPLETE;
+use super::answer::INCOMPLETE;
 use crate::{
     args::{FilterFlags, Globals, ManagerFlags, ReadFlags},
-    commands::{all_pages, show},
-    error::Error,
-    exit::Exit,
-    manager::{Need, Session},
-    output,
-    render::runtime::{self, operations},
+    commands::manager::{Need, Session},
+    connection::all_pages,
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::runtime::{self, operations},
+        show,
+    },
 };
 
 pub async fn get(instance: &str, flags: &ReadFlags, globals: &Globals) -> Result<Exit, Error> {
