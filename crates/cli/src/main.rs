@@ -39,7 +39,7 @@ fn main() -> ExitCode {
             let _ = output::line(&json::line(&error.to_json()));
         }
         output::note(&format!("error: {error}"));
-        error.details().iter().for_each(|line| output::note(line));
+        output::notes(&error.details());
         error.exit()
     });
     exit.into()

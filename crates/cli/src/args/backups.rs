@@ -52,7 +52,7 @@ pub struct IdentityFlags {
 
 #[derive(Debug, Subcommand)]
 pub enum BackupCommand {
-    /// List the archives under a prefix, newest first
+    /// List the archives under a URL, newest first
     List(ListArgs),
     /// Check a backup without any cluster; exits with 3 if it is not valid
     Verify(VerifyArgs),
@@ -60,7 +60,7 @@ pub enum BackupCommand {
     Diff(Box<DiffArgs>),
     /// Unpack an archive into a directory that clusterctl can restore
     Extract(ExtractArgs),
-    /// Remove all but the newest dated archives under a prefix
+    /// Remove all but the newest archives under a URL; those that Ferry did not name by date stay
     Prune(PruneArgs),
 }
 
@@ -78,7 +78,7 @@ impl BackupCommand {
 
 #[derive(Debug, Args)]
 pub struct ListArgs {
-    /// The prefix, such as s3://BUCKET/PATH
+    /// The URL that the archives are under, such as s3://BUCKET/PATH
     #[arg(long, value_name = "URL", value_parser = url)]
     pub url: String,
     /// The form of the output
@@ -105,7 +105,7 @@ pub struct DiffArgs {
     /// Another backup [default: the cluster, in the namespaces of the backup's Clusters]
     #[arg(value_hint = ValueHint::DirPath)]
     pub new: Option<String>,
-    /// Compare the files as they are, although they differ from their manifest
+    /// Compare the files as they are, although they were edited after the backup was written
     #[arg(long)]
     pub accept_edits: bool,
     /// Exit with 3 if there are differences
@@ -124,10 +124,10 @@ pub struct DiffArgs {
 
 #[derive(Debug, Args)]
 pub struct ExtractArgs {
-    /// The archive, or a prefix for its newest
+    /// An archive, or a URL with archives under it, of which the newest is taken
     #[arg(long, value_name = "URL", value_parser = url)]
     pub url: String,
-    /// The directory to write to, on the mover's machine. It is created, or must hold no backup
+    /// The directory to write to, on the mover's machine if there is a --server. It is created, or must hold no backup
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub directory: String,
     #[command(flatten)]
@@ -139,13 +139,13 @@ pub struct ExtractArgs {
 
 #[derive(Debug, Args)]
 pub struct PruneArgs {
-    /// How many of the newest stay
+    /// How many of the newest archives to keep
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub keep: u32,
     /// Also keep the newest of each hour, for this many hours that have one
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub keep_hourly: u32,
-    /// The same for days
+    /// Also keep the newest of each day, for this many days that have one
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub keep_daily: u32,
     /// List what would be removed, and remove nothing

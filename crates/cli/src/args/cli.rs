@@ -53,7 +53,7 @@ impl Cli {
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Globals {
-    /// Call deployed services instead of embedded ones. NAME (discovery, inventory, mover or runtime-manager) gives one
+    /// Call Ferry's deployed services, instead of running them inside this command. NAME (discovery, inventory, mover or runtime-manager) gives one
     /// service its own address. Repeatable
     #[arg(long = "server", global = true, value_name = "[NAME=]URL")]
     pub servers: Vec<Address>,
@@ -66,16 +66,16 @@ pub struct Globals {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Move objects to another management cluster; takes the flags of `clusterctl move`
+    /// Move Cluster API objects to another management cluster; takes the flags of `clusterctl move`
     #[command(after_help = EXIT_CODES)]
     Move(Box<MoveArgs>),
-    /// Write objects to a directory or an archive; list, verify, compare, extract and prune backups
+    /// Write Cluster API objects to a directory or an archive; its subcommands work on existing backups
     #[command(after_help = EXIT_CODES)]
     Backup(Box<BackupArgs>),
     /// Create the objects of a backup, Ferry's or clusterctl's, on a management cluster
     #[command(after_help = EXIT_CODES)]
     Restore(Box<RestoreArgs>),
-    /// Bring a lost management cluster's fleet back on another, which may be empty; holds the Clusters that have changed
+    /// Restore a lost management cluster's backup on another, which may be empty; Clusters whose Nodes have changed since stay paused
     #[command(after_help = EXIT_CODES)]
     Recover(Box<RecoverArgs>),
     /// Pause the Clusters of a management cluster that has come back after they were recovered elsewhere
@@ -85,7 +85,7 @@ pub enum Command {
     Operations(OperationsCommand),
     /// Show the objects that a move would cover, and why
     Graph(Box<GraphArgs>),
-    /// Print the rules for providers' kinds that are in force
+    /// Print the rules by which Ferry treats the kinds of particular providers
     Rules(RulesArgs),
     /// Install, upgrade, delete and clone the providers of management clusters; list, validate and compare them
     #[command(subcommand)]
@@ -98,8 +98,14 @@ pub enum Command {
     Clusters(ClustersCommand),
     /// Serve a live, read-only web view of operations, objects, providers and runtimes, on loopback
     Ui(Box<UiArgs>),
-    /// Move a generated fleet between two local, throwaway clusters, then take a runtime through its life
+    /// Move a generated fleet between two local, throwaway clusters, then provision, update and remove a Kyma runtime
     Demo(DemoArgs),
+    /// Print the version of this program
+    Version {
+        /// The form of the output
+        #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+        output: Format,
+    },
     /// Print a completion script for a shell
     Completions {
         /// The shell to complete for
@@ -124,6 +130,7 @@ impl Command {
                 | OperationsCommand::Revert { report, .. },
             ) => report.output,
             Self::Graph(args) => return args.output == GraphFormat::Json,
+            Self::Version { output } => *output,
             Self::Rules(args) => args.output,
             Self::Providers(command) => command.format(),
             Self::Runtime(command) => command.format(),
@@ -175,7 +182,7 @@ pub struct DemoArgs {
     /// Open the web view, and move the fleet in waves in front of it; implies --keep
     #[arg(long)]
     pub ui: bool,
-    /// In place of the move: take a snapshot, destroy the source, and recover. One Cluster runs, and one is held
+    /// In place of the move: take a snapshot, destroy the source, and recover. One Cluster runs, and one stays paused
     #[arg(long, conflicts_with_all = ["ui", "clusters"])]
     pub recover: bool,
 }

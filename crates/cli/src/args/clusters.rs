@@ -47,7 +47,7 @@ pub struct TargetFlags {
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Clusters")]
 pub struct StateFlags {
-    /// Where the embedded mover keeps its records: on the target, or on the source for a backup [default: ferry-system]
+    /// The namespace in which operations are recorded: on the target, or on the source for a backup. Not with --server [default: ferry-system]
     #[arg(long, value_name = "NAMESPACE")]
     pub state_namespace: Option<String>,
 }

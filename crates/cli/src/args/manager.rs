@@ -33,7 +33,7 @@ pub struct ManagerFlags {
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Without --server")]
 pub struct ConfigFlags {
-    /// The operator's configuration, as JSON or YAML [default: $FERRY_RUNTIME_CONFIG]
+    /// The runtime-manager's configuration, as JSON or YAML [default: $FERRY_RUNTIME_CONFIG]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub config: Option<String>,
     /// The broker's plans file, in place of the configuration's key `plans`

@@ -52,10 +52,10 @@ pub struct FilterFlags {
     /// Only this cloud region
     #[arg(long, value_name = "REGION", value_parser = filled())]
     pub region: Option<String>,
-    /// Only those that this system drives
+    /// Only runtimes whose cluster this system manages
     #[arg(long, value_enum, value_name = "DRIVER")]
     pub driver: Option<DriverName>,
-    /// Only those in this state
+    /// Only runtimes in this state
     #[arg(long, value_enum, value_name = "STATE")]
     pub state: Option<StateName>,
 }
@@ -93,10 +93,10 @@ pub struct LiveFlags {
     /// Its Gardener Shoot, as JSON or YAML. The flags below win over it
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub shoot: Option<String>,
-    /// The range of the pods
+    /// The address range of its pods
     #[arg(long, value_name = "CIDR")]
     pub pods_cidr: Option<String>,
-    /// The range of the services
+    /// The address range of its services
     #[arg(long, value_name = "CIDR")]
     pub services_cidr: Option<String>,
     /// Whether the egress filter is on

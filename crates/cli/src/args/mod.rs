@@ -5,6 +5,7 @@ mod cli;
 mod clusters;
 mod credentials;
 pub mod exit_codes;
+mod labels;
 mod manager;
 mod migration;
 mod operations;

@@ -18,7 +18,7 @@ pub struct SelectionFlags {
     pub all_namespaces: bool,
     #[command(flatten)]
     pub choice: ChoiceFlags,
-    /// Treat a kind (Kind, plural, Kind.group or plural.group) as if its CRD had the clusterctl label; repeatable
+    /// Also look at this kind (Kind, plural, Kind.group or plural.group), whose CRD lacks the label clusterctl.cluster.x-k8s.io; repeatable
     #[arg(long = "include-kind", value_name = "KIND")]
     pub include_kinds: Vec<String>,
     /// Also select this object (KIND/NAME or KIND/NAMESPACE/NAME) and its dependents; repeatable
@@ -27,7 +27,7 @@ pub struct SelectionFlags {
     /// Leave this owner, or owners of this kind, behind; the copies lose the reference. Repeatable
     #[arg(long = "drop-owner", value_name = "KIND|OBJECT")]
     pub drop_owners: Vec<String>,
-    /// Go on although objects carry Flux or Argo CD markers
+    /// Go on although Flux or Argo CD manages some objects, and may create them again on the source
     #[arg(long)]
     pub accept_gitops: bool,
     #[command(flatten)]
@@ -48,14 +48,14 @@ pub struct OverrideFlags {
 
 #[derive(Debug, Default, Args)]
 pub struct RuleFlags {
-    /// A file of rules for kinds, which win over Ferry's own; repeatable
+    /// A file of rules that say how to treat a provider's kinds; they win over Ferry's own; repeatable
     #[arg(long = "rules", value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub rule_files: Vec<String>,
 }
 
 #[derive(Debug, Default, Args)]
 pub struct AcceptFlags {
-    /// Go on despite the blockers with this code, if they are a matter of judgement; repeatable
+    /// Go on despite the failed checks with this code, which the output shows in brackets. Not every code can be accepted; repeatable
     #[arg(long = "accept", value_name = "CODE", value_delimiter = ',')]
     pub codes: Vec<String>,
 }
@@ -66,7 +66,7 @@ pub struct ChoiceFlags {
     /// Take only this Cluster (NAME or NAMESPACE/NAME) and what it uses; repeatable
     #[arg(long = "cluster", value_name = "NAME", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
     pub clusters: Vec<String>,
-    /// The same for the Clusters with these labels, such as env=test,zone!=east; it adds to --cluster
+    /// Take only the Clusters with these labels, such as env=test,zone!=east; it adds to --cluster
     #[arg(short = 'l', long, value_name = "SELECTOR", value_parser = NonEmptyStringValueParser::new())]
     pub selector: Option<String>,
 }
@@ -89,13 +89,13 @@ pub struct AdaptationFlags {
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Waiting for the source")]
 pub struct SettleFlags {
-    /// How long nothing may change after the pause [default: 2s]
+    /// After pausing the Clusters, how long their objects must stay unchanged before they are copied [default: 2s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub settle: Option<Duration>,
-    /// How long to wait for that, and for block-move annotations to go [default: 5m; a backup goes on despite them after 30s]
+    /// How long to wait for the objects to stop changing, and for providers to remove their block-move annotations [default: 5m; a backup goes on despite them after 30s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub settle_timeout: Option<Duration>,
-    /// How long to wait for rollouts, and for Clusters and Machines that are coming or going [default: not at all]
+    /// How long to wait for rollouts, and for Clusters and Machines that are being provisioned or deleted [default: not at all]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub wait_for_machines: Option<Duration>,
 }
@@ -104,7 +104,7 @@ pub struct SettleFlags {
 #[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Handover")]
 pub struct ArrivalFlags {
-    /// Leave the target paused until `ferry operations resume`
+    /// Leave the Clusters paused on the target until `ferry operations resume`
     #[arg(long, conflicts_with_all = ["wait", "wait_timeout"])]
     pub keep_paused: bool,
     /// Wait until the Clusters are ready on the target; exit with 5 if some are not
@@ -120,7 +120,7 @@ pub struct ArrivalFlags {
 pub struct HandoverFlags {
     #[command(flatten)]
     pub arrival: ArrivalFlags,
-    /// If the source refuses a delete, leave the rest there, paused, and go on
+    /// If the source refuses to delete an object, leave the remaining objects there, paused, and finish the move
     #[arg(long)]
     pub leave_source: bool,
     /// Finish an interrupted move without its source. Only for a source that will never run again
@@ -134,7 +134,7 @@ pub struct RunFlags {
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, value_name = "BOOL")]
     #[arg(default_value_t = false, default_missing_value = "true", hide_default_value = true, value_parser = go_bool)]
     pub dry_run: bool,
-    /// The id for the operation. Repeating it returns the first operation and does no new work
+    /// The operation's id, which makes retries safe: the same command with the same id returns the first operation
     #[arg(long, value_name = "UUID")]
     pub request_id: Option<Uuid>,
 }

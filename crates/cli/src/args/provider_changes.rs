@@ -7,6 +7,7 @@ use clap::{Args, Subcommand, ValueHint};
 use super::{
     clusters::{SourceFlags, StateFlags, TargetFlags},
     exit_codes::EXIT_CODES,
+    labels::LabelFlags,
     options::{Format, ReportFlags, RunFlags},
     provider_names::InstallFlags,
     values::duration,
@@ -22,7 +23,7 @@ pub enum ProviderChangeCommand {
         /// The namespace for all the providers [default: each one's own]
         #[arg(short = 'n', long, value_name = "NAMESPACE")]
         target_namespace: Option<String>,
-        /// Do not wait for the providers to serve
+        /// Do not wait for the providers to become ready
         #[arg(long)]
         no_wait: bool,
         #[command(flatten)]
@@ -32,12 +33,12 @@ pub enum ProviderChangeCommand {
         #[command(flatten)]
         providers: InstallFlags,
     },
-    /// Upgrade providers in place, to their latest releases or to named ones; rolls back if those do not serve
+    /// Upgrade providers in place, to their latest releases or to named ones; rolls back if those do not become ready
     #[command(after_help = EXIT_CODES)]
     Upgrade {
         #[command(flatten)]
         config: ProviderConfigFlags,
-        /// The contract to end at [default: the next one, if every provider can follow]
+        /// The Cluster API contract to upgrade to, such as v1beta2 [default: the next one, if every provider can follow]
         #[arg(long, value_name = "CONTRACT", conflicts_with = "InstallFlags")]
         contract: Option<String>,
         /// Stay within each provider's minor version
@@ -73,7 +74,7 @@ pub enum ProviderChangeCommand {
         /// A clusterctl.yaml, for its image overrides [default: none]
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
         config: Option<String>,
-        /// Do not wait for the providers to serve
+        /// Do not wait for the providers to become ready
         #[arg(long)]
         no_wait: bool,
         #[command(flatten)]
@@ -114,7 +115,7 @@ pub struct ProviderConfigFlags {
 
 #[derive(Debug, Args)]
 pub struct WaitFlags {
-    /// How long the providers may take to serve [default: 5m]
+    /// How long the providers may take to become ready [default: 5m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     wait_timeout: Option<Duration>,
     /// clusterctl's name for that, in seconds
@@ -130,6 +131,8 @@ pub struct WaitFlags {
 pub struct ChangeFlags {
     #[command(flatten)]
     pub run: RunFlags,
+    #[command(flatten)]
+    pub labels: LabelFlags,
     #[command(flatten)]
     pub source: SourceFlags,
     #[command(flatten)]

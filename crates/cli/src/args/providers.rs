@@ -25,7 +25,7 @@ pub enum ProvidersCommand {
 
 #[derive(Debug, Subcommand)]
 pub enum InspectCommand {
-    /// List a cluster's providers, clusterctl's and the operator's
+    /// List a cluster's providers, whether clusterctl or cluster-api-operator installed them
     List {
         #[command(flatten)]
         flags: InventoryFlags,
@@ -70,7 +70,7 @@ pub enum InspectCommand {
         repository: Option<String>,
         #[command(flatten)]
         config: ProviderConfigFlags,
-        /// The contract to end at [default: the next one, if every provider can follow]
+        /// The Cluster API contract to upgrade to, such as v1beta2 [default: the next one, if every provider can follow]
         #[arg(long, value_name = "CONTRACT", conflicts_with_all = TARGET_FLAGS)]
         contract: Option<String>,
         #[command(flatten)]

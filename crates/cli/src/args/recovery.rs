@@ -17,14 +17,14 @@ pub struct SnapshotFlags {
     /// Pause nothing and write nothing to the cluster: read all objects as they were at one moment
     #[arg(long)]
     pub snapshot: bool,
-    /// Also save the providers, so that `ferry recover` can install them. It needs a recipient, or --unencrypted
+    /// Also save the providers, so that `ferry recover` can install them. It needs --recipient, --recipients-file or --unencrypted
     #[arg(long)]
     pub with_providers: bool,
     /// Save the providers' cloud credentials without encryption
     #[arg(long, requires = "with_providers")]
     pub unencrypted: bool,
     /// Keep running, and write a snapshot whenever something has changed. It implies --snapshot, and removes old ones
-    #[arg(long, conflicts_with_all = ["directory", "dry_run", "request_id"])]
+    #[arg(long, conflicts_with_all = ["directory", "dry_run", "request_id", "labels"])]
     pub follow: bool,
     /// With --follow, the least time between two reads of the cluster [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = duration, requires = "follow")]
@@ -32,10 +32,10 @@ pub struct SnapshotFlags {
     /// With --follow, how many of the newest archives stay [default: 60]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), requires = "follow")]
     pub keep: Option<u32>,
-    /// With --follow, for how many hours the newest of each stays too [default: 24]
+    /// With --follow, also keep the newest archive of each hour, for this many hours [default: 24]
     #[arg(long, value_name = "N", requires = "follow")]
     pub keep_hourly: Option<u32>,
-    /// The same for days [default: 14]
+    /// With --follow, also keep the newest archive of each day, for this many days [default: 14]
     #[arg(long, value_name = "N", requires = "follow")]
     pub keep_daily: Option<u32>,
 }
@@ -43,7 +43,7 @@ pub struct SnapshotFlags {
 /// What a restore takes beside the flags of `move --from-directory`.
 #[derive(Debug, Default, Args)]
 pub struct RestoreFlags {
-    /// From a prefix, take the newest archive before this time, such as 2027-03-04T05:06:07Z
+    /// Of the archives under --url, take the newest from before this time, such as 2027-03-04T05:06:07Z
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with = "directory")]
     pub before: Option<Timestamp>,
     /// Unpause only the Clusters whose Machines match their Nodes; --accept CLUSTER overrides that for one
@@ -56,13 +56,13 @@ pub struct RestoreFlags {
 
 #[derive(Debug, Args)]
 pub struct RecoveryFlags {
-    /// Your word that the lost cluster can no longer act on any machine: it is powered off, or cut off
+    /// Confirm that the lost cluster can no longer act on any machine: it is powered off, or cut off
     #[arg(long)]
     pub source_is_fenced: bool,
     /// A clusterctl.yaml, for its image overrides [default: none]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub config: Option<String>,
-    /// How long the archive's providers may take to serve [default: 5m]
+    /// How long the archive's providers may take to become ready [default: 5m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub provider_timeout: Option<Duration>,
 }

@@ -61,7 +61,7 @@ pub enum RuntimeCommand {
         #[command(flatten)]
         args: MigrationArgs,
     },
-    /// Give legacy runtimes a Runtime resource; the Provisioner goes on driving them
+    /// Give legacy runtimes a Runtime resource; the Provisioner still manages their clusters
     #[command(after_help = RUNTIME_EXIT_CODES)]
     Migrate {
         /// If an earlier broker ordered the runtime: its request, with runtimeId and platformRegion
@@ -73,9 +73,9 @@ pub enum RuntimeCommand {
     /// Compare the Provisioner's view of runtimes with their Runtime resources; exits with 3 if any differs
     #[command(after_help = RUNTIME_EXIT_CODES)]
     Compare(TargetsArgs),
-    /// Make KIM the driver of runtimes whose two views agree
+    /// Switch runtimes from the Provisioner to Kyma Infrastructure Manager (KIM), if `compare` finds no difference
     HandOver(MigrationArgs),
-    /// Make the Provisioner the driver again, and tell it of the changes made under KIM
+    /// Switch runtimes from KIM back to the Provisioner, and tell it of the changes made under KIM
     Revert(MigrationArgs),
 }
 
@@ -112,7 +112,7 @@ pub enum RuntimeOperationsCommand {
     },
     /// Show one operation
     Get {
-        /// The operation's id
+        /// The operation's id, or its first characters
         id: String,
         #[command(flatten)]
         flags: ReadFlags,
@@ -120,7 +120,7 @@ pub enum RuntimeOperationsCommand {
     /// Follow an operation to its end; without --server, also run it if no service does
     #[command(after_help = RUNTIME_EXIT_CODES)]
     Watch {
-        /// The operation's id
+        /// The operation's id, or its first characters
         id: String,
         #[command(flatten)]
         flags: ReadFlags,

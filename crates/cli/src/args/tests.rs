@@ -101,3 +101,10 @@ fn each_command_has_the_flags_that_it_needs() {
         assert_eq!(parse(&format!("providers {line}")).is_ok(), is_whole, "{line}");
     }
 }
+
+#[test]
+fn an_empty_filter_does_not_list_every_operation() {
+    for flag in ["--selector", "--kind", "--state", "--cluster"] {
+        assert!(parse(&format!("operations list {flag} ''")).is_err(), "{flag}");
+    }
+}

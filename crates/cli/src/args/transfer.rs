@@ -5,6 +5,7 @@ use clap::{Args, ValueHint};
 use super::{
     backups::{BackupCommand, IdentityFlags, LocationFlags, RecipientFlags},
     clusters::{SourceFlags, StateFlags, TargetFlags},
+    labels::LabelFlags,
     options::{
         AdaptationFlags, ArrivalFlags, ChoiceFlags, HandoverFlags, OverrideFlags, ReportFlags, RunFlags,
         SelectionFlags, SettleFlags,
@@ -20,16 +21,16 @@ pub struct MoveArgs {
     /// Read the objects from this directory instead, as `ferry restore` does
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub from_directory: Option<String>,
-    /// With --from-directory: restore the files as they are, although they differ from the manifest
+    /// With --from-directory: restore the files as they are, although they were edited after the backup was written
     #[arg(long)]
     pub accept_edits: bool,
-    /// First clone the source's providers to the target, which may be empty, and wait until they serve
+    /// First clone the source's providers to the target, which may be empty, and wait until they are ready
     #[arg(long, conflicts_with_all = ["to_directory", "from_directory", "source_is_gone"])]
     pub with_providers: bool,
     /// clusterctl's configuration. A local file must exist. Only its image overrides count, with --with-providers
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub config: Option<String>,
-    /// Move this many Clusters at a time, each wave with its own commit; with --wait, each must be ready first
+    /// Move this many Clusters at a time. A finished wave stays moved; with --wait, it must be ready before the next begins
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), conflicts_with = "keep_paused")]
     pub wave_size: Option<u32>,
     /// Move the Clusters back if some are not ready within --wait-timeout
@@ -47,6 +48,8 @@ pub struct MoveArgs {
     pub recovery: Option<RecoveryFlags>,
     #[command(flatten)]
     pub run: RunFlags,
+    #[command(flatten)]
+    pub labels: LabelFlags,
     #[command(flatten)]
     pub source: SourceFlags,
     #[command(flatten)]
@@ -77,6 +80,8 @@ pub struct BackupArgs {
     #[command(flatten)]
     pub run: RunFlags,
     #[command(flatten)]
+    pub labels: LabelFlags,
+    #[command(flatten)]
     pub source: SourceFlags,
     #[command(flatten)]
     pub state: StateFlags,
@@ -97,7 +102,7 @@ pub struct RestoreArgs {
     pub location: LocationFlags,
     #[command(flatten)]
     pub keys: IdentityFlags,
-    /// Restore the files as they are, although they differ from the manifest
+    /// Restore the files as they are, although they were edited after the backup was written
     #[arg(long)]
     pub accept_edits: bool,
     /// An owner, or a kind of owner, that the backup lacks; the restored objects lose the reference. Repeatable
@@ -111,6 +116,8 @@ pub struct RestoreArgs {
     pub overrides: OverrideFlags,
     #[command(flatten)]
     pub run: RunFlags,
+    #[command(flatten)]
+    pub labels: LabelFlags,
     #[command(flatten)]
     pub target: TargetFlags,
     #[command(flatten)]
@@ -126,7 +133,7 @@ pub struct RestoreArgs {
 #[derive(Debug, Args)]
 #[command(mut_arg("to_kubeconfig", |flag| flag.help("The new management cluster's kubeconfig. It may lack Cluster API")))]
 #[command(mut_arg("kubeconfig", |flag| flag.help("The lost cluster's kubeconfig. The recovery is refused if it answers")))]
-#[command(mut_arg("codes", |flag| flag.value_name("CLUSTER|CODE").help("Unpause this Cluster although it does not match, or pass the blockers with this code; repeatable")))]
+#[command(mut_arg("codes", |flag| flag.value_name("CLUSTER|CODE").help("Unpause this Cluster although its Machines and Nodes differ, or go on despite the failed checks with this code; repeatable")))]
 #[command(mut_arg("compare", |flag| flag.hide(true)), mut_arg("only_missing", |flag| flag.hide(true)))]
 pub struct RecoverArgs {
     #[command(flatten)]
@@ -139,12 +146,24 @@ pub struct RecoverArgs {
 
 impl From<BackupArgs> for MoveArgs {
     fn from(args: BackupArgs) -> Self {
-        let BackupArgs { command: _, location, encryption, run, source, state, selection, settle, snapshots, report } =
-            args;
+        let BackupArgs {
+            command: _,
+            location,
+            encryption,
+            run,
+            labels,
+            source,
+            state,
+            selection,
+            settle,
+            snapshots,
+            report,
+        } = args;
         Self {
             to_directory: location.url.or(location.directory),
             encryption,
             run,
+            labels,
             source,
             state,
             selection,
@@ -167,6 +186,7 @@ impl From<RestoreArgs> for MoveArgs {
             choice,
             overrides,
             run,
+            labels,
             target,
             state,
             adaptation,
@@ -179,6 +199,7 @@ impl From<RestoreArgs> for MoveArgs {
             accept_edits,
             restoring,
             run,
+            labels,
             target,
             state,
             selection: SelectionFlags { drop_owners, choice, overrides, ..SelectionFlags::default() },

@@ -21,6 +21,8 @@ pub enum Usage {
     NoTarget,
     #[error("--to-namespace takes one NAME, or OLD=NEW once for each namespace")]
     UnclearRenaming,
+    #[error("--label gives {0} two values")]
+    TwoLabelValues(String),
     #[error("--directory must not be empty")]
     NoDirectory,
     #[error("this command needs the {0} service, which has no address; add --server {0}=URL")]

@@ -127,7 +127,9 @@ async fn remove(args: &RemoveArgs, registrations: &Registrations, home: Cluster)
 
 fn listing(all: &[Registration], namespace: &str) -> Vec<String> {
     if all.is_empty() {
-        return vec![format!("No cluster is registered in the namespace {namespace}.")];
+        return vec![format!(
+            "No cluster is registered in the namespace {namespace}. --state-namespace looks in another, and --kubeconfig on another cluster."
+        )];
     }
     let row =
         |it: &Registration| [&it.name, &it.server, &it.secret, it.problem.as_deref().unwrap_or("-")].map(Into::into);

@@ -42,6 +42,7 @@ pub struct Follower<'a> {
     advice: Advice,
     reporter: Reporter,
     signals: Signals,
+    found_no_cluster: bool,
 }
 
 impl<'a> Follower<'a> {
@@ -59,7 +60,13 @@ impl<'a> Follower<'a> {
             advice: Advice::new(&program(), placement),
             reporter: Reporter::new(flags, verbosity),
             signals: Signals::listen()?,
+            found_no_cluster: false,
         })
+    }
+
+    /// Whether the operation has done its work, and that covered no Cluster.
+    pub fn found_no_cluster(&self) -> bool {
+        self.found_no_cluster
     }
 
     /// Waits for the call that returns the operation. `None` means that the user left first.
@@ -107,6 +114,7 @@ impl<'a> Follower<'a> {
                         self.reporter.event(&event);
                         if let Some(Event::Ended(ended)) = &event.event {
                             self.reporter.end(ended, &self.advice);
+                            self.found_no_cluster = ended.summary.as_ref().is_some_and(|summary| summary.clusters == 0);
                             return Ok(Ending::Reached(Exit::of_operation(ended)));
                         }
                     }

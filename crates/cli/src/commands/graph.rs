@@ -5,7 +5,7 @@ use ferry_api::status::is_broken_connection;
 use ferry_graph::Code;
 use tonic::Status;
 
-use super::documents;
+use super::{documents, hints};
 use crate::{
     args::{
         Address, Globals, GraphArgs, GraphFormat, SelectionFlags, Service, SourceFlags, StateFlags,
@@ -27,7 +27,8 @@ use crate::{
 const REPLICAS_LOST: usize = 2;
 
 pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
-    let graph = fetch(&args.source, &args.selection, &globals.servers).await?;
+    let (connection, request) = prepare(&args.source, &args.selection, &globals.servers).await?;
+    let graph = call(&connection, &request).await?;
     match args.output {
         GraphFormat::Tree => output::lines(&graph::tree(&graph, Detail::Full)),
         GraphFormat::Json => output::line(&json::document(&graph)),
@@ -38,6 +39,10 @@ pub async fn run(args: &GraphArgs, globals: &Globals) -> Result<Exit, Error> {
         graph.findings.iter().filter(|finding| Code::from(finding.reason.as_str()).is_bad_choice()).collect();
     // The tree ends with the findings, but a diagram has no place for them.
     bad_choice.iter().filter(|_| args.output != GraphFormat::Tree).for_each(|it| output::note(&text::finding(it)));
+    let has_cluster = graph.nodes.iter().flat_map(|node| &node.object).any(|object| object.kind == "Cluster");
+    if !has_cluster && bad_choice.is_empty() {
+        hints::note_other_clusters(&connection, &request.selection.unwrap_or_default()).await;
+    }
     Ok(if bad_choice.is_empty() { Exit::Done } else { Exit::Refused })
 }
 
@@ -47,6 +52,15 @@ pub async fn fetch(
     flags: &SelectionFlags,
     servers: &[Address],
 ) -> Result<StreamGraphResponse, Error> {
+    let (connection, request) = prepare(source, flags, servers).await?;
+    call(&connection, &request).await
+}
+
+async fn prepare(
+    source: &SourceFlags,
+    flags: &SelectionFlags,
+    servers: &[Address],
+) -> Result<(Connection, StreamGraphRequest), Error> {
     let placement =
         Placement::new(Service::Discovery, servers, source.into(), Side::default(), &StateFlags::default())?;
     let cluster = placement.source()?;
@@ -54,10 +68,14 @@ pub async fn fetch(
     let connection = Connection::open(Service::Discovery, &placement)?;
     connection.fill_namespace(&mut selection).await?;
     let request = StreamGraphRequest { cluster, selection: Some(selection), ..StreamGraphRequest::default() };
-    let mut graph = join_chunks(&connection, request.clone()).await;
+    Ok((connection, request))
+}
+
+async fn call(connection: &Connection, request: &StreamGraphRequest) -> Result<StreamGraphResponse, Error> {
+    let mut graph = join_chunks(connection, request.clone()).await;
     for _ in 0..REPLICAS_LOST {
         if graph.as_ref().is_err_and(is_broken_connection) {
-            graph = join_chunks(&connection, request.clone()).await;
+            graph = join_chunks(connection, request.clone()).await;
         }
     }
     graph.map_err(|status| connection.explain(status))

@@ -71,7 +71,7 @@ impl Session {
             tokio::task::yield_now().await;
             let advice = &session.advice;
             let lines = session.following.get().map_or_else(|| advice.left_early(), |id| advice.left(id));
-            lines.iter().for_each(|line| output::note(line));
+            output::notes(&lines);
         }
         if let Some(manager) = manager {
             tokio::select! {

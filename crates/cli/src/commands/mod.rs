@@ -7,6 +7,8 @@ mod documents;
 mod fence;
 mod follow;
 mod graph;
+mod hints;
+mod ids;
 mod lookup;
 mod manager;
 mod operations;
@@ -18,6 +20,7 @@ mod signals;
 mod snapshots;
 mod transfer;
 mod ui;
+mod version;
 
 use clap::CommandFactory;
 
@@ -63,6 +66,10 @@ pub async fn run(Cli { command, globals }: Cli) -> Result<Exit, Error> {
         Command::Demo(args) => {
             local_only("the demo")?;
             demo::run(&args, &globals).await
+        }
+        Command::Version { output } => {
+            local_only("`ferry version`, which shows the version of this program")?;
+            version::run(output)
         }
         Command::Completions { shell } => {
             local_only("completions")?;

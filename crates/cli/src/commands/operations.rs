@@ -1,16 +1,19 @@
 //! `ferry operations`.
 
-use ferry_api::mover::{CancelOperationRequest, ResumeOperationRequest, RevertOperationRequest};
+use ferry_api::mover::{
+    CancelOperationRequest, ListOperationsRequest, ListOperationsResponse, ResumeOperationRequest,
+    RevertOperationRequest,
+};
 
 use super::{
     documents,
     follow::{Ending, Follower, Role, see_through},
-    lookup::{get, list},
+    lookup::{self, Access, get, whole_id},
     revert,
 };
 use crate::{
     args::{
-        Globals, OperationsCommand, Service,
+        Format, Globals, OperationsCommand, Service,
         placement::{Placement, Side},
         request,
     },
@@ -18,7 +21,7 @@ use crate::{
     outcome::{Error, Exit},
     output::{
         self, program,
-        render::{advice::Advice, operations},
+        render::{advice::Advice, elsewhere, operations},
         show,
     },
 };
@@ -29,15 +32,9 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
     let mut client = ferry_api::mover_client(connection.channel());
     let follower = |role, report| Follower::new(&connection, &placement, role, report, globals.verbosity);
     match command {
-        OperationsCommand::List { output, .. } => {
-            let all = list(client).await.map_err(|status| connection.explain(status))?;
-            show(output, &all, |all| operations::list(&all.operations))?;
-            let advice = Advice::new(&program(), &placement);
-            let orphans = all.operations.iter().filter(|it| it.mover_is_dead);
-            orphans.filter_map(|it| advice.next_step(it)).for_each(|step| output::note(&step));
-            Ok(Exit::Done)
-        }
+        OperationsCommand::List { output, filters, .. } => list(&connection, &placement, filters.into(), output).await,
         OperationsCommand::Get { id, output, .. } => {
+            let id = whole_id(&connection, &id, Access::Read).await?;
             let operation = get(client, id).await.map_err(|status| connection.explain(status))?;
             let operation = operation.ok_or(Error::Incomplete(Service::Mover))?;
             let next_step = Advice::new(&program(), &placement).next_step(&operation);
@@ -45,26 +42,30 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             Ok(Exit::Done)
         }
         OperationsCommand::Watch { id, after, report, .. } => {
+            let id = whole_id(&connection, &id, Access::Read).await?;
             // Fetching it first makes a wrong address or id fail at once, where a watch would keep trying.
             see_through(follower(Role::Observer, report)?, get(client, id), Some(after)).await.map(Exit::from)
         }
         OperationsCommand::Resume { id, accept_clusters, handover, report, .. } => {
+            let id = whole_id(&connection, &id, Access::Change).await?;
             let request = ResumeOperationRequest { id, accept_clusters, handover: Some(request::handover(&handover)) };
             let call = async { Ok(client.resume_operation(request).await?.into_inner().operation) };
             see_through(follower(Role::Driver, report)?, call, None).await.map(Exit::from)
         }
-        OperationsCommand::Revert { id, dry_run, edits, accept, handover, report, .. } => {
+        OperationsCommand::Revert { id, dry_run, edits, labels, accept, handover, report, .. } => {
+            let access = if dry_run { Access::Read } else { Access::Change };
             let request = RevertOperationRequest {
-                id,
                 handover: Some(request::handover(&handover)),
                 validate_only: dry_run,
                 accept: accept.codes,
                 edits: edits.as_deref().map(documents::edits).transpose()?.unwrap_or_default(),
-                labels: Default::default(),
+                labels: labels.to_map()?,
+                id: whole_id(&connection, &id, access).await?,
             };
             revert::run(follower(Role::Driver, report)?, client, request).await.map(Exit::from)
         }
         OperationsCommand::Cancel { id, report, .. } => {
+            let id = whole_id(&connection, &id, Access::Change).await?;
             let call =
                 async { Ok(client.cancel_operation(CancelOperationRequest { id }).await?.into_inner().operation) };
             Ok(match see_through(follower(Role::Driver, report)?, call, None).await? {
@@ -78,6 +79,26 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             })
         }
     }
+}
+
+async fn list(
+    connection: &Connection,
+    placement: &Placement,
+    filters: ListOperationsRequest,
+    format: Format,
+) -> Result<Exit, Error> {
+    let is_filtered = filters != ListOperationsRequest::default();
+    let listed = lookup::list(connection, filters).await?;
+    listed.warn_of_gaps();
+    let all = ListOperationsResponse { operations: listed.operations, ..Default::default() };
+    show(format, &all, |all| operations::list(&all.operations, is_filtered))?;
+    if all.operations.is_empty() {
+        output::notes(&elsewhere::operations(placement));
+    }
+    let advice = Advice::new(&program(), placement);
+    let orphans = all.operations.iter().filter(|it| it.mover_is_dead);
+    orphans.filter_map(|it| advice.next_step(it)).for_each(|step| output::note(&step));
+    Ok(Exit::Done)
 }
 
 async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placement, Error> {

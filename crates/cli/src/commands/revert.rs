@@ -51,8 +51,9 @@ pub async fn if_timed_out<'a>(
             return Ok(Exit::Stopped);
         }
     }
+    let request = RevertOperationRequest { id: id.into(), labels: ended.labels, ..Default::default() };
     // Any other code would say that the Clusters are on the source, or that the move has worked.
-    Ok(match run(follower()?, client, RevertOperationRequest { id: id.into(), ..Default::default() }).await {
+    Ok(match run(follower()?, client, request).await {
         Ok(Ending::Reached(Exit::Done)) => Exit::Failed,
         Ok(Ending::Reached(Exit::Stopped) | Ending::Left) | Err(Error::LostTrack { .. }) => Exit::Stopped,
         Ok(Ending::Reached(_)) => Exit::NotReady,

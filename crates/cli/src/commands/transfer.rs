@@ -15,7 +15,7 @@ use tonic::Status;
 use super::{
     documents,
     follow::{Follower, Role},
-    lookup,
+    hints, lookup,
     providers::config,
     revert, snapshots,
 };
@@ -92,13 +92,23 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
     }
     let mut follower = new_follower()?;
     let call = start(client.clone(), request.clone());
-    let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
+    let operation = match follower.start(call).await {
+        Ok(Some(operation)) => operation,
+        Ok(None) => return Ok(Exit::Interrupted),
+        Err(error) => return Err(hints::with_way_past_the_source(error, &request, &placement).await),
+    };
     if let Some(archive) =
         operation.request.as_ref().and_then(restored_url).filter(|&it| Some(it) != restored_url(&request))
     {
         output::note(&format!("Taking {archive}"));
     }
     let exit = follower.follow(&operation, 0).await?.into();
+    if let Request::Move(MoveRequest { selection: Some(selection), .. })
+    | Request::Backup(BackupRequest { selection: Some(selection), .. }) = &request
+        && follower.found_no_cluster()
+    {
+        hints::note_other_clusters(&connection, selection).await;
+    }
     drop(follower);
     if args.revert_on_timeout {
         revert::if_timed_out(new_follower, client, &operation.id, exit).await
@@ -118,7 +128,11 @@ async fn clone_providers(
         source: moving.source.clone(),
         target: moving.target.clone(),
         images: config::images(config).await?,
-        run: Some(ProviderRun { validate_only: moving.validate_only, ..ProviderRun::default() }),
+        run: Some(ProviderRun {
+            validate_only: moving.validate_only,
+            labels: moving.labels.clone(),
+            ..ProviderRun::default()
+        }),
     };
     let call = async { Ok(client.clone_providers(request).await?.into_inner().operation) };
     let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };

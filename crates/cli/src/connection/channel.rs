@@ -1,10 +1,10 @@
 //! Opens a channel to the one service that a command calls, starting it in this process if need be.
 
-use std::error::Error as _;
+use std::{collections::BTreeSet, error::Error as _};
 
 use ferry_api::{Credentials, Link, discovery::Selection, status::invalid};
 use ferry_backup::Identities;
-use ferry_cluster::{Cluster, DEFAULT_STATE_NAMESPACE, KubeconfigSource, Registry};
+use ferry_cluster::{Cluster, DEFAULT_STATE_NAMESPACE, KubeconfigSource, Listing, Registry};
 use ferry_mover::{BackupRoot, Config, Mover};
 use ferry_repository::Allowed;
 use ferry_server::in_memory;
@@ -77,6 +77,17 @@ impl Connection {
             Host::Deployed { .. } => "default".to_owned(),
         });
         Ok(())
+    }
+
+    /// The namespaces that have Clusters, on a cluster of an embedded service. `None` if they cannot be listed.
+    pub async fn namespaces_with_clusters(&self, name: &str) -> Option<BTreeSet<String>> {
+        let Host::Embedded(registry) = &self.host else { return None };
+        let cluster = registry.connect(name).await.ok()?;
+        let definitions = cluster.definitions().await.ok()?;
+        let clusters = definitions.iter().find(|definition| definition.kind.key("", "").is_cluster())?;
+        let listed = cluster.list_metadata(&clusters.kind, Listing::default(), |it| Some(it.key().namespace.clone()));
+        let (namespaces, _) = listed.await.ok()?;
+        Some(namespaces.into_iter().collect())
     }
 
     /// The error for a failed call. Only a status made on this side, by the transport, has a source.

@@ -40,6 +40,8 @@ pub enum Error {
     Rpc(Box<Status>),
     #[error("the {0} service sent an incomplete answer; check that it is as recent as this program")]
     Incomplete(Service),
+    #[error("cannot tell which operation {prefix} stands for, so give the whole id: {gap}")]
+    UncertainId { prefix: String, gap: String },
     #[error("lost track of the operation: {cause}. {advice}")]
     LostTrack { cause: Box<Error>, advice: String },
     /// An error that only one command has. Its type lives with that command.
@@ -80,6 +82,13 @@ impl Error {
             (violations, _) if violations.is_empty() => Self::Rpc(status),
             (violations, unlisted) => Self::Rejected { status, violations, unlisted },
         }
+    }
+
+    /// Adds a sentence to a service's error. Its code and its reason stay.
+    pub fn followed_by(self, sentence: &str) -> Self {
+        let Self::Rpc(status) = self else { return self };
+        let message = format!("{}. {sentence}", status.message());
+        Status::with_details(status.code(), message, status.details().to_vec().into()).into()
     }
 
     /// The lines that follow the message.

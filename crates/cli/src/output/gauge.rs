@@ -33,7 +33,7 @@ impl Gauge {
 
     /// Writes lines to stderr.
     pub fn note(&self, lines: &[String]) {
-        self.0.suspend(|| lines.iter().for_each(|line| stdio::note(line)));
+        self.0.suspend(|| stdio::notes(lines));
     }
 }
 

@@ -6,4 +6,4 @@ pub mod render;
 pub mod report;
 mod stdio;
 
-pub use self::stdio::{line, lines, note, program, show, write};
+pub use self::stdio::{line, lines, note, notes, program, show, write};

@@ -30,6 +30,11 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", clean(text));
 }
 
+/// Writes lines to stderr.
+pub fn notes(lines: &[String]) {
+    lines.iter().for_each(|line| note(line));
+}
+
 /// Prints an answer as JSON, or as the lines that `text` makes of it.
 pub fn show<T: serde::Serialize>(
     format: Format,

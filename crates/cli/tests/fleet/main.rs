@@ -50,6 +50,7 @@ mod target_checks;
 mod tenant;
 mod thrift;
 mod twins;
+mod usability;
 mod warnings;
 mod waves;
 mod web_view;

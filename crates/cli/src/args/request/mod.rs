@@ -65,7 +65,7 @@ fn between_clusters(args: &MoveArgs, mut placement: Placement) -> Result<Transfe
         adaptation: messages::adaptation(&args.adaptation)?,
         wave_size: args.wave_size.unwrap_or_default(),
         reverts: String::new(),
-        labels: Default::default(),
+        labels: args.labels.to_map()?,
     });
     Ok(Transfer { placement, request, ignored })
 }
@@ -101,7 +101,7 @@ fn backup(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tran
         snapshot: args.snapshots.snapshot || args.snapshots.follow,
         with_providers: args.snapshots.with_providers,
         allow_unencrypted: args.snapshots.unencrypted,
-        labels: Default::default(),
+        labels: args.labels.to_map()?,
     });
     Ok(Transfer { placement: placement.without_target(), request, ignored: ignored.into_iter().collect() })
 }
@@ -165,7 +165,7 @@ fn restore(args: &MoveArgs, placement: Placement, directory: &str) -> Result<Tra
         before: args.restoring.before.map(|it| Timestamp { seconds: it.as_second(), nanos: it.subsec_nanosecond() }),
         recovery: args.recovery.as_ref().map(recovery),
         leave_kinds: args.selection.overrides.leave_kinds.clone(),
-        labels: Default::default(),
+        labels: args.labels.to_map()?,
     });
     Ok(Transfer { placement, request, ignored: ignored.into_iter().flatten().collect() })
 }

@@ -151,3 +151,16 @@ fn a_flag_that_does_not_belong_is_refused_by_name() {
         assert!(parse(line).is_err(), "{line}");
     }
 }
+
+#[test]
+fn labels_reach_every_form_and_a_key_has_one_value() {
+    let flags = "--label team=a --label bare= --label team=a";
+    for (line, form) in
+        [("move --dry-run", "move"), ("backup --directory d", "backup"), ("restore --directory d", "restore")]
+    {
+        assert_eq!(request(&format!("{line} {flags}"))[form]["labels"], json!({"team": "a", "bare": ""}));
+    }
+    assert_eq!(transfer("move --dry-run --label a=b --label a=c").unwrap_err(), Usage::TwoLabelValues("a".into()));
+    assert!(parse("move --dry-run --label a").is_err());
+    assert!(parse("backup --url file:///b --follow --label a=b").is_err(), "it starts no operation");
+}

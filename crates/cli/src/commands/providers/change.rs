@@ -53,6 +53,7 @@ pub async fn run(command: &ProviderChangeCommand, globals: &Globals) -> Result<E
 
 async fn request(command: &ProviderChangeCommand, placement: &Placement) -> Result<Request, Error> {
     let cluster = placement.source()?;
+    let labels = command.flags().labels.to_map()?;
     let run = |no_wait: bool, wait: Option<&WaitFlags>| {
         let RunFlags { dry_run, request_id } = command.flags().run;
         Some(ProviderRun {
@@ -60,7 +61,7 @@ async fn request(command: &ProviderChangeCommand, placement: &Placement) -> Resu
             request_id: request_id.map(|id| id.to_string()).unwrap_or_default(),
             no_wait,
             wait_timeout: wait.and_then(WaitFlags::timeout).map(Into::into),
-            labels: Default::default(),
+            labels: labels.clone(),
         })
     };
     Ok(match command {

@@ -34,7 +34,7 @@ pub async fn run(change: Change<'_>, flags: &ChangeFlags, globals: &Globals) -> 
         match operation {
             _ if flags.run.dry_run => show_dry_run(flags.output, operation, &runtime_json),
             Some(operation) if flags.no_wait && operation.state() == OperationState::InProgress => {
-                session.advice.left(&operation.id).iter().for_each(|line| output::note(line));
+                output::notes(&session.advice.left(&operation.id));
                 show_start(flags.output, Some(operation))
             }
             Some(operation) => return follow(session, operation, Form::new(flags.output, globals.verbosity)).await,

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use ferry_api::mover::{Handover, Operation, State, operation::Request};
+use ferry_api::mover::{Handover, Operation, OperationKind, State, operation::Request};
 
-use super::text::shell_word;
+use super::{lost_source, text::shell_word};
 use crate::args::{
     ConfigFlags, credential_flags, given,
     placement::{Kubeconfig, Placement},
@@ -62,8 +62,16 @@ impl Advice {
                 Some(format!("To compare the held Clusters again: {resume}"))
             }
             State::Held => Some(format!("The target is still paused. To unpause it: {resume}")),
-            State::Stopped if matches!(operation.request, Some(Request::Providers(_))) && !operation.committed => {
+            State::Stopped if operation.kind() == OperationKind::Providers && !operation.committed => {
                 Some(format!("The operation is not finished. To undo it: {cancel} ; to go on: {resume}"))
+            }
+            State::Stopped
+                if operation.failure.as_ref().is_some_and(|it| lost_source::can_finish(operation, &it.message)) =>
+            {
+                Some(format!(
+                    "The operation is not finished. Once the source is back: {resume} ; {}",
+                    self.without_source(operation)
+                ))
             }
             State::Stopped => Some(format!("The operation is not finished. Once the cause is mended: {resume}")),
             State::Succeeded if is_a_move_that_is_not_ready(operation) => {
@@ -71,6 +79,13 @@ impl Advice {
             }
             _ => None,
         }
+    }
+
+    /// How to finish a move whose source does not answer. It is the second half of a sentence.
+    pub fn without_source(&self, operation: &Operation) -> String {
+        let resume = self.resume(operation);
+        let flag = if resume.contains(" --source-is-gone") { "" } else { " --source-is-gone" };
+        format!("only if the source will never run again: {resume}{flag}")
     }
 
     /// What to say when the command goes before the operation has ended.
@@ -131,7 +146,7 @@ impl Advice {
 
 fn is_a_move_that_is_not_ready(operation: &Operation) -> bool {
     let is_not_ready = operation.summary.as_ref().is_some_and(|summary| !summary.not_ready.is_empty());
-    is_not_ready && matches!(operation.request, Some(Request::Move(_)))
+    is_not_ready && operation.kind() == OperationKind::Move
 }
 
 /// The same for `ferry runtime`, whose operations are neither cancelled nor resumed.

@@ -4,10 +4,12 @@
 
 pub mod advice;
 pub mod backups;
+pub mod elsewhere;
 pub mod ending;
 pub mod events;
 pub mod graph;
 pub mod json;
+pub mod lost_source;
 pub mod operations;
 pub mod provider_changes;
 pub mod providers;

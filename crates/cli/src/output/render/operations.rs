@@ -1,41 +1,63 @@
 //! Operations as a table, and one in full.
 
-use ferry_api::mover::{Operation, State};
+use ferry_api::mover::{Endpoint, Operation, Phase, State};
 
 use super::{
     ending,
-    request::purpose,
-    text::{count, finding, table, time, words},
+    request::{purpose, purpose_between},
+    text::{count, fields, finding, table, time, words},
 };
+use crate::args::placement::{SOURCE, TARGET};
 
-pub fn list(operations: &[Operation]) -> Vec<String> {
+pub fn list(operations: &[Operation], is_filtered: bool) -> Vec<String> {
     if operations.is_empty() {
-        return vec!["There are no operations.".to_owned()];
+        return vec![if is_filtered { "No operation matches the filters." } else { "There are no operations." }.into()];
     }
     let rows = operations.iter().map(|operation| {
         let phase = if is_finished(operation) { "-".to_owned() } else { phase(operation) };
-        [operation.id.clone(), state(operation), phase, time(operation.create_time), purpose(operation)]
+        let [source, target] = clusters(operation);
+        let request = purpose_between(operation, [&source, &target]);
+        [operation.id.clone(), state(operation), phase, time(operation.create_time), request, labels(operation)]
     });
-    table(["ID", "STATE", "PHASE", "CREATED", "REQUEST"], rows)
+    table(["ID", "STATE", "PHASE", "CREATED", "REQUEST", "LABELS"], rows)
 }
 
 pub fn describe(operation: &Operation) -> Vec<String> {
-    let fields = [
+    let [source, target] = clusters(operation);
+    let mut lines = fields([
         ("Id:", operation.id.clone()),
         ("Request:", purpose(operation)),
+        ("Source:", if operation.source.is_some() { source } else { String::new() }),
+        ("Target:", if operation.target.is_some() { target } else { String::new() }),
+        ("Labels:", labels(operation)),
         ("State:", state(operation)),
         ("Phase:", phase(operation)),
         ("Committed:", if operation.committed { "yes" } else { "no" }.to_owned()),
         ("Sequence:", operation.sequence.to_string()),
         ("Created:", time(operation.create_time)),
         ("Updated:", time(operation.update_time)),
-    ];
-    let mut lines: Vec<_> = fields.iter().map(|(name, value)| format!("{name:<11}{value}")).collect();
-    lines.extend((!operation.started_by.is_empty()).then(|| format!("{:<11}{}", "By:", operation.started_by)));
+        ("By:", operation.started_by.clone()),
+    ]);
     lines.extend(operation.findings.iter().map(finding));
     lines.extend(ending::summary(operation));
     lines.extend(ending::failure(operation));
     lines
+}
+
+/// The source and the target, each as "name (server)". A record of an earlier release has only the names.
+fn clusters(operation: &Operation) -> [String; 2] {
+    let describe = |name: &str, endpoint: &Option<Endpoint>| match endpoint {
+        // Without --server the name says nothing, and the context is what the user knows the cluster by.
+        Some(Endpoint { server, context }) if [SOURCE, TARGET].contains(&name) => format!("{context} ({server})"),
+        Some(Endpoint { server, .. }) => format!("{name} ({server})"),
+        None => name.to_owned(),
+    };
+    let [source, target] = operation.cluster_names();
+    [describe(source, &operation.source), describe(target, &operation.target)]
+}
+
+fn labels(operation: &Operation) -> String {
+    Vec::from_iter(operation.labels.iter().map(|(key, value)| format!("{key}={value}"))).join(",")
 }
 
 fn is_finished(operation: &Operation) -> bool {
@@ -54,37 +76,75 @@ fn state(operation: &Operation) -> String {
     }
 }
 
+/// A mover records its phase at checkpoints and with heartbeats, so a record can be behind the work. What else the
+/// record says may prove that a phase is over, and a dead mover's last phase is only the least that it reached.
 fn phase(operation: &Operation) -> String {
     let progress = operation.progress.unwrap_or_default();
+    let is_running = operation.state() == State::Running;
     let name = words(progress.phase().as_str_name());
-    let name = if progress.waves == 0 { name } else { format!("wave {} of {}: {name}", progress.wave, progress.waves) };
-    if progress.total == 0 { name } else { format!("{name} {}/{}", progress.done, progress.total) }
+    let counts = if progress.total == 0 { String::new() } else { format!(" {}/{}", progress.done, progress.total) };
+    let phase = match progress.phase() {
+        Phase::Unspecified => "-".to_owned(),
+        Phase::Check if is_running && operation.paused_clusters > 0 => "past check".to_owned(),
+        Phase::Commit if is_running && operation.committed => "past commit".to_owned(),
+        _ if operation.mover_is_dead => format!("{name}{counts} or later"),
+        _ => format!("{name}{counts}"),
+    };
+    if progress.waves == 0 { phase } else { format!("wave {} of {}: {phase}", progress.wave, progress.waves) }
 }
 
 #[cfg(test)]
 mod tests {
-    use ferry_api::{
-        discovery::Selection,
-        mover::{MoveRequest, Phase, Progress, operation::Request},
-    };
+    use serde_json::{Value, json};
 
     use super::*;
 
+    fn operation(fields: Value) -> Operation {
+        serde_json::from_value(fields).unwrap()
+    }
+
     #[test]
     fn the_list_shows_how_far_an_unfinished_operation_is() {
-        let selection = Some(Selection { namespaces: vec!["a".into(), "b".into()], ..Selection::default() });
-        let request = MoveRequest { source: "old".into(), target: "new".into(), selection, ..MoveRequest::default() };
-        let operation = Operation {
-            id: "id".into(),
-            request: Some(Request::Move(request)),
-            state: State::Stopped.into(),
-            progress: Some(Progress { phase: Phase::Delete.into(), done: 3, total: 9, ..Progress::default() }),
-            create_time: Some(pbjson_types::Timestamp { seconds: 60, nanos: 5 }),
-            ..Operation::default()
-        };
+        let stopped = operation(json!({
+            "id": "id",
+            "move": {"source": "old", "target": "new", "selection": {"namespaces": ["a", "b"]}},
+            "state": "STATE_STOPPED",
+            "progress": {"phase": "PHASE_DELETE", "done": 3, "total": 9},
+            "createTime": "1970-01-01T00:01:00.5Z",
+        }));
         assert_eq!(
-            list(&[operation])[1],
+            list(&[stopped], false)[1],
             "id   stopped   delete 3/9   1970-01-01T00:01:00Z   move namespaces a, b from old to new"
         );
+    }
+
+    #[test]
+    fn a_cluster_is_named_by_its_registration_or_else_by_its_context() {
+        let moved = operation(json!({
+            "move": {"source": "source", "target": "new"},
+            "source": {"server": "a:6443", "context": "kind-a"},
+            "target": {"server": "b", "context": "admin"},
+        }));
+        assert_eq!(clusters(&moved), ["kind-a (a:6443)", "new (b)"]);
+    }
+
+    #[test]
+    fn a_dead_movers_phase_claims_no_more_and_no_less_than_its_record_proves() {
+        for (recorded, paused, committed, expected) in [
+            ("PHASE_CHECK", 0, false, "check or later"),
+            ("PHASE_CHECK", 2, false, "past check"),
+            ("PHASE_COMMIT", 2, false, "commit or later"),
+            ("PHASE_COMMIT", 2, true, "past commit"),
+            ("PHASE_DELETE", 2, true, "delete or later"),
+        ] {
+            let dead = operation(json!({
+                "state": "STATE_RUNNING",
+                "moverIsDead": true,
+                "progress": {"phase": recorded},
+                "pausedClusters": paused,
+                "committed": committed,
+            }));
+            assert_eq!(phase(&dead), expected);
+        }
     }
 }

@@ -5,13 +5,13 @@ use ferry_api::mover::{ProviderAction, ProviderChange, ProviderStep, Summary};
 use super::text::count;
 
 /// Such as "upgrade aws:v2.9.1 on prod".
-pub fn purpose(change: &ProviderChange) -> String {
+pub fn purpose(change: &ProviderChange, source: &str, target: &str) -> String {
     let named = change.providers.iter().filter(|it| it.name != "-");
     let names = Vec::from_iter(named.map(|it| format!("{}:{}", it.name, it.version).trim_end_matches(':').to_owned()));
     let what = if names.is_empty() { "the providers".into() } else { names.join(", ") };
     match change.action() {
-        ProviderAction::Clone => format!("clone the providers from {} to {}", change.source, change.cluster),
-        _ => format!("{} {what} on {}", verb(change), change.cluster),
+        ProviderAction::Clone => format!("clone the providers from {source} to {target}"),
+        _ => format!("{} {what} on {target}", verb(change)),
     }
 }
 

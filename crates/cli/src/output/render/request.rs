@@ -2,25 +2,30 @@
 
 use ferry_api::{
     discovery::Selection,
-    mover::{BackupLocation, Operation, backup_location::Place, operation::Request},
+    mover::{BackupLocation, Operation, OperationKind, backup_location::Place, operation::Request},
 };
 
 use super::provider_changes;
 
 /// What an operation was asked to do, such as "move namespace fleet from old to new".
 pub fn purpose(operation: &Operation) -> String {
+    purpose_between(operation, operation.cluster_names())
+}
+
+/// The same, with these names for its source and its target.
+pub fn purpose_between(operation: &Operation, [source, target]: [&str; 2]) -> String {
     let Some(request) = &operation.request else { return "unknown".to_owned() };
-    let to = |target: &str| if target.is_empty() { String::new() } else { format!(" to {target}") };
+    let to_target = if target.is_empty() { String::new() } else { format!(" to {target}") };
     let scope = scope(request);
-    let purpose = match request {
-        Request::Move(request) => format!("move {scope} from {}{}", request.source, to(&request.target)),
-        Request::Backup(request) if request.snapshot => {
-            format!("take a snapshot of {scope} from {} to {}", request.source, place(&request.location))
+    let purpose = match (request, operation.kind()) {
+        (Request::Move(_), _) => format!("move {scope} from {source}{to_target}"),
+        (Request::Backup(request), OperationKind::Snapshot) => {
+            format!("take a snapshot of {scope} from {source} to {}", place(&request.location))
         }
-        Request::Restore(request) if request.recovery.is_some() => format!("recover {scope}{}", to(&request.target)),
-        Request::Backup(request) => format!("back up {scope} from {} to {}", request.source, place(&request.location)),
-        Request::Restore(request) => format!("restore {scope}{}", to(&request.target)),
-        Request::Providers(change) => provider_changes::purpose(change),
+        (Request::Backup(request), _) => format!("back up {scope} from {source} to {}", place(&request.location)),
+        (Request::Restore(_), OperationKind::Recovery) => format!("recover {scope}{to_target}"),
+        (Request::Restore(_), _) => format!("restore {scope}{to_target}"),
+        (Request::Providers(change), _) => provider_changes::purpose(change, source, target),
     };
     if is_dry_run(request) { purpose + " (dry run)" } else { purpose }
 }

@@ -30,6 +30,15 @@ pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(number: N, noun: &str)
     format!("{number} {noun}{plural}")
 }
 
+/// "a, b", or the first ten and "and 5 more".
+pub fn some_of(names: &[&String]) -> String {
+    let shown = Vec::from_iter(names.iter().take(10).map(|name| name.as_str()));
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
 /// A time in UTC, to the second.
 pub fn time(time: Option<pbjson_types::Timestamp>) -> String {
     let time = time.and_then(|time| jiff::Timestamp::from_second(time.seconds).ok());
@@ -87,6 +96,11 @@ mod tests {
     #[test]
     fn server_text_cannot_steer_a_terminal() {
         assert_eq!(clean("a\u{1b}[2J\r\nb\u{9b}\u{202e}é\u{7}"), "a[2J bé");
+    }
+
+    #[test]
+    fn a_long_list_of_names_is_cut_and_counted() {
+        assert_eq!(some_of(&[&"a".to_owned(); 12]), "a, a, a, a, a, a, a, a, a, a and 2 more");
     }
 
     #[test]
