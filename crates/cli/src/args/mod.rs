@@ -15,6 +15,8 @@ pub mod provider_changes;
 mod provider_names;
 pub mod providers;
 mod recovery;
+#[cfg(test)]
+mod reference;
 mod registrations;
 pub mod request;
 mod runtime;
