@@ -3,11 +3,10 @@
 use clap::{Arg, ArgAction, ArgGroup, Args, ValueEnum, ValueHint};
 use ferry_api::runtime::{Driver, Filter, LiveValues, RuntimeState};
 
-use super::{ReadFlags, values::go_bool};
-use crate::exit::RUNTIME_HELP;
+use super::{exit_codes::RUNTIME_EXIT_CODES, manager::ReadFlags, values::go_bool};
 
 #[derive(Debug, Args)]
-#[command(after_help = RUNTIME_HELP)]
+#[command(after_help = RUNTIME_EXIT_CODES)]
 pub struct MigrationArgs {
     /// Check, and write nothing
     #[arg(long, action = ArgAction::Set, num_args = 0..=1, require_equals = true, value_name = "BOOL")]
@@ -53,10 +52,10 @@ pub struct FilterFlags {
     /// Only this cloud region
     #[arg(long, value_name = "REGION", value_parser = filled())]
     pub region: Option<String>,
-    /// Only those that this system drives
+    /// Only runtimes whose cluster this system manages
     #[arg(long, value_enum, value_name = "DRIVER")]
     pub driver: Option<DriverName>,
-    /// Only those in this state
+    /// Only runtimes in this state
     #[arg(long, value_enum, value_name = "STATE")]
     pub state: Option<StateName>,
 }
@@ -94,10 +93,10 @@ pub struct LiveFlags {
     /// Its Gardener Shoot, as JSON or YAML. The flags below win over it
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     pub shoot: Option<String>,
-    /// The range of the pods
+    /// The address range of its pods
     #[arg(long, value_name = "CIDR")]
     pub pods_cidr: Option<String>,
-    /// The range of the services
+    /// The address range of its services
     #[arg(long, value_name = "CIDR")]
     pub services_cidr: Option<String>,
     /// Whether the egress filter is on
@@ -151,25 +150,5 @@ impl LiveFlags {
             administrators: self.administrators.clone(),
         };
         (values != LiveValues::default()).then_some(values)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::args::tests::parse;
-
-    #[test]
-    fn runtimes_are_chosen_in_exactly_one_way() {
-        for good in ["a b", "--all", "--all --plan aws --driver kim", "-f list.yaml"] {
-            assert!(parse(&format!("runtime hand-over {good}")).is_ok(), "{good}");
-        }
-        for bad in ["", "--plan aws", "a --all", "a -f list.yaml", "a --plan aws", "-f list.yaml --state ready"] {
-            assert!(parse(&format!("runtime hand-over {bad}")).is_err(), "{bad}");
-        }
-    }
-
-    #[test]
-    fn an_empty_filter_does_not_select_everything() {
-        assert!(parse("runtime revert --all --global-account ''").is_err());
     }
 }

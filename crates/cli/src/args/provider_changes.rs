@@ -4,22 +4,26 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueHint};
 
-use super::providers::InstallFlags;
-use super::values::duration;
-use super::{Format, ReportFlags, RunFlags, SourceFlags, StateFlags, TargetFlags};
-use crate::exit;
+use super::{
+    clusters::{SourceFlags, StateFlags, TargetFlags},
+    exit_codes::EXIT_CODES,
+    labels::LabelFlags,
+    options::{Format, ReportFlags, RunFlags},
+    provider_names::InstallFlags,
+    values::duration,
+};
 
 #[derive(Debug, Subcommand)]
 pub enum ProviderChangeCommand {
     /// Install providers, and cert-manager if it is missing; takes the flags of `clusterctl init`
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Install {
         #[command(flatten)]
         config: ProviderConfigFlags,
         /// The namespace for all the providers [default: each one's own]
         #[arg(short = 'n', long, value_name = "NAMESPACE")]
         target_namespace: Option<String>,
-        /// Do not wait for the providers to serve
+        /// Do not wait for the providers to become ready
         #[arg(long)]
         no_wait: bool,
         #[command(flatten)]
@@ -29,12 +33,12 @@ pub enum ProviderChangeCommand {
         #[command(flatten)]
         providers: InstallFlags,
     },
-    /// Upgrade providers in place, to their latest releases or to named ones; rolls back if those do not serve
-    #[command(after_help = exit::HELP)]
+    /// Upgrade providers in place, to their latest releases or to named ones; rolls back if those do not become ready
+    #[command(after_help = EXIT_CODES)]
     Upgrade {
         #[command(flatten)]
         config: ProviderConfigFlags,
-        /// The contract to end at [default: the next one, if every provider can follow]
+        /// The Cluster API contract to upgrade to, such as v1beta2 [default: the next one, if every provider can follow]
         #[arg(long, value_name = "CONTRACT", conflicts_with = "InstallFlags")]
         contract: Option<String>,
         /// Stay within each provider's minor version
@@ -48,7 +52,7 @@ pub enum ProviderChangeCommand {
         providers: InstallFlags,
     },
     /// Delete providers that are not in use; takes the flags of `clusterctl delete`
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Delete {
         /// Delete every provider
         #[arg(long, conflicts_with = "InstallFlags", required_unless_present = "InstallFlags")]
@@ -65,12 +69,12 @@ pub enum ProviderChangeCommand {
         providers: InstallFlags,
     },
     /// Install on a target what runs on the source, from the live objects; needs no repository and no variables
-    #[command(after_help = exit::HELP)]
+    #[command(after_help = EXIT_CODES)]
     Clone {
         /// A clusterctl.yaml, for its image overrides [default: none]
         #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
         config: Option<String>,
-        /// Do not wait for the providers to serve
+        /// Do not wait for the providers to become ready
         #[arg(long)]
         no_wait: bool,
         #[command(flatten)]
@@ -111,7 +115,7 @@ pub struct ProviderConfigFlags {
 
 #[derive(Debug, Args)]
 pub struct WaitFlags {
-    /// How long the providers may take to serve [default: 5m]
+    /// How long the providers may take to become ready [default: 5m]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     wait_timeout: Option<Duration>,
     /// clusterctl's name for that, in seconds
@@ -127,6 +131,8 @@ pub struct WaitFlags {
 pub struct ChangeFlags {
     #[command(flatten)]
     pub run: RunFlags,
+    #[command(flatten)]
+    pub labels: LabelFlags,
     #[command(flatten)]
     pub source: SourceFlags,
     #[command(flatten)]

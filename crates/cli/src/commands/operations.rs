@@ -1,27 +1,29 @@
 //! `ferry operations`.
 
-use ferry_api::{
-    MoverClient,
-    mover::{
-        CancelOperationRequest, GetOperationRequest, ListOperationsRequest, ListOperationsResponse, Operation,
-        ResumeOperationRequest, RevertOperationRequest,
-    },
+use ferry_api::mover::{
+    CancelOperationRequest, ListOperationsRequest, ListOperationsResponse, ResumeOperationRequest,
+    RevertOperationRequest,
 };
-use ferry_mover::WARNING_METADATA;
-use tonic::Status;
 
-use super::{all_pages, program, revert, show};
-use crate::{
-    args::{Globals, OperationsCommand},
-    connection::{Connection, has_default_kubeconfig},
+use super::{
     documents,
-    error::Error,
-    exit::Exit,
-    follow::{Ending, Follower, Role},
-    output,
-    placement::{Placement, Service, Side},
-    render::{advice::Advice, operations},
-    transfer,
+    follow::{Ending, Follower, Role, see_through},
+    lookup::{self, Access, get, whole_id},
+    revert,
+};
+use crate::{
+    args::{
+        Format, Globals, OperationsCommand, Service,
+        placement::{Placement, Side},
+        request,
+    },
+    connection::{Connection, has_default_kubeconfig},
+    outcome::{Error, Exit},
+    output::{
+        self, program,
+        render::{advice::Advice, elsewhere, operations},
+        show,
+    },
 };
 
 pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, Error> {
@@ -30,15 +32,9 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
     let mut client = ferry_api::mover_client(connection.channel());
     let follower = |role, report| Follower::new(&connection, &placement, role, report, globals.verbosity);
     match command {
-        OperationsCommand::List { output, .. } => {
-            let all = list(client).await.map_err(|status| connection.explain(status))?;
-            show(output, &all, |all| operations::list(&all.operations))?;
-            let advice = Advice::new(&program(), &placement);
-            let orphans = all.operations.iter().filter(|it| it.mover_is_dead);
-            orphans.filter_map(|it| advice.next_step(it)).for_each(|step| output::note(&step));
-            Ok(Exit::Done)
-        }
+        OperationsCommand::List { output, filters, .. } => list(&connection, &placement, filters.into(), output).await,
         OperationsCommand::Get { id, output, .. } => {
+            let id = whole_id(&connection, &id, Access::Read).await?;
             let operation = get(client, id).await.map_err(|status| connection.explain(status))?;
             let operation = operation.ok_or(Error::Incomplete(Service::Mover))?;
             let next_step = Advice::new(&program(), &placement).next_step(&operation);
@@ -46,26 +42,30 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             Ok(Exit::Done)
         }
         OperationsCommand::Watch { id, after, report, .. } => {
+            let id = whole_id(&connection, &id, Access::Read).await?;
             // Fetching it first makes a wrong address or id fail at once, where a watch would keep trying.
             see_through(follower(Role::Observer, report)?, get(client, id), Some(after)).await.map(Exit::from)
         }
         OperationsCommand::Resume { id, accept_clusters, handover, report, .. } => {
-            let request = ResumeOperationRequest { id, accept_clusters, handover: Some(transfer::handover(&handover)) };
+            let id = whole_id(&connection, &id, Access::Change).await?;
+            let request = ResumeOperationRequest { id, accept_clusters, handover: Some(request::handover(&handover)) };
             let call = async { Ok(client.resume_operation(request).await?.into_inner().operation) };
             see_through(follower(Role::Driver, report)?, call, None).await.map(Exit::from)
         }
-        OperationsCommand::Revert { id, dry_run, edits, accept, handover, report, .. } => {
+        OperationsCommand::Revert { id, dry_run, edits, labels, accept, handover, report, .. } => {
+            let access = if dry_run { Access::Read } else { Access::Change };
             let request = RevertOperationRequest {
-                id,
-                handover: Some(transfer::handover(&handover)),
+                handover: Some(request::handover(&handover)),
                 validate_only: dry_run,
                 accept: accept.codes,
                 edits: edits.as_deref().map(documents::edits).transpose()?.unwrap_or_default(),
-                labels: Default::default(),
+                labels: labels.to_map()?,
+                id: whole_id(&connection, &id, access).await?,
             };
             revert::run(follower(Role::Driver, report)?, client, request).await.map(Exit::from)
         }
         OperationsCommand::Cancel { id, report, .. } => {
+            let id = whole_id(&connection, &id, Access::Change).await?;
             let call =
                 async { Ok(client.cancel_operation(CancelOperationRequest { id }).await?.into_inner().operation) };
             Ok(match see_through(follower(Role::Driver, report)?, call, None).await? {
@@ -79,6 +79,26 @@ pub async fn run(command: OperationsCommand, globals: &Globals) -> Result<Exit, 
             })
         }
     }
+}
+
+async fn list(
+    connection: &Connection,
+    placement: &Placement,
+    filters: ListOperationsRequest,
+    format: Format,
+) -> Result<Exit, Error> {
+    let is_filtered = filters != ListOperationsRequest::default();
+    let listed = lookup::list(connection, filters).await?;
+    listed.warn_of_gaps();
+    let all = ListOperationsResponse { operations: listed.operations, ..Default::default() };
+    show(format, &all, |all| operations::list(&all.operations, is_filtered))?;
+    if all.operations.is_empty() {
+        output::notes(&elsewhere::operations(placement));
+    }
+    let advice = Advice::new(&program(), placement);
+    let orphans = all.operations.iter().filter(|it| it.mover_is_dead);
+    orphans.filter_map(|it| advice.next_step(it)).for_each(|step| output::note(&step));
+    Ok(Exit::Done)
 }
 
 async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placement, Error> {
@@ -95,35 +115,4 @@ async fn place(command: &OperationsCommand, globals: &Globals) -> Result<Placeme
     let placement = if let Resume { keys, .. } = command { placement.with_keys(keys)? } else { placement };
     // Records are on the target, so having no kubeconfig of one's own must not stand in the way of using them.
     Ok(if only_target && !has_default_kubeconfig().await { placement.without_source() } else { placement })
-}
-
-/// Follows the operation that a call returns, from `after` or else from where it then stands.
-pub async fn see_through(
-    mut follower: Follower<'_>,
-    call: impl Future<Output = Result<Option<Operation>, Status>>,
-    after: Option<u64>,
-) -> Result<Ending, Error> {
-    match follower.start(call).await? {
-        Some(operation) => follower.follow(&operation, after.unwrap_or(operation.sequence)).await,
-        None => Ok(Ending::Left),
-    }
-}
-
-pub async fn get(mut client: MoverClient, id: String) -> Result<Option<Operation>, Status> {
-    Ok(client.get_operation(GetOperationRequest { id }).await?.into_inner().operation)
-}
-
-/// Every page, as one.
-async fn list(mut client: MoverClient) -> Result<ListOperationsResponse, Status> {
-    let pages = all_pages(async |page_token| {
-        let is_first = page_token.is_empty();
-        let reply = client.list_operations(ListOperationsRequest { page_token, ..Default::default() }).await?;
-        let warnings = reply.metadata().get_all_bin(WARNING_METADATA).into_iter().filter(|_| is_first);
-        for warning in warnings.filter_map(|warning| warning.to_bytes().ok()) {
-            output::note(&format!("warning: {}", String::from_utf8_lossy(&warning)));
-        }
-        let page = reply.into_inner();
-        Ok((page.operations, page.next_page_token))
-    });
-    Ok(ListOperationsResponse { operations: pages.await?, ..Default::default() })
 }

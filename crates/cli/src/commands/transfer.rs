@@ -12,17 +12,22 @@ use ferry_backup::{KeyError, Recipients};
 use ferry_store::Url;
 use tonic::Status;
 
-use super::{operations, providers::config, revert, snapshots};
-use crate::{
-    args::{Globals, MoveArgs, RecipientFlags, given},
-    connection::{Connection, has_default_kubeconfig},
+use super::{
     documents,
-    error::Error,
-    exit::Exit,
     follow::{Follower, Role},
+    hints, lookup,
+    providers::config,
+    revert, snapshots,
+};
+use crate::{
+    args::{
+        Globals, MoveArgs, RecipientFlags, Service, given,
+        placement::{Placement, Side},
+        request::Transfer,
+    },
+    connection::{Connection, has_default_kubeconfig},
+    outcome::{Error, Exit},
     output,
-    placement::{Placement, Service, Side},
-    transfer::Transfer,
 };
 
 pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
@@ -87,13 +92,23 @@ pub async fn run(args: &MoveArgs, globals: &Globals) -> Result<Exit, Error> {
     }
     let mut follower = new_follower()?;
     let call = start(client.clone(), request.clone());
-    let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
+    let operation = match follower.start(call).await {
+        Ok(Some(operation)) => operation,
+        Ok(None) => return Ok(Exit::Interrupted),
+        Err(error) => return Err(hints::with_way_past_the_source(error, &request, &placement).await),
+    };
     if let Some(archive) =
         operation.request.as_ref().and_then(restored_url).filter(|&it| Some(it) != restored_url(&request))
     {
         output::note(&format!("Taking {archive}"));
     }
     let exit = follower.follow(&operation, 0).await?.into();
+    if let Request::Move(MoveRequest { selection: Some(selection), .. })
+    | Request::Backup(BackupRequest { selection: Some(selection), .. }) = &request
+        && follower.found_no_cluster()
+    {
+        hints::note_other_clusters(&connection, selection).await;
+    }
     drop(follower);
     if args.revert_on_timeout {
         revert::if_timed_out(new_follower, client, &operation.id, exit).await
@@ -113,13 +128,17 @@ async fn clone_providers(
         source: moving.source.clone(),
         target: moving.target.clone(),
         images: config::images(config).await?,
-        run: Some(ProviderRun { validate_only: moving.validate_only, ..ProviderRun::default() }),
+        run: Some(ProviderRun {
+            validate_only: moving.validate_only,
+            labels: moving.labels.clone(),
+            ..ProviderRun::default()
+        }),
     };
     let call = async { Ok(client.clone_providers(request).await?.into_inner().operation) };
     let Some(operation) = follower.start(call).await? else { return Ok(Exit::Interrupted) };
     let exit = follower.follow(&operation, 0).await?.into();
     if moving.validate_only && exit == Exit::Done {
-        let planned = operations::get(client, operation.id).await?.unwrap_or_default().provider_steps;
+        let planned = lookup::get(client, operation.id).await?.unwrap_or_default().provider_steps;
         if !planned.is_empty() {
             output::note(
                 "warning: the target lacks those providers until then, so this dry run checks only the source",

@@ -9,14 +9,16 @@ use ferry_api::mover::{
 use tonic::Status;
 
 use super::config;
-use crate::args::provider_changes::{ProviderChangeCommand, WaitFlags};
-use crate::args::{Globals, RunFlags, given};
-use crate::commands::operations::see_through;
-use crate::connection::Connection;
-use crate::error::Error;
-use crate::exit::Exit;
-use crate::follow::{Follower, Role};
-use crate::placement::{Placement, Service, Side};
+use crate::{
+    args::{
+        Globals, RunFlags, Service, given,
+        placement::{Placement, Side},
+        provider_changes::{ProviderChangeCommand, WaitFlags},
+    },
+    commands::follow::{Follower, Role, see_through},
+    connection::Connection,
+    outcome::{Error, Exit},
+};
 
 #[derive(Clone)]
 enum Request {
@@ -51,6 +53,7 @@ pub async fn run(command: &ProviderChangeCommand, globals: &Globals) -> Result<E
 
 async fn request(command: &ProviderChangeCommand, placement: &Placement) -> Result<Request, Error> {
     let cluster = placement.source()?;
+    let labels = command.flags().labels.to_map()?;
     let run = |no_wait: bool, wait: Option<&WaitFlags>| {
         let RunFlags { dry_run, request_id } = command.flags().run;
         Some(ProviderRun {
@@ -58,7 +61,7 @@ async fn request(command: &ProviderChangeCommand, placement: &Placement) -> Resu
             request_id: request_id.map(|id| id.to_string()).unwrap_or_default(),
             no_wait,
             wait_timeout: wait.and_then(WaitFlags::timeout).map(Into::into),
-            labels: Default::default(),
+            labels: labels.clone(),
         })
     };
     Ok(match command {

@@ -7,15 +7,16 @@ use ferry_api::runtime::{
 use ferry_runtime::Plan;
 use serde_json::json;
 
-use super::{follow::follow, reads, show_document};
+use super::{answer::show_document, follow::follow, reads};
 use crate::{
     args::{ChangeFlags, Format, Globals, ResourceFormat, RunFlags},
-    error::Error,
-    exit::Exit,
-    manager::{Need, Session},
-    output,
-    render::{json, runtime::operations},
-    report::Form,
+    commands::manager::{Need, Session},
+    outcome::{Error, Exit},
+    output::{
+        self,
+        render::{json, runtime::operations},
+        report::Form,
+    },
 };
 
 pub enum Change<'a> {
@@ -33,7 +34,7 @@ pub async fn run(change: Change<'_>, flags: &ChangeFlags, globals: &Globals) -> 
         match operation {
             _ if flags.run.dry_run => show_dry_run(flags.output, operation, &runtime_json),
             Some(operation) if flags.no_wait && operation.state() == OperationState::InProgress => {
-                session.advice.left(&operation.id).iter().for_each(|line| output::note(line));
+                output::notes(&session.advice.left(&operation.id));
                 show_start(flags.output, Some(operation))
             }
             Some(operation) => return follow(session, operation, Form::new(flags.output, globals.verbosity)).await,
