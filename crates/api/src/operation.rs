@@ -13,6 +13,9 @@ use crate::status::{error, invalid};
 /// How long a finished operation is kept.
 pub const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 
+/// `ListOperations` answers with one such entry of metadata for each cluster whose records it could not read.
+pub const WARNING_METADATA: &str = "ferry-warning-bin";
+
 /// An id in the one spelling that records use.
 pub fn parse_id(field: &str, text: &str) -> Result<String, Status> {
     Uuid::parse_str(text.trim()).map(|id| id.to_string()).map_err(|_| invalid(field, "it is not a UUID"))

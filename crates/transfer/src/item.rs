@@ -6,6 +6,7 @@ use ferry_graph::{Fate, Key, Kind, Object, Stage};
 use serde::{Deserialize, Serialize};
 
 use crate::adaptation::Adaptation;
+use crate::handled::Verdict;
 use crate::object::content::{alterations, digest};
 use crate::object::{managers, marks};
 
@@ -30,6 +31,9 @@ pub struct Item {
     pub stage: Stage,
     /// The source UIDs of the owners that are created before it and deleted after it.
     pub after: Vec<String>,
+    /// The source UIDs of the objects that name it, if only that has selected it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) named_by: Vec<String>,
     /// Whether the target has it, and from whom.
     #[serde(rename = "placement")]
     pub target_state: TargetState,
@@ -45,6 +49,9 @@ pub struct Item {
     /// It appeared on the source after the commit.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) late: bool,
+    /// For a Cluster that was compared with its workload cluster. No decision rests on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) verdict: Option<Verdict>,
     /// The original, as last seen.
     #[serde(skip)]
     pub source: Option<Object>,
@@ -92,6 +99,7 @@ impl Item {
             fate,
             stage,
             after: Vec::new(),
+            named_by: Vec::new(),
             target_state: TargetState::Lacking,
             digest: String::new(),
             paused_on_purpose: marks::is_paused_on_purpose(&adaptation.rules, source, operation),
@@ -103,6 +111,7 @@ impl Item {
             base: None,
             untried: true,
             late: false,
+            verdict: None,
             adaptation: adaptation.clone(),
         }
     }

@@ -14,6 +14,7 @@
 //! | [`drift`] | How a workload cluster differs from its restored Machines |
 //! | [`missing`] | What may be put back beside running controllers |
 //! | [`undo`] | Which copies an undo removes |
+//! | [`handled`] | What is remembered of each object once its plan is gone |
 
 pub mod adaptation;
 pub mod adaptation_checks;
@@ -22,6 +23,7 @@ pub mod checks;
 pub mod completeness;
 pub mod deletion;
 pub mod drift;
+pub mod handled;
 pub mod health;
 mod item;
 pub mod late;

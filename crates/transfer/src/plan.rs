@@ -7,6 +7,7 @@ use ferry_graph::{Fate, Key, Kind, Object};
 use serde::{Deserialize, Serialize};
 
 use crate::adaptation::Adaptation;
+use crate::handled::Verdict;
 use crate::item::{Item, ObjectName, TargetState};
 use crate::object::content::digest;
 use crate::object::owners::{self, Owner, Owners};
@@ -97,6 +98,19 @@ impl Plan {
     pub fn note_copy(&mut self, copy: &Object) {
         if let Some(&at) = self.by_target_key.get(copy.key()) {
             self.items[at].target = Some(copy.clone());
+        }
+    }
+
+    /// Notes the verdicts of a comparison, by the Clusters' names on the target. An earlier hold ends with it, even for
+    /// a Cluster that someone has deleted or unpaused since.
+    pub fn note_verdicts<'a>(&mut self, verdicts: impl IntoIterator<Item = (&'a Key, Verdict)>) {
+        for item in &mut self.items {
+            item.verdict.take_if(|verdict| *verdict == Verdict::Held);
+        }
+        for (cluster, verdict) in verdicts {
+            if let Some(&at) = self.by_target_key.get(cluster) {
+                self.items[at].verdict = Some(verdict);
+            }
         }
     }
 

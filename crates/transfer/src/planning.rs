@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferry_graph::{Code, Fate, Finding, Key, Object, Stage};
+use ferry_graph::{Code, EdgeKind, Fate, Finding, Graph, Key, Object, Reason, Stage};
 
 use crate::adaptation_checks::collisions;
 use crate::item::Item;
@@ -30,6 +30,7 @@ pub fn plan(
     let mut shared = HashSet::new();
     let steps = graph.order();
     let owners: HashSet<usize> = steps.iter().flat_map(|step| step.after.iter().copied()).collect();
+    let mut named_by = named_by(graph);
     for step in steps {
         let node = &graph.nodes[step.node];
         let source = &objects[&node.key];
@@ -43,6 +44,7 @@ pub fn plan(
         let stage = if comes_last { Stage::Bindings } else { step.stage };
         let mut item = Item::new(source, node.fate, stage, operation, adaptation);
         item.after = step.after.iter().map(|&owner| graph.nodes[owner].uid.clone()).collect();
+        item.named_by = named_by.remove(&step.node).unwrap_or_default();
         item.target = on_target.get(&item.target_key()).cloned();
         if let Some(known) = earlier.get(&node.key).filter(|known| known.is_created()) {
             item.target_state = known.target_state.clone();
@@ -63,6 +65,19 @@ pub fn plan(
         plan.put(Item { fate: Fate::LeftBehind, source: None, ..obsolete });
     }
     (plan, findings)
+}
+
+/// For each node that is selected only because others name it: the UIDs of those.
+fn named_by(graph: &Graph) -> HashMap<usize, Vec<String>> {
+    let mut named_by = HashMap::<usize, Vec<String>>::new();
+    for node in graph.nodes.iter().filter(|node| node.is_selected()) {
+        for edge in &node.edges {
+            if edge.kind == EdgeKind::Reference && graph.nodes[edge.to].reason == Reason::Referenced {
+                named_by.entry(edge.to).or_default().push(node.uid.clone());
+            }
+        }
+    }
+    named_by
 }
 
 /// What speaks against adopting the target's object. `shared`: it is cluster-scoped, or under such an owner.

@@ -36,8 +36,9 @@ mod spec;
 mod steps;
 
 pub use ferry_api::mover::mover_service_server::SERVICE_NAME;
+pub use ferry_api::operation::WARNING_METADATA;
 
-pub use crate::api::service::{Mover, WARNING_METADATA};
+pub use crate::api::service::Mover;
 pub use crate::config::Config;
 pub use crate::location::{BackupRoot, Location};
 pub use crate::record::store::unfinished_on;

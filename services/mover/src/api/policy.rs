@@ -48,6 +48,11 @@ pub(crate) fn policy(config: &Arc<Config>, runs: &Arc<Runs>) -> Policy {
             by_record(config, runs, RequiredRights::for_seeing, |it: GetOperationRequest| it.id),
         )
         .lookup(
+            "StreamOperationObjects",
+            Never,
+            by_record(config, runs, RequiredRights::for_seeing, |it: StreamOperationObjectsRequest| it.id),
+        )
+        .lookup(
             "WatchOperation",
             Never,
             by_record(config, runs, RequiredRights::for_seeing, |it: WatchOperationRequest| it.id),

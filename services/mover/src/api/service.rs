@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ferry_api::mover::mover_service_server::{MoverService, MoverServiceServer};
 use ferry_api::mover::operation::Request as Asked;
 use ferry_api::mover::*;
-use ferry_api::operation::{newest_first, parse_id};
+use ferry_api::operation::{WARNING_METADATA, newest_first, parse_id};
 use ferry_api::status::invalid;
 use ferry_server::{Caller, Policy};
 use futures::stream::BoxStream;
@@ -23,14 +23,11 @@ use crate::operations::filter::Filter;
 use crate::operations::runs::Runs;
 use crate::operations::start::Start;
 use crate::operations::watch::{Watcher, is_last};
-use crate::operations::{control, following, gauges, patrol, revert};
+use crate::operations::{control, following, gauges, objects, patrol, revert};
 use crate::providers::render;
 use crate::recovery::fence;
 use crate::spec::parse::of_recovery;
 use crate::spec::providers::ProviderRequest;
-
-/// `ListOperations` answers with one such entry of metadata for each cluster whose records it could not read.
-pub const WARNING_METADATA: &str = "ferry-warning-bin";
 
 /// A mover. Its operations run on the Tokio runtime, and outlive the calls that start them.
 #[derive(Clone)]
@@ -91,6 +88,7 @@ impl MoverService for Mover {
     type DiffBackupStream = BoxStream<'static, Result<DiffBackupResponse, Status>>;
     type FollowSnapshotsStream = ReceiverStream<Result<FollowSnapshotsResponse, Status>>;
     type RenderProvidersStream = BoxStream<'static, Result<RenderProvidersResponse, Status>>;
+    type StreamOperationObjectsStream = BoxStream<'static, Result<StreamOperationObjectsResponse, Status>>;
     type WatchOperationStream = ReceiverStream<Result<WatchOperationResponse, Status>>;
 
     async fn r#move(&self, request: Request<MoveRequest>) -> Reply<MoveResponse> {
@@ -180,6 +178,14 @@ impl MoverService for Mover {
     async fn get_operation(&self, request: Request<GetOperationRequest>) -> Reply<GetOperationResponse> {
         let operation = control::get(&self.config, &self.runs, &parse_id("id", &request.get_ref().id)?).await?;
         Ok(Response::new(GetOperationResponse { operation: Some(operation) }))
+    }
+
+    async fn stream_operation_objects(
+        &self,
+        request: Request<StreamOperationObjectsRequest>,
+    ) -> Reply<Self::StreamOperationObjectsStream> {
+        let messages = objects::answer(&self.config, &self.runs, &parse_id("id", &request.get_ref().id)?).await?;
+        Ok(Response::new(Box::pin(tokio_stream::iter(messages.into_iter().map(Ok)))))
     }
 
     async fn list_operations(&self, request: Request<ListOperationsRequest>) -> Reply<ListOperationsResponse> {

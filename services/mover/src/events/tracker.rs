@@ -12,6 +12,7 @@ use ferry_api::operation::now;
 use ferry_api::types::{self, Severity};
 use ferry_graph::{Finding, Key};
 use ferry_telemetry::PhaseSpan;
+use ferry_transfer::handled::HandledObjects;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -51,6 +52,8 @@ struct Log {
     abandoned: bool,
     /// The phase that this run is in.
     phase: Option<PhaseSpan>,
+    /// The objects of a finished operation, if no record has them.
+    unrecorded_objects: Option<Arc<HandledObjects>>,
 }
 
 /// The event that stands for an operation as a whole.
@@ -90,6 +93,7 @@ impl Tracker {
             forgotten: 0,
             abandoned: false,
             phase: None,
+            unrecorded_objects: None,
         }))
     }
 
@@ -208,6 +212,15 @@ impl Tracker {
 
     pub fn commit(&self) {
         self.0.send_modify(|log| log.operation.committed = true);
+    }
+
+    /// Call it before the end, since a watcher may ask for the objects as soon as it sees that.
+    pub fn keep_objects(&self, unrecorded: Option<Arc<HandledObjects>>) {
+        self.0.send_modify(|log| log.unrecorded_objects = unrecorded);
+    }
+
+    pub fn unrecorded_objects(&self) -> Option<Arc<HandledObjects>> {
+        self.0.borrow().unrecorded_objects.clone()
     }
 
     /// Publishes the end: the operation as [`Tracker::operation`] gave it, with its state and next number set.

@@ -1,16 +1,19 @@
 //! The end of a run: its state and summary, recorded and then published.
 
+use std::sync::Arc;
+
 use ferry_api::mover::{Operation, State, Summary};
 use ferry_api::operation::{RETENTION, now};
 use ferry_cluster::{Error, RecordState};
 use ferry_graph::{Code, Finding};
 use ferry_transfer::checkpoint::Checkpoint;
+use ferry_transfer::handled::HandledObjects;
 
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::record::journal::Journal;
 use crate::record::store::{Record, is_finished};
-use crate::record::summary;
+use crate::record::{objects, summary};
 use crate::session::Session;
 
 /// Where a flow has come to.
@@ -42,9 +45,19 @@ pub(crate) async fn record_and_publish(
     let hands_on = outcome.is_err() && is_shutting_down && is_recorded;
     let is_outage = outcome.as_ref().is_err_and(|failure| failure.code == Code::ClusterUnreachable);
     let mut operation = if hands_on { session.events.operation() } else { ended(session, &journal, outcome) };
+    let mut unrecorded_objects = None;
+    let journal = if is_finished(operation.state()) {
+        unrecorded_objects = objects::of(&operation, &journal);
+        journal.closed(unrecorded_objects.clone())
+    } else {
+        journal
+    };
     if is_recorded {
         match save(session, journal, &operation, is_shutting_down || is_outage).await {
-            Ok(()) => expire_records(session).await,
+            Ok(()) => {
+                unrecorded_objects = None;
+                expire_records(session).await;
+            }
             // A record that was deleted leaves nobody else to report the end.
             Err(Error::LockLost) if matches!(session.recorder.records.get(&session.id).await, Ok(Some(_))) => {
                 session.events.abandon();
@@ -64,13 +77,21 @@ pub(crate) async fn record_and_publish(
     } else {
         let reason = operation.failure.as_ref().map(|failure| failure.reason.as_str());
         ferry_telemetry::operation_ended(session.kind, operation.state(), reason);
-        publish(session, operation);
+        publish(session, operation, unrecorded_objects);
     }
     Holder::Nobody
 }
 
-pub(crate) fn publish(cx: &Context, operation: Operation) {
+/// The end of an operation that has no record.
+pub(crate) fn publish_unrecorded(cx: &Context, journal: &Journal, outcome: Result<Ending, Failure>) {
+    let operation = ended(cx, journal, outcome);
+    let objects = objects::of(&operation, journal);
+    publish(cx, operation, objects);
+}
+
+fn publish(cx: &Context, operation: Operation, unrecorded_objects: Option<Arc<HandledObjects>>) {
     log(cx, &operation);
+    cx.events.keep_objects(unrecorded_objects);
     cx.events.end(operation);
 }
 
@@ -82,11 +103,7 @@ fn log(cx: &Context, operation: &Operation) {
 async fn save(session: &Session, journal: Journal, operation: &Operation, in_a_hurry: bool) -> Result<(), Error> {
     let cluster = session.recorder.records.cluster();
     let cluster = if in_a_hurry { cluster.short_timeout() } else { cluster.clone() };
-    let (journal, state) = if is_finished(operation.state()) {
-        (journal.closed(), RecordState::Finished)
-    } else {
-        (journal, RecordState::Released)
-    };
+    let state = if is_finished(operation.state()) { RecordState::Finished } else { RecordState::Released };
     session.recorder.save(cluster, &Record { operation: operation.clone(), journal }, state).await
 }
 
@@ -99,7 +116,7 @@ async fn expire_records(session: &Session) {
 }
 
 /// The operation as its last event shows it.
-pub(crate) fn ended(cx: &Context, journal: &Journal, outcome: Result<Ending, Failure>) -> Operation {
+fn ended(cx: &Context, journal: &Journal, outcome: Result<Ending, Failure>) -> Operation {
     let finished_waves = if journal.waves.are_planned() && journal.checkpoint == Checkpoint::Done {
         Some(summary::of_move(journal))
     } else {

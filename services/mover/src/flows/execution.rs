@@ -88,7 +88,7 @@ impl Execution {
             }
             Self::Unrecorded(context, mut journal, flow) => {
                 let outcome = without_panic(flow.run(&context, &mut journal).boxed()).await;
-                ending::publish(&context, ending::ended(&context, &journal, outcome));
+                ending::publish_unrecorded(&context, &journal, outcome);
                 Holder::Nobody
             }
         }

@@ -12,6 +12,7 @@ use crate::clusters::read::read_if_served;
 use crate::context::Context;
 use crate::events::tracker::Count;
 use crate::failure::Failure;
+use crate::record::journal::Journal;
 use crate::spec::types::RestoreSpec;
 use crate::steps::check::of_restore::read_backup;
 use crate::steps::obstacles;
@@ -19,6 +20,7 @@ use crate::steps::sync::CopyWriter;
 
 pub(crate) async fn run(
     cx: &Context,
+    journal: &mut Journal,
     spec: &RestoreSpec,
     target: &Target,
     archive: &Archive,
@@ -53,6 +55,7 @@ pub(crate) async fn run(
         let outcome = outcome.filter(|_| !item.is_adopted());
         created += u32::from(outcome.is_some());
         cx.events.object(key, outcome.unwrap_or(Outcome::Adopted), Count::InPhase);
+        journal.plan.put(item.clone());
         plan.put(item);
     }
     let objects = wanted.len() as u32;

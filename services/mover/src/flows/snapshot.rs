@@ -1,12 +1,14 @@
 //! A snapshot. It writes nothing to the cluster, so it has no lock, no record and nothing to undo.
 
 use ferry_api::mover::{Outcome, Phase, Summary};
+use ferry_transfer::{Plan, planning};
 
 use crate::backups::destination::Destination;
 use crate::clusters::locked::Source;
 use crate::context::Context;
 use crate::events::tracker::Count;
 use crate::failure::Failure;
+use crate::record::journal::Journal;
 use crate::snapshots::read;
 use crate::spec::types::BackupSpec;
 use crate::steps::check::of_backup;
@@ -15,6 +17,7 @@ use crate::steps::waves;
 
 pub(crate) async fn run(
     cx: &Context,
+    journal: &mut Journal,
     spec: &BackupSpec,
     source: &Source,
     destination: &Destination,
@@ -25,6 +28,7 @@ pub(crate) async fn run(
     let snapshot = moment.snapshot;
     cx.report(of_backup::of_contents(cx, spec, source, &snapshot, destination).await)?;
     waves::plan(cx, &snapshot, 0);
+    journal.plan = planning::plan(&snapshot, Plan::default(), &Default::default(), &cx.id).0;
     let objects = snapshot.objects.len() as u32;
     let summary =
         Summary { objects, created: objects, clusters: snapshot.clusters().count() as u32, ..Summary::default() };

@@ -47,10 +47,10 @@ impl Unrecorded {
                 Summary { deleted, ..summary::of(journal) }
             }
             Self::Backup(spec, source, destination) if spec.snapshot => {
-                snapshot::run(cx, spec, source, destination).await?
+                snapshot::run(cx, journal, spec, source, destination).await?
             }
             Self::Restore(spec, Some(target), backup) if spec.only_missing => {
-                put_back::run(cx, spec, target, &backup.archive).await?
+                put_back::run(cx, journal, spec, target, &backup.archive).await?
             }
             Self::Backup(spec, source, destination) => {
                 let report = check::of_backup::run(cx, journal, spec, source, destination).await?;
@@ -93,7 +93,7 @@ async fn check_restore(
         }
     }
     if spec.compares {
-        report.findings.extend(compare::dry_run(cx, &report.plan, &spec.accepted_clusters).await?);
+        report.findings.extend(compare::dry_run(cx, &mut report.plan, &spec.accepted_clusters).await?);
     }
     Ok(report)
 }

@@ -8,6 +8,7 @@ pub mod filter;
 pub mod following;
 pub mod gauges;
 pub mod launch;
+pub mod objects;
 pub mod patrol;
 pub mod request_id;
 pub mod restores;

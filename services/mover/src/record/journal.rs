@@ -9,6 +9,7 @@ use ferry_backup::NamespaceMetadata;
 use ferry_graph::{Key, Kind, Namespaces, Rules};
 use ferry_transfer::adaptation::{Adaptation, Renaming};
 use ferry_transfer::checkpoint::Checkpoint;
+use ferry_transfer::handled::HandledObjects;
 use ferry_transfer::{ObjectName, Plan, SourceSnapshot};
 use pbjson_types::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -51,9 +52,13 @@ pub(crate) struct Journal {
     pub watch_from: Vec<ListVersion>,
     /// Why the operation is undone.
     pub abort_cause: Option<Failure>,
-    /// In a move in waves, all else in the journal but the key and the rules is about the wave in hand.
+    /// In a move in waves, all else in the journal but the key, the rules and `objects` is about the wave in hand.
     #[serde(default)]
     pub waves: Waves,
+    /// The objects of the finished waves, and in a closed journal those of the whole operation. An earlier release
+    /// drops this field, so its absence after a wave or at the end means that they are unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objects: Option<Arc<HandledObjects>>,
     /// An earlier operation of the same command has moved some of what the request names.
     #[serde(default, rename = "carriesOn")]
     pub continues_earlier: bool,
@@ -144,8 +149,8 @@ pub(crate) struct IdempotencyKey {
 
 impl Journal {
     /// What is worth keeping of a finished operation. The digests of Secrets are not.
-    pub fn closed(self) -> Self {
-        Self { key: self.key, checkpoint: self.checkpoint, ..Self::default() }
+    pub fn closed(self, objects: Option<Arc<HandledObjects>>) -> Self {
+        Self { key: self.key, checkpoint: self.checkpoint, objects, ..Self::default() }
     }
 
     /// The journal for the next part of a recovery.

@@ -221,6 +221,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
+    use crate::record::objects;
 
     /// Asserts that nothing is lost when the record is read and written again.
     fn open_whole(path: &Path) -> Record {
@@ -234,6 +235,20 @@ mod tests {
         assert_eq!(unmet(&body, &serde_json::to_value(&record).unwrap()), [""; 0], "{path:?}");
         assert_eq!(unmet(&summary, &serde_json::to_value(read).unwrap()), [""; 0], "{path:?}");
         record
+    }
+
+    #[test]
+    fn the_objects_of_waves_that_an_earlier_release_finished_are_unknown() {
+        let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/records");
+        let count = |record: &Record| objects::of_record(record).map(|objects| objects.iter().count());
+        assert_eq!(count(&open_whole(&fixtures.join("second-wave.json"))), None);
+
+        // Within its first wave, the plan has them all.
+        let mut record = open_whole(&fixtures.join("committed.json"));
+        assert_eq!(count(&record), Some(record.journal.plan.items().count()));
+        record.operation.set_state(State::Succeeded);
+        record.journal = record.journal.closed(None);
+        assert_eq!(count(&record), None);
     }
 
     /// A released mover wrote the fixtures. Never write them again.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use ferry_api::mover::Phase;
 use ferry_cluster::{Error, concurrently};
 use ferry_graph::{Code, Finding, Key, Object};
-use ferry_transfer::{Item, Plan, completeness, drift};
+use ferry_transfer::{Item, Plan, completeness, drift, handled};
 
 use super::workload::Workload;
 use crate::context::Context;
@@ -26,6 +26,18 @@ impl Verdict {
     pub fn is_held(&self) -> bool {
         self.findings.iter().any(Finding::blocks)
     }
+
+    /// What is remembered of it, with its Cluster's name.
+    pub fn in_short(&self) -> (&Key, handled::Verdict) {
+        let verdict = if self.is_held() {
+            handled::Verdict::Held
+        } else if self.findings.is_empty() {
+            handled::Verdict::Matches
+        } else {
+            handled::Verdict::Warnings
+        };
+        (self.cluster.key(), verdict)
+    }
 }
 
 /// What to compare, and how.
@@ -42,12 +54,13 @@ pub(crate) struct Comparison<'a> {
 }
 
 /// What a comparison would find once a plan is carried out. It writes nothing.
-pub(crate) async fn dry_run(cx: &Context, plan: &Plan, accepted: &[String]) -> Result<Vec<Finding>, Failure> {
+pub(crate) async fn dry_run(cx: &Context, plan: &mut Plan, accepted: &[String]) -> Result<Vec<Finding>, Failure> {
     let copies = plan.items().filter_map(Item::desired);
     let objects = &HashMap::from_iter(copies.map(|copy| (copy.key().clone(), copy)));
     let clusters = plan.items().filter(|item| item.is_managed_cluster()).filter_map(Item::desired);
     let comparison = Comparison { cx, objects, accepted, reported_rivals: &BTreeSet::new(), claim_for: None };
     let verdicts = comparison.run(clusters.collect()).await?;
+    plan.note_verdicts(verdicts.iter().map(Verdict::in_short));
     // Its blockers look like those that would stop the whole restore.
     let held = verdicts.iter().filter(|verdict| verdict.is_held()).count();
     let message = format!("{held} of {} Clusters would stay paused, since they do not match", verdicts.len());

@@ -39,6 +39,7 @@ pub(crate) async fn run(
     };
     let verdicts = comparison.run(objects.values().filter(waits).cloned().collect()).await?;
     let held = HashSet::from_iter(verdicts.iter().filter(|it| it.is_held()).map(|it| it.cluster.key().clone()));
+    journal.plan.note_verdicts(verdicts.iter().map(Verdict::in_short));
 
     session.events.reserve(verdicts.iter().map(|verdict| verdict.findings.len()).sum());
     let mut claimed = Vec::new();

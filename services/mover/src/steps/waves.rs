@@ -7,6 +7,7 @@ use ferry_transfer::SourceSnapshot;
 
 use crate::context::Context;
 use crate::record::journal::{Journal, Waves};
+use crate::record::objects;
 use crate::session::Session;
 
 /// Cuts a selection that has passed its checks into waves of `size`, or into one if that is zero, and publishes them.
@@ -26,14 +27,15 @@ pub(crate) fn begin_first(session: &Session, journal: &mut Journal, planned: Vec
 
 /// Goes on from a wave that is done. Until the next is recorded, a resumed run comes here again.
 pub(crate) fn begin_next(session: &Session, journal: &mut Journal, earlier: Summary) {
+    journal.objects = objects::of(&session.events.operation(), journal);
     let Waves { planned, current, mut orphans, .. } = std::mem::take(&mut journal.waves);
     orphans.extend(journal.plan.orphaned());
     begin(session, journal, Waves { planned, current: current + 1, earlier, orphans });
 }
 
 fn begin(session: &Session, journal: &mut Journal, waves: Waves) {
-    let Journal { key, rules, trace, .. } = std::mem::take(journal);
-    *journal = Journal { key, rules, trace, waves, advanced: Some(now()), ..Journal::default() };
+    let Journal { key, rules, trace, objects, .. } = std::mem::take(journal);
+    *journal = Journal { key, rules, trace, objects, waves, advanced: Some(now()), ..Journal::default() };
     session.recorder.publish(journal);
     announce(session, journal);
 }

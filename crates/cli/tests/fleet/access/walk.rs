@@ -82,6 +82,7 @@ fn table(site: &Site<'_>, backup: &str, provisioning: &str) -> BTreeMap<String, 
     t.add::<mover::PruneBackupsRequest>(&work, &["delete backups - NS"]);
     t.add::<mover::ListOperationsRequest>(&work, &["get operations source NS"]);
     t.add::<mover::GetOperationRequest>(&work, &["get operations source NS"]);
+    t.add::<mover::StreamOperationObjectsRequest>(&work, &["get operations source NS"]);
     t.add::<mover::WatchOperationRequest>(&work, &["get operations source NS"]);
     t.add::<mover::CancelOperationRequest>(&work, &[back_up, write]).answer = "FailedPrecondition COMMITTED";
     t.add::<mover::ResumeOperationRequest>(&work, &[back_up, write]);
