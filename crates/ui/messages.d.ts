@@ -6,7 +6,9 @@ declare namespace Api {
     "discovery/StreamGraph": [{ cluster: string; selection: Selection; allowCached?: boolean }, GraphChunk];
     "inventory/ListProviders": [{ cluster: string } & Paging, { providers?: Provider[]; contract?: string } & Page];
     "inventory/CompareClusters": [{ source: string; target: string }, Comparison];
-    "mover/ListOperations": [Paging, { operations?: Operation[] } & Page];
+    "mover/ListOperations": [Paging, { operations?: Operation[]; warnings: string[] } & Page];
+    "mover/ListBackups": [{ url: string } & Paging, { archives?: Archive[] } & Page];
+    "mover/StreamOperationObjects": [{ id: string }, { objects?: OperationObject[]; notRecorded?: boolean }];
     "mover/GetOperation": [{ id: string }, { operation: Operation }];
     "mover/WatchOperation": [{ id: string; afterSequence: number }, Event];
     "runtime/ListRuntimes": [Paging, { runtimes?: Runtime[] } & Page];
@@ -14,7 +16,8 @@ declare namespace Api {
 
   type Paging = { pageSize?: number; pageToken?: string };
   type Page = { nextPageToken?: string };
-  type Session = { embedded: boolean; source: string | null; target: string | null };
+  type Session = { embedded: boolean; source: string | null; target: string | null; command: CommandLine };
+  type CommandLine = { program: string; flags: [string, string][]; variables: [string, string][] };
   type Ref = { group?: string; kind: string; namespace?: string; name: string };
   type Failure = { reason?: string; message?: string; remedy?: string };
   type Finding = Failure & { severity: string; object?: Ref };
@@ -35,14 +38,30 @@ declare namespace Api {
     edges?: { kind: string; uid: string }[];
     tenants?: string[];
     fate: string;
+    reason?: string;
+    rule?: string;
   }
+
+  interface OperationObject {
+    object: Ref;
+    targetNamespace?: string;
+    fate: string;
+    copied?: boolean;
+    deleted?: boolean;
+    owners?: number[];
+    namedBy?: number[];
+    verdict?: string;
+  }
+
+  type Archive = { url: string; time: string; sizeBytes?: string; encrypted?: boolean; dated?: boolean };
 
   interface Request {
     source?: string;
     target?: string;
     location?: { directory?: string; url?: string };
     selection?: Selection;
-    adaptation?: { namespace?: string; namespaces?: Record<string, string> };
+    handover?: { leaveSource?: boolean; sourceIsGone?: boolean; readyTimeout?: string };
+    requestId?: string;
     validateOnly?: boolean;
     snapshot?: boolean;
     compare?: boolean;
@@ -71,8 +90,12 @@ declare namespace Api {
     waves?: Wave[];
     moverIsDead?: boolean;
     pausedClusters?: number;
+    labels?: Record<string, string>;
+    source?: Endpoint;
+    target?: Endpoint;
   }
 
+  type Endpoint = { server?: string; context?: string };
   type ProviderStep = { label: string; namespace?: string; fromVersion?: string; toVersion?: string };
   type Progress = { phase?: string; done?: number; total?: number; wave?: number; waves?: number };
   type PhaseStart = { phase?: string; wave?: number; time: string };
@@ -85,7 +108,6 @@ declare namespace Api {
     created?: number;
     adopted?: number;
     deleted?: number;
-    uids?: Record<string, string>;
     leftovers?: Ref[];
     notReady?: Ref[];
     held?: Ref[];
@@ -128,6 +150,13 @@ declare namespace Api {
     state?: string;
     expired?: boolean;
     provisioner?: { error?: string };
-    lastOperation?: { kind: string; state: string; description?: string; updateTime: string; failure?: Failure };
+    lastOperation?: {
+      kind: string;
+      state: string;
+      description?: string;
+      updateTime: string;
+      failure?: Failure;
+      conditions?: { type: string; status: string; message?: string }[];
+    };
   }
 }

@@ -1,5 +1,7 @@
 // Calls to `ferry ui`, which answers each with lines of JSON.
 
+import { connection } from "./connection.js";
+
 export class CallError extends Error {
   /**
    * @param {string} code A gRPC code such as "NotFound", or "Disconnected" or "Locked" if no service was asked.
@@ -13,9 +15,6 @@ export class CallError extends Error {
   }
 }
 
-/** Tells what each call learns of the way to `ferry ui`, by events named "Connected", "Disconnected" and "Locked". */
-export const connection = new EventTarget();
-
 /**
  * The messages of a streaming call.
  * @template {keyof Api.Calls} Method
@@ -27,6 +26,7 @@ export const connection = new EventTarget();
 export async function* stream(method, request, signal) {
   for await (const line of lines(method, request, signal)) {
     const { result, error } = JSON.parse(line);
+    connection.noteService(method.split("/")[0], error?.reason === "NO_ANSWER");
     if (error) throw new CallError(error.code, error.message, error.reason);
     yield result;
   }
@@ -67,18 +67,26 @@ export async function readGraph(request, signal) {
   return { nodes: chunks.flatMap((it) => it.nodes ?? []), findings: chunks.flatMap((it) => it.findings ?? []) };
 }
 
+/**
+ * The objects that an operation has handled, or nothing if they were not recorded.
+ * @type {(id: string, signal: AbortSignal) => Promise<Api.OperationObject[] | undefined>}
+ */
+export async function readObjects(id, signal) {
+  const chunks = [];
+  for await (const chunk of stream("mover/StreamOperationObjects", { id }, signal)) chunks.push(chunk);
+  return chunks[0].notRecorded ? undefined : chunks.flatMap((chunk) => chunk.objects ?? []);
+}
+
 /** @type {(method: string, request: object, signal: AbortSignal) => AsyncGenerator<string>} */
 async function* lines(method, request, signal) {
   const dropped = () => {
-    signal.throwIfAborted();
+    if (signal.reason?.name !== "TimeoutError") signal.throwIfAborted();
     throw lost("Disconnected", "ferry does not answer");
   };
-  const headers = { authorization: `Bearer ${encodeURIComponent(localStorage.getItem("token") ?? "")}` };
-  const body = JSON.stringify(request);
-  const response = await fetch(`/api/${method}`, { method: "POST", headers, body, signal }).catch(dropped);
+  const response = await post(method, request, signal).catch(dropped);
   if (response.status === 401) throw lost("Locked", "this page has no valid token");
   if (!response.ok || !response.body) throw new CallError("Unknown", await response.text());
-  connection.dispatchEvent(new Event("Connected"));
+  connection.note("Connected");
 
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ""; ;) {
@@ -91,8 +99,28 @@ async function* lines(method, request, signal) {
   }
 }
 
-/** @type {(code: string, message: string) => CallError} */
+/** @type {(method: string, request: object, signal: AbortSignal) => Promise<Response>} */
+async function post(method, request, signal) {
+  /** @param {string} token */
+  const postWith = (token) => {
+    const headers = { authorization: `Bearer ${encodeURIComponent(token)}` };
+    return fetch(`/api/${method}`, { method: "POST", headers, body: JSON.stringify(request), signal });
+  };
+  const offered = connection.offeredToken;
+  if (offered !== undefined) {
+    const response = await postWith(offered);
+    if (connection.offeredToken === offered) connection.offeredToken = undefined;
+    if (response.ok) {
+      // Unlike a cookie, this belongs to one port.
+      localStorage.setItem("token", offered);
+      return response;
+    }
+  }
+  return postWith(localStorage.getItem("token") ?? "");
+}
+
+/** @type {(code: "Disconnected" | "Locked", message: string) => CallError} */
 function lost(code, message) {
-  connection.dispatchEvent(new Event(code));
+  connection.note(code);
   return new CallError(code, message);
 }

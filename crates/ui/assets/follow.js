@@ -1,9 +1,9 @@
 // Keeps what the page knows of an operation up to date.
 
-import { call, readGraph, stream } from "./api.js";
+import { call, readGraph, readObjects, stream } from "./api.js";
 import { History } from "./model/history.js";
-import { Objects } from "./model/objects.js";
-import { hasGraph, isFinished, isRunning, requestOf, targetSelectionOf } from "./model/operation.js";
+import { Objects, namespacesUnderWay } from "./model/objects.js";
+import { isFinished, isRunning, requestOf } from "./model/operation.js";
 import { repeat } from "./repeat.js";
 
 const RESUME_POLL_MS = 3000;
@@ -12,6 +12,7 @@ const SHORTEST_REST_MS = 250;
 const RETRY_READ_MS = 5000;
 /** Reading both graphs must not slow the move, so most of the time goes to resting. */
 const REST_PER_READ = 3;
+const RECORD = "the operation's objects";
 
 export class Following {
   /** @type {History | undefined} */
@@ -19,8 +20,10 @@ export class Following {
   /** @type {Error | undefined} Why no events are coming. */
   error;
   objects = new Objects();
+  /** False if an earlier release ran it, which kept no list of its objects. */
+  areObjectsRecorded = true;
   graphReads = 0;
-  /** @type {Map<string, Error>} Why a cluster's graph could not be read, by the cluster's name. */
+  /** @type {Map<string, Error>} What could not be read, and why. */
   graphErrors = new Map();
   #signal;
   #situationRead = "";
@@ -29,9 +32,10 @@ export class Following {
 
   /**
    * @param {string} id
+   * @param {Api.Session} session
    * @param {AbortSignal} signal
    */
-  constructor(id, signal) {
+  constructor(id, session, signal) {
     this.#signal = signal;
     repeat(
       signal,
@@ -45,6 +49,21 @@ export class Following {
       () => this.#checkMover(id),
       () => {},
     );
+    if (session.embedded) return;
+    repeat(
+      signal,
+      () => this.#checkService(),
+      (error) => (this.error = error),
+    );
+  }
+
+  /** A finished operation has no watch that would tell of an outage of the deployed mover. */
+  async #checkService() {
+    if (this.history && isFinished(this.history.operation)) {
+      await call("mover/ListOperations", { pageSize: 1 }, this.#signal);
+      this.error = undefined;
+    }
+    return SILENCE_POLL_MS;
   }
 
   /**
@@ -86,36 +105,48 @@ export class Following {
 
   async #readGraphs() {
     if (!this.history) return SHORTEST_REST_MS / 5;
-    if (!hasGraph(this.history.operation)) return undefined;
+    if (this.history.operation.providers) return undefined;
     const { gaps, whereabouts } = this.history;
     const operation = { ...this.history.operation };
-    const strangers = [...whereabouts.values()].filter(({ ref }) => !this.objects.items.has(this.objects.keyOf(ref)));
+    const strangers = [...whereabouts.keys()].filter((key) => !this.objects.items.has(key));
     // Events keep the graph current, unless they have a gap or speak of objects that it lacks.
     const situation = [operation.state, gaps, strangers.length].join();
     if (situation === this.#situationRead) return isFinished(operation) ? undefined : SHORTEST_REST_MS;
 
     const started = performance.now();
-    const { source, target, selection } = requestOf(operation);
-    // In this order, an object that moves meanwhile is seen at least once.
-    const onSource = await this.#readGraph(operation, source, selection);
-    const onTarget = await this.#readGraph(operation, target, targetSelectionOf(operation));
-    this.objects.read(operation, onSource, onTarget);
+    await this.#readObjects(operation);
     this.graphReads += 1;
     if (this.graphErrors.size > 0) return RETRY_READ_MS;
     this.#situationRead = situation;
     return Math.max(SHORTEST_REST_MS, REST_PER_READ * (performance.now() - started));
   }
 
-  /** @type {(operation: Api.Operation, cluster?: string, selection?: Api.Selection) => Promise<Api.Node[] | undefined>} */
-  async #readGraph(operation, cluster, selection) {
-    if (!cluster || !selection) return undefined;
-    try {
-      const { nodes } = await readGraph({ cluster, selection, allowCached: isRunning(operation) }, this.#signal);
-      this.graphErrors.delete(cluster);
-      return nodes;
-    } catch (error) {
-      this.graphErrors.set(cluster, /** @type {Error} */ (error));
-      return undefined;
-    }
+  /**
+   * A finished operation's record is all that counts: the clusters have changed since.
+   * @param {Api.Operation} operation
+   */
+  async #readObjects(operation) {
+    const { source, target, selection, validateOnly } = requestOf(operation);
+    /** @type {Map<string, Error>} */
+    const errors = new Map();
+    /** @type {<T>(what: string, reading: Promise<T>) => Promise<T | undefined>} */
+    const attempt = (what, reading) => reading.catch((error) => void errors.set(what, error));
+    /** @type {(cluster?: string, selection?: Api.Selection) => Promise<Api.Node[] | undefined>} */
+    const nodesOf = async (cluster, selection) => {
+      if (!cluster || !selection || isFinished(operation)) return undefined;
+      const request = { cluster, selection, allowCached: isRunning(operation) };
+      return (await attempt(cluster, readGraph(request, this.#signal)))?.nodes;
+    };
+
+    // In this order, an object that leaves the source meanwhile is in the record.
+    const onSource = await nodesOf(source, selection);
+    const recorded = await attempt(RECORD, readObjects(operation.id, this.#signal));
+    const namespaces = validateOnly ? [] : namespacesUnderWay(recorded ?? []);
+    const { includeKinds } = selection ?? {};
+    const onTarget = namespaces.length > 0 ? await nodesOf(target, { namespaces, includeKinds }) : undefined;
+    this.graphErrors = errors;
+    if (errors.has(RECORD)) return;
+    this.areObjectsRecorded = recorded !== undefined;
+    this.objects.readOperation(operation, recorded ?? [], recorded && onSource, onTarget);
   }
 }

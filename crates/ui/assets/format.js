@@ -13,7 +13,7 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 /** @param {string} time */
 export const date = (time) => DATE.format(new Date(time));
 
-/** @param {string} time */
+/** @param {string | number} time */
 export const clock = (time) => CLOCK.format(new Date(time));
 
 /** @param {number} ms */
@@ -29,6 +29,23 @@ export function duration(ms) {
 export function ago(time) {
   const minutes = Math.floor((Date.now() - Date.parse(time)) / 60_000);
   return minutes < 1 ? "just now" : minutes < 60 ? `${minutes} min ago` : date(time);
+}
+
+/**
+ * How old something is. Another machine's clock gave the time, so a future one is no age at all.
+ * @param {string} time
+ */
+export function age(time) {
+  const ms = Date.now() - Date.parse(time);
+  const minutes = Math.trunc(ms / 60_000);
+  if (minutes < 0) return "Dated in the future";
+  return minutes === 0 ? "Under a minute" : minutes < 60 ? `${minutes} min` : duration(ms);
+}
+
+/** @param {number} size */
+export function bytes(size) {
+  const power = Math.min(3, Math.floor(Math.log2(Math.max(1, size)) / 10));
+  return power === 0 ? `${size} B` : `${(size / 1024 ** power).toFixed(1)} ${"KMG"[power - 1]}iB`;
 }
 
 /** @param {string} text */

@@ -1,10 +1,11 @@
 // Shows the view that the address names, the state of the connection, and the switch between light and dark.
 
 import { readAddress } from "./address.js";
-import { call, connection } from "./api.js";
+import { call } from "./api.js";
+import { connection } from "./connection.js";
 import { h, patch } from "./dom.js";
-import { badge } from "./parts/badge.js";
 import { icon } from "./parts/icon.js";
+import { connectionBadge, outageNotice } from "./parts/outage.js";
 import { failed, loading } from "./parts/states.js";
 import { repeat } from "./repeat.js";
 import { latestView } from "./views/latest.js";
@@ -13,6 +14,7 @@ import { operationView } from "./views/operation.js";
 import { operationsView } from "./views/operations.js";
 import { providersView } from "./views/providers.js";
 import { runtimesView } from "./views/runtimes.js";
+import { snapshotsView } from "./views/snapshots.js";
 
 /**
  * A view's work ends with its signal.
@@ -24,10 +26,14 @@ const VIEWS = new Map([
   ["objects", objectsView],
   ["providers", providersView],
   ["runtimes", runtimesView],
+  ["snapshots", snapshotsView],
   ["operations", (visit) => (visit.id === "latest" ? latestView : visit.id ? operationView : operationsView)(visit)],
 ]);
 
-const [main, status, theme] = ["main", "#connection", "#theme"].map(
+const HEARTBEAT_MS = 2000;
+const LONGEST_SILENCE_MS = 15_000;
+
+const [main, status, outage, theme] = ["main", "#connection", "#outage", "#theme"].map(
   (selector) => /** @type {HTMLElement} */ (document.querySelector(selector)),
 );
 let visit = new AbortController();
@@ -35,6 +41,7 @@ let visit = new AbortController();
 function show() {
   visit.abort();
   visit = new AbortController();
+  connection.forgetServices();
   const { path, parameters } = readAddress();
   const [, asked, id = ""] = path.split("/");
   const name = VIEWS.has(asked) ? asked : "operations";
@@ -53,9 +60,10 @@ function show() {
   repeat(signal, open, (error) => patch(main, failed(error)));
 }
 
-connection.addEventListener("Connected", () => patch(status, badge("plain", "eye", "Connected, read-only")));
-connection.addEventListener("Disconnected", () => patch(status, badge("bad", "cross", "Disconnected")));
-connection.addEventListener("Locked", () => patch(status, badge("warn", "lock", "Locked")));
+connection.addEventListener("change", () => {
+  patch(status, connectionBadge(connection));
+  patch(outage, outageNotice(connection));
+});
 
 const root = document.documentElement;
 root.dataset.theme = localStorage.getItem("theme") ?? "";
@@ -73,3 +81,7 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
 });
 show();
+
+// A view that has all its answers makes no more calls, so it would never notice that ferry has stopped.
+const heartbeat = () => call("session", {}, AbortSignal.timeout(LONGEST_SILENCE_MS)).then(() => HEARTBEAT_MS);
+repeat(new AbortController().signal, heartbeat, () => {});

@@ -12,12 +12,15 @@ macro_rules! embedded {
 pub(crate) const FILES: &[(&str, &str)] = embedded![
     "address.js",
     "api.js",
+    "connection.js",
     "dom.js",
     "follow.js",
     "format.js",
     "icon.svg",
     "index.html",
     "main.js",
+    "model/commands.js",
+    "model/filter.js",
     "model/groups.js",
     "model/history.js",
     "model/layout.js",
@@ -35,12 +38,14 @@ pub(crate) const FILES: &[(&str, &str)] = embedded![
     "parts/icon.js",
     "parts/marks.js",
     "parts/notices.js",
+    "parts/outage.js",
     "parts/pauses.js",
     "parts/rove.js",
     "parts/states.js",
     "parts/steps.js",
     "parts/summary.js",
     "parts/timeline.js",
+    "parts/verdicts.js",
     "repeat.js",
     "styles/graph.css",
     "styles/operation.css",
@@ -53,6 +58,7 @@ pub(crate) const FILES: &[(&str, &str)] = embedded![
     "views/operations.js",
     "views/providers.js",
     "views/runtimes.js",
+    "views/snapshots.js",
 ];
 
 pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {

@@ -20,7 +20,7 @@ use axum::{Router, middleware};
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
 
-pub use crate::calls::{Services, Session};
+pub use crate::calls::{CommandLine, Services, Session};
 use crate::guard::Token;
 
 /// The largest request is a selection.
@@ -47,6 +47,7 @@ pub struct Ui {
 struct Shared {
     services: Services,
     session: Session,
+    command: CommandLine,
     token: Token,
     visited: Notify,
 }
@@ -54,12 +55,22 @@ struct Shared {
 impl Ui {
     /// Listens on a loopback address, with a new token.
     pub async fn bind(address: SocketAddr, services: Services, session: Session) -> Result<Self, Error> {
+        Self::bind_with_command(address, services, session, CommandLine::default()).await
+    }
+
+    /// The same for a page whose suggested commands are to have these flags.
+    pub async fn bind_with_command(
+        address: SocketAddr,
+        services: Services,
+        session: Session,
+        command: CommandLine,
+    ) -> Result<Self, Error> {
         if !address.ip().is_loopback() {
             return Err(Error::NotLoopback(address));
         }
         let failed = |cause| Error::Listen(address, cause);
         let listener = TcpListener::bind(address).await.map_err(failed)?;
-        let shared = Arc::new(Shared { services, session, token: Token::new(), visited: Notify::new() });
+        let shared = Arc::new(Shared { services, session, command, token: Token::new(), visited: Notify::new() });
         Ok(Self { address: listener.local_addr().map_err(failed)?, listener, shared })
     }
 

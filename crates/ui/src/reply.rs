@@ -45,11 +45,12 @@ fn encode<T: Serialize>(message: Result<T, Status>) -> String {
 impl<T> Line<T> {
     /// Only a status made on this side, by the transport, has a source, and its own message says little.
     fn error(status: &Status) -> Self {
-        let message = match std::iter::successors(status.source(), |&cause| cause.source()).last() {
-            Some(cause) => format!("cannot reach the service: {cause}"),
-            None if status.message().is_empty() => status.code().description().to_owned(),
-            None => status.message().to_owned(),
-        };
-        Self::Error { code: format!("{:?}", status.code()), reason: ferry_api::status::reason(status), message }
+        let code = format!("{:?}", status.code());
+        if let Some(cause) = std::iter::successors(status.source(), |&cause| cause.source()).last() {
+            let message = format!("cannot reach the service: {cause}");
+            return Self::Error { code, reason: Some("NO_ANSWER".into()), message };
+        }
+        let message = if status.message().is_empty() { status.code().description() } else { status.message() };
+        Self::Error { code, reason: ferry_api::status::reason(status), message: message.to_owned() }
     }
 }

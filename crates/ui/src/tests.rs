@@ -19,8 +19,13 @@ fn no_services() -> Services {
 
 /// `TOKEN` in a header stands for the right token.
 async fn send(method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> (StatusCode, HeaderMap, String) {
-    let shared =
-        Shared { services: no_services(), session: Session::default(), token: Token::new(), visited: Notify::new() };
+    let shared = Shared {
+        services: no_services(),
+        session: Session::default(),
+        command: CommandLine::default(),
+        token: Token::new(),
+        visited: Notify::new(),
+    };
     let mut request = Request::builder().method(method).uri(path);
     for (name, value) in headers {
         request = request.header(*name, value.replace("TOKEN", shared.token.reveal()));
@@ -79,7 +84,7 @@ async fn every_answer_is_confined_and_none_is_shared() {
 }
 
 #[tokio::test]
-async fn of_all_the_rpcs_in_the_contracts_only_seven_reads_are_offered() {
+async fn of_all_the_rpcs_in_the_contracts_only_nine_reads_are_offered() {
     let mut offered = Vec::new();
     for service in ["discovery", "inventory", "mover", "runtime"] {
         let path = format!("{}/../../proto/ferry/{service}/v1/{service}.proto", env!("CARGO_MANIFEST_DIR"));
@@ -92,7 +97,8 @@ async fn of_all_the_rpcs_in_the_contracts_only_seven_reads_are_offered() {
             }
         }
     }
-    let reads = "StreamGraph ListProviders CompareClusters GetOperation ListOperations WatchOperation ListRuntimes";
+    let reads = "StreamGraph ListProviders CompareClusters ListBackups GetOperation StreamOperationObjects \
+                 ListOperations WatchOperation ListRuntimes";
     assert_eq!(offered.join(" "), reads);
 }
 

@@ -3,11 +3,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { age } from "../assets/format.js";
+import { commandFor, lackingFlags } from "../assets/model/commands.js";
 import { groupsOf } from "../assets/model/groups.js";
 import { History } from "../assets/model/history.js";
 import { layoutOf } from "../assets/model/layout.js";
-import { Objects } from "../assets/model/objects.js";
-import { nounOf } from "../assets/model/operation.js";
+import { Objects, namespacesUnderWay } from "../assets/model/objects.js";
+import { findingsOf, heldOf, nounOf, wavesMovedOf } from "../assets/model/operation.js";
 import { pausesOf, phasesOf, spansOf } from "../assets/model/times.js";
 
 /** @param {number} seconds */
@@ -50,7 +52,7 @@ const graph = (side, names) =>
 
 /** @type {(objects: Objects, operation: Api.Operation, history?: History) => string} */
 const marks = (objects, operation, history) =>
-  [...objects.marks(operation, history?.whereabouts.values())]
+  [...objects.marks(operation, history?.whereabouts)]
     .map(([key, mark]) => `${key.split("/")[3]}:${mark}`)
     .sort()
     .join(" ");
@@ -71,28 +73,90 @@ test("old events do not take back an operation that is ahead of them", () => {
 
 test("events win over a read until there is a gap", () => {
   const [objects, history] = [new Objects(), new History(move())];
-  objects.read(move(), graph("s", "a a1"), []);
+  objects.readOperation(move(), [], graph("s", "a a1"));
   history.add({ sequence: "1", time: at(1), object: { object: ref("a"), outcome: "OUTCOME_CREATED" } });
   assert.equal(marks(objects, move(), history), "a1:toMove a:onBoth");
   history.add({ sequence: "7", time: at(1), snapshot: move({ sequence: "7" }) });
   assert.equal(marks(objects, move(), history), "a1:toMove a:toMove");
 });
 
-test("what only the target has counts after a commit, and only under the operation's Clusters", () => {
-  for (const committed of [false, true]) {
-    const [objects, operation] = [new Objects(), move({ committed })];
-    objects.read(operation, graph("s", "a"), graph("t", "a a1 z z1"));
-    assert.equal(marks(objects, operation), committed ? "a1:moved a:onBoth" : "a:onBoth");
-  }
+/** @type {(name: string, fields?: Partial<Api.OperationObject>) => Api.OperationObject} */
+const handled = (name, fields) => ({ object: ref(name), targetNamespace: "n", fate: "FATE_MOVED", ...fields });
+
+test("the clusters tell how far the recorded objects are, and add none after the last commit", () => {
+  const objects = new Objects();
+  const planned = [handled("a"), handled("a1", { owners: [0] })];
+  objects.readOperation(move(), planned, graph("s", "a a1 a2"), graph("t", "a z"));
+  assert.equal(marks(objects, move()), "a1:toMove a2:toMove a:onBoth");
+  assert.deepEqual(namespacesUnderWay(planned), ["n"]);
+
+  const copied = planned.map((object) => ({ ...object, copied: true }));
+  objects.readOperation(move({ committed: true }), copied, graph("s", "a a2"));
+  assert.equal(marks(objects, move()), "a1:moved a:onBoth");
+  assert.deepEqual(namespacesUnderWay(copied), []);
 });
 
-test("after a move, UIDs tell what was moved, copied, left over, left behind and lost", () => {
-  const uids = { sa: "ta", sa1: "ta1", sa2: "ta2", sa3: "ta3" };
-  const operation = move({ state: "STATE_SUCCEEDED", committed: true, summary: { uids, leftovers: [ref("a2")] } });
+test("a finished operation shows its record, whatever its events said", () => {
+  const failed = move({ state: "STATE_FAILED", sequence: "2" });
+  const history = new History(failed);
+  history.add({ sequence: "1", time: at(1), object: { object: ref("b"), outcome: "OUTCOME_CREATED" } });
   const objects = new Objects();
-  objects.read(operation, graph("s", "a1 a2 b"), graph("t", "a a1 a2 z"));
-  assert.equal(marks(objects, operation), "a1:copied a2:onBoth a:moved b:left");
-  assert.equal(objects.missing, 1);
+  objects.readOperation(failed, [
+    handled("a", { copied: true, deleted: true }),
+    handled("a1", { copied: true, owners: [0] }),
+    handled("a2", { copied: true, deleted: true, namedBy: [1] }),
+    handled("b"),
+    handled("both", { fate: "FATE_COPIED", copied: true, owners: [0, 3] }),
+  ]);
+  assert.equal(marks(objects, failed, history), "a1:onBoth a2:moved a:moved b:toMove both:copied");
+  const groups = groupsOf(objects.items).map(({ rows }) => rows.map(({ item, depth }) => `${item.ref.name}@${depth}`));
+  assert.deepEqual(groups, [["a@0", "a1@1", "a2@2"], ["b@0"], ["both@0"]]);
+});
+
+test("the wave in hand counts as moved only once it is done", () => {
+  const progress = { wave: 2, waves: 3 };
+  const cases = [
+    { state: "STATE_FAILED" },
+    { state: "STATE_FAILED", progress },
+    { state: "STATE_CANCELLED", progress, committed: true },
+    { state: "STATE_STOPPED", progress, committed: true },
+    { state: "STATE_STOPPED", progress, committed: true, failure: { reason: "WAVE_NOT_READY" } },
+    { state: "STATE_SUCCEEDED", progress, committed: true },
+  ];
+  assert.deepEqual(cases.map(move).map(wavesMovedOf), [0, 1, 2, 1, 2, 0]);
+});
+
+test("only the API server's routine warnings are hidden", () => {
+  const findings = [
+    ["API_WARNING", 'metadata.finalizers: "cluster.x-k8s.io": prefer a domain-qualified finalizer name'],
+    ["API_WARNING", "cluster.x-k8s.io/v1beta1 Cluster is deprecated"],
+    ["API_WARNING", 'metadata.finalizers: "mine": prefer a domain-qualified finalizer name'],
+    ["OTHER", "it is deprecated"],
+  ].map(([reason, message]) => ({ severity: "SEVERITY_WARNING", reason, message }));
+  assert.deepEqual(findingsOf(move({ findings })), findings.slice(2));
+});
+
+test("a command is quoted, and a resume repeats the handover", () => {
+  const operation = move({ move: { handover: { leaveSource: true, readyTimeout: "90.500s" } } });
+  /** @type {Api.CommandLine} */
+  const command = { program: "ferry", flags: [["--kubeconfig", "it's $here"]], variables: [["KUBECONFIG", "/a b"]] };
+  const start = "KUBECONFIG='/a b' ferry operations";
+  const flags = "id --kubeconfig 'it'\\''s $here'";
+  assert.equal(commandFor("cancel", operation, command), `${start} cancel ${flags}`);
+  assert.equal(
+    commandFor("resume", operation, command),
+    `${start} resume ${flags} --leave-source --wait --wait-timeout 90s`,
+  );
+  assert.match(
+    lackingFlags(operation, { embedded: true, source: null, target: "t", command }).join(),
+    /^--kubeconfig /,
+  );
+  assert.deepEqual(lackingFlags(operation, { embedded: false, source: null, target: null, command }), []);
+});
+
+test("a time in the future is no age", () => {
+  const ages = [-10, 0, 5.5, 150].map((minutes) => age(new Date(Date.now() - 60_000 * minutes).toISOString()));
+  assert.deepEqual(ages, ["Dated in the future", "Under a minute", "5 min", "2 h 30 min"]);
 });
 
 test("a pause runs from its wave's Lock, and the mover's own figure replaces the estimate", () => {
@@ -117,17 +181,13 @@ test("a pause runs from its wave's Lock, and the mover's own figure replaces the
 /** @param {Api.Operation} operation */
 const phases = (operation) => phasesOf(operation).join(" ").replaceAll("PHASE_", "");
 
-test("a snapshot pauses nothing, and its objects are saved without a commit", () => {
+test("a snapshot pauses nothing, and has no commit", () => {
   const waves = [{ number: 1, count: 1, clusters: [ref("a")] }];
   const snapshot = move({ move: undefined, backup: { source: "s", snapshot: true }, waves });
   assert.deepEqual(
     [nounOf(snapshot), phases(snapshot), pausesOf(snapshot, new Map(), 0)],
     ["snapshot", "CHECK COPY", []],
   );
-  const objects = new Objects();
-  objects.readSource(graph("s", "a"));
-  assert.deepEqual([...objects.marks(snapshot).values()], ["toCopy"]);
-  assert.deepEqual([...objects.marks({ ...snapshot, state: "STATE_SUCCEEDED" }).values()], ["copied"]);
 });
 
 test("a recovery commits after its providers, compares, and holds a Cluster until it runs again", () => {
@@ -144,9 +204,8 @@ test("a recovery commits after its providers, compares, and holds a Cluster unti
   assert.equal(phases(operation), "CHECK LOCK APPLY COPY VERIFY COMMIT COMPARE RESUME WAIT");
 
   /** @param {string} state */
-  const pauses = (state) => pausesOf({ ...operation, state, summary: { held: [ref("b")] } }, new Map(), 0);
-  assert.deepEqual(pauses("STATE_STOPPED"), [{ cluster: ref("b"), wave: 1, state: "held" }]);
-  assert.deepEqual(pauses("STATE_RUNNING"), []);
+  const held = (state) => heldOf({ ...operation, state, summary: { held: [ref("b")] } });
+  assert.deepEqual([held("STATE_STOPPED"), held("STATE_RUNNING")], [[ref("b")], []]);
 });
 
 test("a break belongs to no phase", () => {
@@ -165,7 +224,7 @@ test("a cycle of owners, and a chain of 10,000, are drawn with each object once 
       edges: [{ kind: "EDGE_KIND_OWNER", uid: `sm${(index + 1) % length}` }],
     }));
     const objects = new Objects();
-    objects.readSource(nodes);
+    objects.readCluster(nodes);
     const [{ rows }] = groupsOf(objects.items);
     const { points } = layoutOf(rows);
     assert.deepEqual([rows.length, new Set(points.map(String)).size], [length, length]);

@@ -1,10 +1,12 @@
 //! `ferry ui`.
 
+use std::{env, path::Path};
+
 use ferry_api::Link;
-use ferry_ui::{Services, Session, Ui};
+use ferry_ui::{CommandLine, Services, Session, Ui};
 
 use crate::{
-    args::{Globals, ManagerFlags, UiArgs},
+    args::{Globals, ManagerFlags, UiArgs, credential_flags},
     connection::{Connection, has_default_kubeconfig},
     error::{Error, Usage},
     exit::Exit,
@@ -41,8 +43,10 @@ pub async fn run(args: &UiArgs, globals: &Globals) -> Result<Exit, Error> {
         _ => Session { embedded: false, source: source.name, target: target.name },
     };
 
+    let command = place(Service::Mover).map(|placement| command_line(&placement)).unwrap_or_default();
+
     let mut signals = Signals::listen()?;
-    let ui = Ui::bind(args.listen, services, session).await?;
+    let ui = Ui::bind_with_command(args.listen, services, session, command).await?;
     output::note("Open this link, and keep it to yourself. The view only reads. Ctrl-C stops it.");
     output::line(&ui.link("/operations"))?;
     tokio::select! {
@@ -59,6 +63,43 @@ pub fn services(discovery: Reached, inventory: Reached, mover: Reached, runtimes
         mover: mover.map(ferry_api::mover_client),
         runtimes: runtimes.map(ferry_api::runtime_client),
     }
+}
+
+/// What `ferry operations` needs to reach this mover from another terminal, and so from another directory.
+pub fn command_line(mover: &Placement) -> CommandLine {
+    let absolute = |path: &Path| std::path::absolute(path).as_deref().unwrap_or(path).display().to_string();
+    let mut command = CommandLine { program: super::program(), ..CommandLine::default() };
+    if command.program.contains('/') {
+        command.program = absolute(command.program.as_ref());
+    }
+    let mut flag = |name: &str, value: Option<String>| command.flags.extend(value.map(|value| (name.into(), value)));
+    match mover {
+        Placement::Deployed { url, credentials, .. } => {
+            flag("--server", Some(without_user(url)));
+            credential_flags(credentials).for_each(|(name, path)| flag(name, Some(absolute(path))));
+        }
+        Placement::Embedded { source, target, state_namespace, .. } => {
+            for (name, kubeconfig) in [("--kubeconfig", source), ("--to-kubeconfig", target)] {
+                let Some(kubeconfig) = kubeconfig else { continue };
+                flag(name, kubeconfig.path.as_ref().map(|path| absolute(path.as_ref())));
+                flag(&format!("{name}-context"), kubeconfig.context.clone());
+            }
+            flag("--state-namespace", state_namespace.clone());
+            let is_searched_for = source.iter().chain(target).any(|kubeconfig| kubeconfig.path.is_none());
+            if let Some(paths) = env::var_os("KUBECONFIG").filter(|_| is_searched_for) {
+                let paths = Vec::from_iter(env::split_paths(&paths).map(|path| absolute(&path)));
+                command.variables.push(("KUBECONFIG".into(), paths.join(":")));
+            }
+        }
+    }
+    command
+}
+
+/// A password in a service's URL is never sent, and must not be shown.
+fn without_user(url: &str) -> String {
+    let (scheme, rest) = url.split_once("://").unwrap_or_default();
+    let authority = rest.split('/').next().unwrap_or_default();
+    format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
 }
 
 /// An embedded runtime-manager is never started, so it runs no operation.

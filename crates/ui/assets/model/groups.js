@@ -8,7 +8,7 @@ import { isCluster } from "./operation.js";
 /** @typedef {{ key: string, title: string, rows: Row[] }} Group Its rows are in depth-first order. */
 
 const OTHERS = new Map([
-  ["shared", "Shared"],
+  ["shared", "Shared and other"],
   ["left", "Left behind"],
 ]);
 const COLLATOR = new Intl.Collator("en", { numeric: true });
@@ -22,7 +22,6 @@ export function groupsOf(items) {
   };
   const members = Map.groupBy(items.values(), homeOf);
   const clusters = [...members.keys()].filter((key) => !OTHERS.has(key)).sort(COLLATOR.compare);
-  // A ref has the name of the side on which it was first seen, so only keys agree on namespaces.
   const hasNamespaces = new Set(clusters.map((key) => key.split("/")[2])).size > 1;
   return [...clusters, ...OTHERS.keys()].flatMap((key) => {
     const [[, , namespace, name], rows] = [key.split("/"), rowsOf(members.get(key) ?? [])];

@@ -1,6 +1,6 @@
 // An operation as its events have told it so far.
 
-import { keyOf, requestOf } from "./operation.js";
+import { isRoutine, keyOf, requestOf } from "./operation.js";
 
 const EVENTS_KEPT = 200;
 const FINDINGS_KEPT = 2000;
@@ -9,7 +9,7 @@ const AFTER_COMMIT = ["PHASE_DELETE", "PHASE_COMPARE", "PHASE_RESUME", "PHASE_WA
 const AFTER_RECOVERY_COMMIT = ["PHASE_COMPARE", "PHASE_RESUME"];
 const ARRIVALS = ["OUTCOME_CREATED", "OUTCOME_ADOPTED", "OUTCOME_UPDATED", "OUTCOME_SAVED"];
 
-/** @typedef {{ ref: Api.Ref, onSource?: boolean, onTarget?: boolean }} Whereabouts */
+/** @typedef {{ onSource?: boolean, onTarget?: boolean }} Whereabouts */
 
 export class History {
   /** The number of the last event, after which a new watch carries on. */
@@ -48,6 +48,7 @@ export class History {
     this.sequence = sequence;
     this.received += 1;
     this.waiting = event.waiting ?? (event.finding ? this.waiting : "");
+    if (event.finding && isRoutine(event.finding)) return;
     if (this.recent.push(event) > EVENTS_KEPT) this.recent.shift();
     if (event.pause) this.pauses.set(keyOf(event.pause.cluster), event.pause);
     if (event.object) this.#locate(event.object.object, event.object.outcome);
@@ -68,7 +69,7 @@ export class History {
 
   /** @type {(ref: Api.Ref, outcome: string) => void} */
   #locate(ref, outcome) {
-    const known = this.whereabouts.get(keyOf(ref)) ?? { ref };
+    const known = this.whereabouts.get(keyOf(ref)) ?? {};
     if (ARRIVALS.includes(outcome)) known.onTarget = true;
     else if (outcome === "OUTCOME_REMOVED") known.onTarget = false;
     else if (outcome === "OUTCOME_DELETED") known.onSource = false;

@@ -1,9 +1,9 @@
-// The objects of an operation, put together from the graphs of both its clusters: neither has them all for long.
+// The objects that a graph draws: those of a cluster as it is, or those of an operation.
 
-import { clustersOf, isCluster, isFinished, keyOf, renamingOf, taskOf } from "./operation.js";
+import { isCluster, isFinished, keyOf, taskOf } from "./operation.js";
 
 /**
- * Objects are keyed by their names on the target.
+ * Objects are keyed by their names on the source.
  * @typedef {object} Item
  * @property {string} key
  * @property {Api.Ref} ref
@@ -11,143 +11,137 @@ import { clustersOf, isCluster, isFinished, keyOf, renamingOf, taskOf } from "./
  * @property {string[]} clusters The Clusters that it belongs to.
  * @property {{ kind: string, to: string }[]} edges
  * @property {boolean} onSource
- * @property {boolean} onTarget
+ * @property {boolean} onTarget For a backup: it is saved.
+ * @property {string} [reason] Why it is selected. Only a cluster's graph tells.
+ * @property {string} [rule] The rule file or the flag that decided that.
+ * @property {string} [targetKey] Only an operation's record tells.
+ * @property {string} [verdict]
  */
 
-/** @typedef {"toMove" | "onBoth" | "moved" | "toCopy" | "copied" | "left"} Mark */
+/** @typedef {"toMove" | "onBoth" | "moved" | "toCopy" | "copied" | "left" | "blocked"} Mark */
 
 const LEFT = "FATE_LEFT_BEHIND";
 
 export class Objects {
   /** @type {Map<string, Item>} */
   items = new Map();
-  /** Rises when objects come or go, or change their fate. */
+  /** Rises whenever the items are replaced. */
   version = 0;
-  /** How many of a succeeded operation's copies the target lacks. */
-  missing = 0;
-  /** @type {(namespace: string) => string} */
-  #rename = (namespace) => namespace;
-
-  /** @param {Api.Ref} ref An object's name on the source. */
-  keyOf(ref) {
-    return keyOf({ ...ref, namespace: this.#rename(ref.namespace ?? "") });
-  }
+  /** Whether these are the objects of a finished operation, which never change. */
+  isFinal = false;
 
   /** @param {Api.Node[]} nodes */
-  readSource(nodes) {
-    this.items.forEach((item) => (item.onSource = false));
-    for (const item of itemsOf(nodes, (ref) => this.keyOf(ref))) this.#admit(item).onSource = true;
+  readCluster(nodes) {
+    this.#replace(itemsOfGraph(nodes));
   }
 
   /**
-   * A side that was not read stays as it was last seen.
+   * The record says which objects are the operation's. The clusters of an unfinished one add what the record has yet
+   * to tell: the objects that it has not come to, and the latest copies and deletes.
    * @param {Api.Operation} operation As it stood before the reads.
-   * @param {Api.Node[] | undefined} source
-   * @param {Api.Node[] | undefined} target
+   * @param {Api.OperationObject[]} recorded
+   * @param {Api.Node[]} [source]
+   * @param {Api.Node[]} [target]
    */
-  read(operation, source, target) {
-    this.#rename = renamingOf(operation);
-    if (source) this.readSource(source);
-    if (target) this.#readTarget(operation, target);
-    if (operation.state === "STATE_SUCCEEDED" && target) this.#settle(operation, source, target);
+  readOperation(operation, recorded, source, target = []) {
+    const { committed, progress: { wave = 0, waves = 0 } = {} } = operation;
+    const handled = itemsOfRecord(recorded);
+    const seen = itemsOfGraph(source ?? []);
+    const onSource = new Set(seen.map((item) => item.key));
+    const onTarget = new Set(target.map((node) => keyOf(node.object)));
+    for (const item of handled) {
+      item.onTarget ||= onTarget.has(item.targetKey ?? "");
+      if (source && committed) item.onSource &&= onSource.has(item.key);
+    }
+    const takesMore = !committed || wave < waves;
+    this.#replace([...seen.filter((item) => takesMore || item.fate === LEFT), ...handled]);
+    this.isFinal = isFinished(operation);
   }
 
   /**
    * @param {Api.Operation | undefined} operation
-   * @param {Iterable<import("./history.js").Whereabouts>} [events] They are never older than a read.
+   * @param {Map<string, import("./history.js").Whereabouts>} [events] They are never older than a read.
+   * @param {Map<string, Api.Finding[]>} [blockers]
    * @returns {Map<string, Mark>}
    */
-  marks(operation, events = []) {
-    const told = new Map([...events].map((known) => [this.keyOf(known.ref), known]));
+  marks(operation, events, blockers) {
     const copiesOnly = operation !== undefined && taskOf(operation) !== "move";
-    // A snapshot has no commit.
-    const isDone = operation?.committed || operation?.state === "STATE_SUCCEEDED";
-    const isSaved = operation?.backup !== undefined && isDone && !operation.backup.validateOnly;
     /** @type {(item: Item) => Mark} */
     const markOf = (item) => {
-      const { onSource = item.onSource, onTarget = item.onTarget } = told.get(item.key) ?? item;
+      const { onSource = item.onSource, onTarget = item.onTarget } = (!this.isFinal && events?.get(item.key)) || item;
+      if (blockers?.has(item.key)) return "blocked";
       if (item.fate === LEFT) return "left";
-      if (copiesOnly || item.fate === "FATE_COPIED") return onTarget || isSaved ? "copied" : "toCopy";
+      if (copiesOnly || item.fate === "FATE_COPIED") return onTarget ? "copied" : "toCopy";
       return !onSource ? "moved" : onTarget ? "onBoth" : "toMove";
     };
     return new Map([...this.items.values()].map((item) => [item.key, markOf(item)]));
   }
 
-  /** @type {(operation: Api.Operation, nodes: Api.Node[]) => void} */
-  #readTarget(operation, nodes) {
-    const copies = new Set(Object.values(operation.summary?.uids ?? {}));
-    const clusters = new Set(clustersOf(operation).map((ref) => this.keyOf(ref)));
-    // Until the first commit the source has everything, so what only the target has is someone else's.
-    const mayHaveLeft = operation.committed || (operation.progress?.wave ?? 0) > 1 || taskOf(operation) === "restore";
-    /** @param {Item} item */
-    const isLikelyOurs = (item) => item.fate !== LEFT && item.clusters.every((key) => clusters.has(key));
-
-    this.items.forEach((item) => (item.onTarget = false));
-    itemsOf(nodes, keyOf).forEach((item, at) => {
-      if (copies.has(nodes[at].uid)) this.#admit({ ...item, fate: item.fate === LEFT ? "FATE_MOVED" : item.fate });
-      else if (mayHaveLeft && !isFinished(operation) && isLikelyOurs(item)) this.#admit(item);
-      const known = this.items.get(item.key);
-      if (known) known.onTarget = true;
-    });
-    for (const item of this.items.values()) {
-      // Its owner may have deleted it. Without a commit it cannot have moved.
-      if (!item.onSource && !item.onTarget && (!mayHaveLeft || item.fate === LEFT)) this.#forget(item);
-    }
-  }
-
-  /**
-   * The summary names every object by UID, which corrects all guesses.
-   * @type {(operation: Api.Operation, source: Api.Node[] | undefined, target: Api.Node[]) => void}
-   */
-  #settle({ summary = {} }, source, target) {
-    const copies = new Set(Object.values(summary.uids ?? {}));
-    const arrived = new Set(target.filter((node) => copies.has(node.uid)).map((node) => keyOf(node.object)));
-    const stayed = new Set(source?.filter((node) => summary.uids?.[node.uid]).map((node) => this.keyOf(node.object)));
-    const leftovers = new Set((summary.leftovers ?? []).map((ref) => this.keyOf(ref)));
-    for (const item of this.items.values()) {
-      if (arrived.has(item.key) && !source) continue;
-      if (stayed.has(item.key)) item.fate = leftovers.has(item.key) ? "FATE_MOVED" : "FATE_COPIED";
-      else if (arrived.has(item.key)) Object.assign(item, { fate: "FATE_MOVED", onSource: false });
-      else if (item.onSource) item.fate = LEFT;
-      else this.#forget(item);
-    }
-    this.missing = copies.size - arrived.size;
-    this.version += 1;
-  }
-
-  /**
-   * The first sight of a selected object counts: half a fleet makes a misleading graph.
-   * @param {Item} item
-   */
-  #admit(item) {
-    const known = this.items.get(item.key);
-    if (known && (known.fate !== LEFT || item.fate === LEFT)) return known;
-    const admitted = { ...item, onSource: known?.onSource ?? false };
-    this.items.set(item.key, admitted);
-    this.version += 1;
-    return admitted;
-  }
-
-  /** @param {Item} item */
-  #forget(item) {
-    this.items.delete(item.key);
+  /** @param {Item[]} items Of two with one key, the later counts. */
+  #replace(items) {
+    this.items = new Map(items.map((item) => [item.key, item]));
     this.version += 1;
   }
 }
 
-/** @type {(nodes: Api.Node[], name: (ref: Api.Ref) => string) => Item[]} */
-function itemsOf(nodes, name) {
-  const keys = new Map(nodes.map((node) => [node.uid, name(node.object)]));
+/**
+ * The namespaces in which the target may have more copies than the record knows of. Their Leases are taken by now, so
+ * they exist.
+ * @param {Api.OperationObject[]} recorded
+ */
+export function namespacesUnderWay(recorded) {
+  const underWay = recorded.filter(({ copied, fate }) => !copied && fate !== LEFT);
+  return [...new Set(underWay.flatMap(({ targetNamespace }) => targetNamespace ?? []))];
+}
+
+/** @type {(nodes: Api.Node[]) => Item[]} */
+function itemsOfGraph(nodes) {
+  const keys = new Map(nodes.map((node) => [node.uid, keyOf(node.object)]));
   const clusters = new Set(nodes.filter((node) => isCluster(node.object)).map((node) => node.uid));
   /** @param {string} uid */
   const keyFor = (uid) => keys.get(uid) ?? uid;
-  return nodes.map(({ uid, object, fate, tenants = [], edges = [] }) => ({
+  return nodes.map(({ uid, object, fate, reason, rule, tenants = [], edges = [] }) => ({
     key: keyFor(uid),
     ref: object,
     fate,
+    reason,
+    rule,
     clusters: tenants.filter((tenant) => clusters.has(tenant)).map(keyFor),
     edges: edges.map((edge) => ({ kind: edge.kind, to: keyFor(edge.uid) })),
-    onSource: false,
+    onSource: true,
     onTarget: false,
   }));
+}
+
+/** @type {(recorded: Api.OperationObject[]) => Item[]} */
+function itemsOfRecord(recorded) {
+  /** @type {Item[]} */
+  const items = recorded.map(({ object, targetNamespace, fate, copied = false, deleted, verdict }) => ({
+    key: keyOf(object),
+    targetKey: keyOf({ ...object, namespace: targetNamespace }),
+    ref: object,
+    fate,
+    verdict,
+    clusters: [],
+    edges: [],
+    onSource: !deleted,
+    onTarget: copied,
+  }));
+  /** @type {number[][]} For each object, those that it owns or names. */
+  const below = items.map(() => []);
+  recorded.forEach(({ owners = [], namedBy = [] }, at) => {
+    // The record does not tell an owner reference from a convention, so the weaker claim is made.
+    owners.forEach((owner) => items[at].edges.push({ kind: "EDGE_KIND_SOFT_OWNER", to: items[owner].key }));
+    namedBy.forEach((user) => items[user].edges.push({ kind: "EDGE_KIND_REFERENCE", to: items[at].key }));
+    [...owners, ...namedBy].forEach((above) => below[above].push(at));
+  });
+  items.forEach(({ key, ref }, start) => {
+    if (!isCluster(ref)) return;
+    const members = new Set([start]);
+    for (const member of members) {
+      items[member].clusters.push(key);
+      below[member].filter((at) => !isCluster(items[at].ref)).forEach((at) => members.add(at));
+    }
+  });
+  return items;
 }

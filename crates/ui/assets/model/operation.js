@@ -35,12 +35,6 @@ export const isAlive = (operation) => isRunning(operation) && !operation.moverIs
 export const isLockless = ({ backup, restore }) => Boolean(backup?.snapshot || restore?.onlyMissing);
 
 /**
- * A restore of what is missing names neither its namespaces nor its copies.
- * @param {Api.Operation} operation
- */
-export const hasGraph = ({ providers, restore }) => !providers && !restore?.onlyMissing;
-
-/**
  * The Clusters that its comparison keeps paused. A summary outlasts its run, and the next run compares again.
  * @type {(operation: Api.Operation) => Api.Ref[]}
  */
@@ -48,6 +42,23 @@ export const heldOf = ({ state, summary }) => (state === "STATE_STOPPED" && summ
 
 /** @param {Api.Operation} operation */
 export const isFinished = ({ state }) => ["STATE_SUCCEEDED", "STATE_FAILED", "STATE_CANCELLED"].includes(state);
+
+/**
+ * How many waves are past their commit. Zero if it has no waves.
+ * @param {Api.Operation} operation
+ */
+export const committedWavesOf = ({ committed, progress: { wave = 0 } = {} }) => wave && wave - (committed ? 0 : 1);
+
+/**
+ * How many waves have moved, if it has ended before its last. One that stops after a commit is only half done.
+ * @param {Api.Operation} operation
+ */
+export function wavesMovedOf(operation) {
+  const { state, failure, committed } = operation;
+  if (!["STATE_FAILED", "STATE_CANCELLED", "STATE_STOPPED"].includes(state)) return 0;
+  const isHalfDone = committed && state === "STATE_STOPPED" && failure?.reason !== "WAVE_NOT_READY";
+  return Math.max(0, committedWavesOf(operation) - (isHalfDone ? 1 : 0));
+}
 
 /** @type {(operation: Api.Operation) => Api.Ref[]} */
 export const clustersOf = (operation) => (operation.waves ?? []).flatMap((wave) => wave.clusters ?? []);
@@ -64,29 +75,20 @@ export const keyOf = ({ group = "", kind, namespace = "", name }) => `${group}/$
 /** @param {Api.Ref} ref */
 export const isCluster = ({ group, kind }) => kind === "Cluster" && group === "cluster.x-k8s.io";
 
-/**
- * Gives each namespace of the source its name on the target.
- * @type {(operation: Api.Operation) => (namespace: string) => string}
- */
-export function renamingOf(operation) {
-  const { adaptation = {}, selection = {} } = requestOf(operation);
-  const names = new Map(Object.entries(adaptation.namespaces ?? {}));
-  for (const namespace of selection.namespaces ?? clustersOf(operation).map((it) => it.namespace ?? "")) {
-    if (adaptation.namespace) names.set(namespace, adaptation.namespace);
-  }
-  return (namespace) => names.get(namespace) ?? namespace;
-}
+/** @param {Api.Finding} finding */
+export const blocks = (finding) => finding.severity === "SEVERITY_BLOCKER";
 
 /**
- * What to ask the target for. It is not narrowed to the Clusters, since those may not be there yet.
- * @type {(operation: Api.Operation) => Api.Selection | undefined}
+ * Whether it is one of the API server's warnings that the CLI hides too. They have no codes, so the words must tell.
+ * @param {Api.Finding} finding
  */
-export function targetSelectionOf(operation) {
-  const { selection = {}, validateOnly, target } = requestOf(operation);
-  const { allNamespaces, includeKinds } = selection;
-  if (validateOnly || !target) return undefined;
-  const named = selection.namespaces ?? clustersOf(operation).map((it) => it.namespace ?? "");
-  const namespaces = [...new Set(named.map(renamingOf(operation)))];
-  if (allNamespaces) return { allNamespaces, includeKinds };
-  return namespaces.length > 0 ? { namespaces, includeKinds } : undefined;
+export function isRoutine({ reason, message = "" }) {
+  const isAboutFinalizers = message.includes("cluster.x-k8s.io") && message.includes("domain-qualified finalizer");
+  return reason === "API_WARNING" && (isAboutFinalizers || message.includes(" is deprecated"));
 }
+
+/** @param {Api.Operation} operation */
+export const findingsOf = ({ findings = [] }) => findings.filter((finding) => !isRoutine(finding));
+
+/** @type {(findings: Api.Finding[]) => Map<string, Api.Finding[]>} */
+export const findingsByObject = (findings) => Map.groupBy(findings, ({ object }) => (object ? keyOf(object) : ""));

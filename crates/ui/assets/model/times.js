@@ -1,6 +1,6 @@
 // How long the phases and the pauses of an operation took, from its timeline.
 
-import { endOf, heldOf, isAlive, isFinished, isLockless, keyOf, requestOf, taskOf } from "./operation.js";
+import { endOf, isAlive, isFinished, isLockless, keyOf, requestOf, taskOf } from "./operation.js";
 
 /** @typedef {{ phase: string, wave: number, start: number, end: number }} Span */
 
@@ -9,7 +9,7 @@ import { endOf, heldOf, isAlive, isFinished, isLockless, keyOf, requestOf, taskO
  * @typedef {object} Pause
  * @property {Api.Ref} cluster
  * @property {number} wave
- * @property {"ahead" | "never" | "paused" | "unsure" | "over" | "kept" | "held"} state
+ * @property {"ahead" | "never" | "paused" | "unsure" | "over" | "kept"} state
  * @property {number} [ms]
  * @property {boolean} [exact] Whether the mover measured it.
  */
@@ -45,14 +45,20 @@ export function spansOf(operation, now) {
 }
 
 /**
+ * Whether it is of a sort that pauses running Clusters.
+ * @param {Api.Operation} operation
+ */
+export const mayPause = (operation) =>
+  ["move", "backup"].includes(taskOf(operation)) && !isLockless(operation) && !requestOf(operation).validateOnly;
+
+/**
  * @param {Api.Operation} operation
  * @param {Map<string, Api.ClusterPause>} reported The pauses that events have told of.
  * @param {number} now
  * @returns {Pause[]}
  */
 export function pausesOf(operation, reported, now) {
-  if (isLockless(operation) || requestOf(operation).validateOnly) return [];
-  if (taskOf(operation) === "restore") return heldOf(operation).map((cluster) => ({ cluster, wave: 1, state: "held" }));
+  if (!mayPause(operation)) return [];
   const measured = new Map([...reported, ...(operation.summary?.pauses ?? []).map(withKey)]);
   const findings = (operation.findings ?? []).filter((finding) => finding.reason === "STAYS_PAUSED");
   const kept = new Set(findings.map(({ object }) => object && keyOf(object)));

@@ -9,5 +9,8 @@ import { icon } from "./icon.js";
 /** @param {Look} look */
 export const badge = (...[tone, name, text]) => h("span", { class: `badge ${tone}` }, icon(name), text);
 
+/** @type {(looks: Record<string, Look>, value?: string) => Look} */
+export const lookFor = (looks, value = "") => looks[value] ?? ["plain", "info", "Unknown"];
+
 /** @type {(looks: Record<string, Look>, value?: string) => HTMLElement} */
-export const badgeFor = (looks, value = "") => badge(...(looks[value] ?? ["plain", "info", "Unknown"]));
+export const badgeFor = (looks, value) => badge(...lookFor(looks, value));

@@ -3,6 +3,7 @@
 import { h, patch, svg } from "../dom.js";
 import { count, number } from "../format.js";
 import { layoutOf } from "../model/layout.js";
+import { badge } from "./badge.js";
 import { marksAt } from "./marks.js";
 import { pauseBadge } from "./pauses.js";
 
@@ -50,10 +51,12 @@ export class Card {
     const progress = done === marks.length ? ", all done" : done > 0 ? `, ${number(done)} done` : "";
     const caption = matches === undefined ? count(marks.length, "object") + progress : `${number(matches)} found`;
     this.element.hidden = matches === 0;
-    if (this.#captioned === (this.#captioned = group.title + caption + pause?.state)) return;
+    const isBlocked = marks.includes("blocked");
+    if (this.#captioned === (this.#captioned = group.title + caption + pause?.state + isBlocked)) return;
     const isPaused = pause !== undefined && ["paused", "kept", "unsure"].includes(pause.state);
     this.element.classList.toggle("paused", isPaused);
-    patch(this.#top, h("strong", { title: group.title }, group.title), isPaused && pauseBadge(pause));
+    const state = isBlocked ? badge("bad", "ban", "Blocked") : isPaused && pauseBadge(pause);
+    patch(this.#top, h("strong", { title: group.title }, group.title), state);
     patch(this.#bottom, caption);
   }
 

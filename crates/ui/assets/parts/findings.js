@@ -2,11 +2,9 @@
 
 import { h } from "../dom.js";
 import { count, nameOf } from "../format.js";
+import { blocks } from "../model/operation.js";
 import { badge } from "./badge.js";
 import { panel } from "./frame.js";
-
-/** @param {Api.Finding} finding */
-export const blocks = (finding) => finding.severity === "SEVERITY_BLOCKER";
 
 /**
  * An API server warns of much that is harmless, so its warnings come last.

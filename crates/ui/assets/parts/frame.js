@@ -1,6 +1,6 @@
 // The frames that views are made of: headings, panels, tables and forms.
 
-import { addressOf } from "../address.js";
+import { keepInAddress, readAddress } from "../address.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 
@@ -35,7 +35,8 @@ export function table(columns, rows) {
     h(
       "tr",
       { "data-key": key },
-      cells.map((cell) => h("td", {}, cell)),
+      // A narrow window has no row of headings, and shows the label instead.
+      cells.map((cell, at) => h("td", { "data-label": columns[at] }, h("div", {}, cell))),
     ),
   );
   return h("div", { class: "table" }, h("table", {}, h("thead", {}, head), h("tbody", {}, body)));
@@ -49,20 +50,38 @@ export function figure(label, value, detail) {
   return h("div", { class: "figure" }, h("dt", {}, label), h("dd", {}, value), h("dd", { class: "minor" }, detail));
 }
 
-/** @type {(label: string, onInput: () => void) => HTMLInputElement} */
-export const searchBox = (label, onInput) =>
-  h("input", { type: "search", placeholder: label, "aria-label": label, spellcheck: "false", input: onInput });
+/**
+ * A view has at most one, and its text is kept in the address.
+ * @type {(label: string, onInput: () => void) => HTMLInputElement}
+ */
+export function searchBox(label, onInput) {
+  const input = () => {
+    keepInAddress("filter", box.value);
+    onInput();
+  };
+  const value = readAddress().parameters.filter;
+  const box = h("input", {
+    type: "search",
+    value,
+    placeholder: label,
+    "aria-label": label,
+    spellcheck: "false",
+    input,
+  });
+  return box;
+}
 
 /**
- * A form that puts its fields into the address.
- * @type {(path: string, action: string, fields: [name: string, label: string, value: string][]) => HTMLElement}
+ * @param {string} action
+ * @param {[name: string, label: string, value: string][]} fields
+ * @param {(values: Record<string, string>) => void} onSubmit
  */
-export function addressForm(path, action, fields) {
+export function form(action, fields, onSubmit) {
   const inputs = fields.map(([name, , value]) => h("input", { name, value, spellcheck: "false", autocomplete: "off" }));
   /** @param {Event} event */
   const submit = (event) => {
     event.preventDefault();
-    location.hash = addressOf(path, Object.fromEntries(inputs.map((input) => [input.name, input.value.trim()])));
+    onSubmit(Object.fromEntries(inputs.map((input) => [input.name, input.value.trim()])));
   };
   const labels = fields.map(([, label], at) => h("label", {}, label, inputs[at]));
   return h("form", { submit }, labels, h("button", { class: "primary" }, action));

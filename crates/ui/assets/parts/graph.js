@@ -2,6 +2,7 @@
 
 import { h, patch } from "../dom.js";
 import { number } from "../format.js";
+import { filterFor } from "../model/filter.js";
 import { groupsOf } from "../model/groups.js";
 import { Card } from "./card.js";
 import { Drawer } from "./drawer.js";
@@ -19,6 +20,7 @@ import { empty } from "./states.js";
  * @property {Map<string, Mark>} marks
  * @property {import("./marks.js").Legend} legend
  * @property {Map<string, import("../model/times.js").Pause>} [pauses] By the key of their Cluster's group.
+ * @property {Map<string, Api.Finding[]>} [blockers] By the key of their object.
  * @property {import("../dom.js").Child} notes What to say above the cards, or in their place.
  */
 
@@ -65,24 +67,27 @@ export class Graph {
 
   #draw() {
     if (!this.#picture) return;
-    const { marks, legend, pauses, notes } = this.#picture;
-    const words = this.#search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    const { objects, marks, legend, pauses, notes } = this.#picture;
+    const typed = this.#search.value.trim();
+    const fits = filterFor(typed);
     let hasFound = false;
     for (const group of this.#groups) {
-      const found = group.rows.filter(({ item }) => words.every((word) => item.key.toLowerCase().includes(word)));
+      const found = group.rows.filter(({ item }) => fits([item.ref.kind, item.ref.name]));
       const own = group.rows.map(({ item }) => marks.get(item.key) ?? "left");
-      this.#cards
-        .get(group.key)
-        ?.update(group, own, pauses?.get(group.key), words.length > 0 ? found.length : undefined);
+      this.#cards.get(group.key)?.update(group, own, pauses?.get(group.key), typed ? found.length : undefined);
       if (group.key === this.#drawer.key) this.#drawer.update(group, found, this.#picture);
       hasFound ||= found.length > 0;
     }
     this.#keepTabStop();
 
     const byMark = Map.groupBy(marks.values(), (mark) => mark);
-    const entries = /** @type {[Mark, string][]} */ (Object.entries(legend)).map(([mark, label]) =>
-      h("li", { "data-mark": mark }, markIcon(mark), `${label} `, h("strong", {}, number(byMark.get(mark)?.length))),
-    );
+    const all = /** @type {[Mark, string][]} */ (Object.entries(legend));
+    // A count that can still change keeps its place.
+    const entries = all
+      .filter(([mark]) => byMark.has(mark) || !objects.isFinal)
+      .map(([mark, label]) =>
+        h("li", { "data-mark": mark }, markIcon(mark), `${label} `, h("strong", {}, number(byMark.get(mark)?.length))),
+      );
     patch(this.#legend, marks.size > 0 && entries);
     patch(
       this.#notes,

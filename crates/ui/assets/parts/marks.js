@@ -3,11 +3,12 @@
 import { svg } from "../dom.js";
 
 /** @import { Mark } from "../model/objects.js" */
+/** @import { Task } from "../model/operation.js" */
 
 /** @typedef {Partial<Record<Mark, string>>} Legend The marks that can occur, with their words. */
 
-/** @type {Record<import("../model/operation.js").Task, Legend>} */
-export const LEGENDS = {
+/** @type {Record<Task, Legend>} While an operation is unfinished. */
+export const LIVE_LEGENDS = {
   move: {
     toMove: "To move",
     onBoth: "On both",
@@ -21,8 +22,35 @@ export const LEGENDS = {
   change: {},
 };
 
-/** @type {Legend} */
-export const FATES = { toMove: "Would move", toCopy: "Would be copied", left: "Would be left behind" };
+/** @type {Record<Task, Legend>} Once nothing more will happen. */
+export const FINAL_LEGENDS = {
+  move: {
+    moved: "Moved",
+    copied: "Copied",
+    onBoth: "Copied, but not deleted",
+    toMove: "Not moved",
+    toCopy: "Not copied",
+    left: "Left behind",
+  },
+  backup: { copied: "Saved", toCopy: "Not saved" },
+  restore: { copied: "Restored", toCopy: "Not restored" },
+  change: {},
+};
+
+/**
+ * For what would happen. One blocker stops the whole operation, so it changes the words for every object.
+ * @type {(task: Task, isBlocked: boolean) => Legend}
+ */
+export function plannedLegend(task, isBlocked) {
+  const proviso = isBlocked ? " once unblocked" : "";
+  const copied = task === "backup" ? "saved" : task === "restore" ? "restored" : "copied";
+  return {
+    ...(isBlocked && { blocked: `Blocks the ${task}` }),
+    ...(task === "move" && { toMove: `Would move${proviso}` }),
+    toCopy: `Would be ${copied}${proviso}`,
+    left: "Would be left behind",
+  };
+}
 
 /** @typedef {(x: number, y: number, r: number) => string} Shape */
 
@@ -36,6 +64,9 @@ const diamond = (x, y, r) => `M${x} ${y - 1.25 * r}L${x + 1.25 * r} ${y} ${x} ${
 const cross = (x, y, r) =>
   `M${x - 0.75 * r} ${y - 0.75 * r}l${1.5 * r} ${1.5 * r}m0 ${-1.5 * r}l${-1.5 * r} ${1.5 * r}`;
 
+/** @type {Shape} */
+const triangle = (x, y, r) => `M${x} ${y - 1.25 * r}L${x + 1.25 * r} ${y + r} ${x - 1.25 * r} ${y + r}z`;
+
 /** @type {Record<Mark, Shape[]>} */
 const SHAPES = {
   toMove: [circle],
@@ -44,6 +75,7 @@ const SHAPES = {
   toCopy: [diamond],
   copied: [diamond],
   left: [cross],
+  blocked: [triangle],
 };
 
 /**

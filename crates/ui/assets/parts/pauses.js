@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { duration } from "../format.js";
-import { keyOf, nounOf, requestOf, taskOf } from "../model/operation.js";
+import { keyOf } from "../model/operation.js";
 import { badgeFor } from "./badge.js";
 import { panel, scroller } from "./frame.js";
 
@@ -11,7 +11,6 @@ import { panel, scroller } from "./frame.js";
 /** @type {Record<Pause["state"], import("./badge.js").Look>} In the order of the list. */
 const LOOKS = {
   paused: ["warn", "pause", "Paused"],
-  held: ["bad", "pause", "Held"],
   unsure: ["bad", "warning", "May be paused"],
   kept: ["warn", "lock", "Stays paused"],
   over: ["good", "check", "Resumed"],
@@ -22,8 +21,8 @@ const LOOKS = {
 /** @param {Pause} pause */
 export const pauseBadge = (pause) => badgeFor(LOOKS, pause.state);
 
-/** @type {(operation: Api.Operation, pauses: Pause[], pager: import("./frame.js").Pager) => HTMLElement} */
-export function pausesPanel(operation, pauses, pager) {
+/** @type {(pauses: Pause[], pager: import("./frame.js").Pager) => HTMLElement} */
+export function pausesPanel(pauses, pager) {
   const order = Object.keys(LOOKS);
   const sorted = pauses.toSorted((a, b) => order.indexOf(a.state) - order.indexOf(b.state));
   const hasWaves = pauses.some((pause) => pause.wave > 1);
@@ -34,7 +33,7 @@ export function pausesPanel(operation, pauses, pager) {
     return h(
       "li",
       { "data-key": keyOf(cluster) },
-      h("span", { class: "name", title: name }, name, hasWaves && h("span", { class: "minor" }, ` wave ${wave}`)),
+      h("span", { class: "name" }, name, hasWaves && h("span", { class: "minor" }, ` wave ${wave}`)),
       pauseBadge(pause),
       h("span", { class: "took" }, ms !== undefined && `${state === "over" && !exact ? "≈ " : ""}${duration(ms)}`),
     );
@@ -43,15 +42,6 @@ export function pausesPanel(operation, pauses, pager) {
   return panel(
     "Pauses",
     "Time without a manager",
-    rows.length > 0 ? list : h("p", { class: "blank" }, whyNone(operation)),
+    rows.length > 0 ? list : h("p", { class: "blank" }, "No Cluster has been paused."),
   );
-}
-
-/** @param {Api.Operation} operation */
-function whyNone(operation) {
-  if (requestOf(operation).validateOnly) return "A dry run pauses nothing.";
-  if (operation.backup?.snapshot) return "A snapshot pauses nothing.";
-  return taskOf(operation) === "restore"
-    ? `A ${nounOf(operation)} pauses nothing that runs.`
-    : "No Cluster has been paused.";
 }

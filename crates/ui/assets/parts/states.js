@@ -10,15 +10,14 @@ import { icon } from "./icon.js";
 /** @import { Tone } from "./badge.js" */
 /** @import { Icon } from "./icon.js" */
 
-/** @type {Record<string, [Tone, Icon, string, string?]>} */
+/** @type {Record<string, [tone: Tone, icon: Icon, title: string, advice?: string]>} */
 const ERRORS = {
-  Disconnected: [
+  NO_ANSWER: [
     "bad",
     "cross",
-    "Disconnected",
-    "Ferry does not answer. The page carries on where it left off once it does.",
+    "The service does not answer",
+    "Check that it runs, and its address. The page tries again.",
   ],
-  Locked: ["warn", "lock", "This page is locked", "Open the link that ferry printed. Each run has a new one."],
   NO_SERVICE: ["plain", "info", "Not set up"],
   NotFound: ["plain", "info", "Not found"],
   PermissionDenied: ["warn", "lock", "Not allowed"],
@@ -43,13 +42,20 @@ export const loading = (title, ...text) => state("plain", "spinner", title, ...t
 export const empty = (title, ...text) => state("plain", "box", title, ...text);
 
 /**
+ * Whether `ferry ui` itself is out of reach. The top of the page tells of that, so no view does.
+ * @param {Error} error
+ */
+export const isOutage = (error) => error instanceof CallError && ["Disconnected", "Locked"].includes(error.code);
+
+/**
  * An error in place of the content, or as a notice above content that may be out of date.
- * @type {(error: Error, isAboveContent?: boolean) => HTMLElement}
+ * @type {(error: Error, isAboveContent?: boolean) => HTMLElement | undefined}
  */
 export function failed(error, isAboveContent = false) {
+  if (isOutage(error)) return undefined;
   const known = error instanceof CallError ? (ERRORS[error.reason ?? ""] ?? ERRORS[error.code]) : undefined;
-  const [tone, name, title, text] = known ?? ["bad", "warning", "This cannot be read at the moment"];
-  return (isAboveContent ? notice : state)(tone, name, title, text ?? capital(error.message));
+  const [tone, name, title, advice] = known ?? ["bad", "warning", "This cannot be read at the moment"];
+  return (isAboveContent ? notice : state)(tone, name, title, capital(error.message), advice && `. ${advice}`);
 }
 
 /**
@@ -66,12 +72,17 @@ export function polled(signal, restMs, ask, render) {
   let latest;
   const draw = () => latest && patch(content, render(latest.answer));
   const poll = async () => {
-    if (document.hidden && latest) return restMs;
-    latest = { answer: await ask() };
-    patch(trouble);
+    if (!document.hidden || !latest) {
+      latest = { answer: await ask() };
+      patch(trouble);
+    }
     draw();
     return restMs;
   };
-  repeat(signal, poll, (error) => patch(latest ? trouble : content, failed(error, latest !== undefined)));
+  repeat(signal, poll, (error) => {
+    patch(latest ? trouble : content, failed(error, latest !== undefined));
+    // An answer's ages go on rising without a new one.
+    draw();
+  });
   return { element: h("div", { class: "stack" }, trouble, content), draw };
 }

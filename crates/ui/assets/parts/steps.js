@@ -7,14 +7,14 @@ import { empty } from "./states.js";
 /** @param {Api.Operation} operation */
 export function stepsPanel({ providerSteps: steps = [], state }) {
   /** @type {(step: Api.ProviderStep) => [string, ...import("../dom.js").Child[]]} */
-  const row = ({ label, namespace = "–", fromVersion = "Not installed", toVersion = "Deleted" }) => [
+  const row = ({ label, namespace = "–", fromVersion = "Not installed", toVersion = "Deletion" }) => [
     label,
     h("code", {}, label),
     namespace,
     fromVersion,
     toVersion,
   ];
-  const none = state === "STATE_RUNNING" ? "The checks have not come that far." : "None was to be changed.";
+  const none = state === "STATE_SUCCEEDED" ? "None was to be changed." : "The checks have named none.";
   return panel(
     "Providers",
     "",

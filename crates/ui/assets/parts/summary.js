@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { capital, count, number, word } from "../format.js";
 import { isAlive, nounOf, requestOf } from "../model/operation.js";
-import { badge, badgeFor } from "./badge.js";
+import { badge, lookFor } from "./badge.js";
 import { icon } from "./icon.js";
 
 /** @type {Record<string, import("./badge.js").Look>} */
@@ -17,9 +17,12 @@ const STATES = {
 };
 const NAMES_SHOWN = 3;
 
+/** @type {(operation: Api.Operation) => import("./badge.js").Look} */
+export const stateLook = ({ moverIsDead, state }) =>
+  moverIsDead ? ["bad", "warning", "Mover is dead"] : lookFor(STATES, state);
+
 /** @param {Api.Operation} operation */
-export const stateBadge = (operation) =>
-  operation.moverIsDead ? badge("bad", "warning", "Mover is dead") : badgeFor(STATES, operation.state);
+export const stateBadge = (operation) => badge(...stateLook(operation));
 
 /** @param {Api.Operation} operation */
 export function title(operation) {
@@ -32,13 +35,41 @@ export function title(operation) {
   return `${task}${what && ` of ${what}`}${validateOnly ? " (dry run)" : ""}`;
 }
 
+/**
+ * Where it reads, and where it writes. A change of providers may only write.
+ * @type {(operation: Api.Operation) => { name: string, detail: string }[]}
+ */
+export function placesOf(operation) {
+  const { source, target, location } = requestOf(operation);
+  /** @type {(name: string, endpoint?: Api.Endpoint) => { name: string, detail: string }} */
+  const place = (name, { context, server } = {}) => ({ name, detail: [context, server].filter(Boolean).join(" at ") });
+  const backup = operation.summary?.archive ?? location?.url ?? location?.directory;
+  const from = source ? place(source, operation.source) : backup && place(backup);
+  const to = target ? place(target, operation.target) : place((source && backup) ?? "no target");
+  return from ? [from, to] : [to];
+}
+
 /** @param {Api.Operation} operation */
 export function route(operation) {
-  const { source, target, location } = requestOf(operation);
-  if (operation.providers && !source) return h("span", { class: "route" }, h("code", {}, target));
-  const backup = operation.summary?.archive ?? location?.url ?? location?.directory;
-  const [from, to] = [source ?? backup, target ?? backup ?? "no target"].map((name) => h("code", {}, name));
-  return h("span", { class: "route" }, from, icon("arrow"), h("span", { class: "unseen" }, " to "), to);
+  const places = placesOf(operation).map(({ name, detail }, at) =>
+    h(
+      "span",
+      { class: "place" },
+      at > 0 && [icon("arrow"), h("span", { class: "unseen" }, " to ")],
+      h("code", {}, name),
+      detail && h("span", { class: "minor" }, ` ${detail}`),
+    ),
+  );
+  return h("span", { class: "route" }, places);
+}
+
+/** @param {Api.Operation} operation */
+export const labelsOf = ({ labels = {} }) => Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+
+/** @param {Api.Operation} operation */
+export function labels(operation) {
+  const all = labelsOf(operation).map((label) => h("code", {}, label));
+  return all.length > 0 && h("span", { class: "labels" }, all);
 }
 
 /** @param {Api.Operation} operation */

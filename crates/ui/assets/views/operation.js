@@ -1,64 +1,70 @@
 // One operation, live.
 
-import { CallError } from "../api.js";
 import { h, patch } from "../dom.js";
 import { Following } from "../follow.js";
-import { capital, count, date } from "../format.js";
-import { hasGraph, isFinished, isRunning, requestOf, taskOf } from "../model/operation.js";
-import { pausesOf } from "../model/times.js";
+import { capital, date } from "../format.js";
+import { blocks, findingsByObject, findingsOf, isFinished, keyOf, requestOf, taskOf } from "../model/operation.js";
+import { mayPause, pausesOf } from "../model/times.js";
 import { activityPanel } from "../parts/activity.js";
 import { figures } from "../parts/figures.js";
-import { blocks, findingsPanel } from "../parts/findings.js";
+import { findingsPanel } from "../parts/findings.js";
 import { Pager } from "../parts/frame.js";
 import { Graph } from "../parts/graph.js";
-import { FATES, LEGENDS } from "../parts/marks.js";
+import { FINAL_LEGENDS, LIVE_LEGENDS, plannedLegend } from "../parts/marks.js";
 import { notices } from "../parts/notices.js";
 import { pausesPanel } from "../parts/pauses.js";
-import { empty, failed, loading, notice } from "../parts/states.js";
+import { empty, failed, isOutage, loading, notice } from "../parts/states.js";
 import { stepsPanel } from "../parts/steps.js";
-import { route, stateBadge, title } from "../parts/summary.js";
+import { labels, route, stateBadge, title } from "../parts/summary.js";
 import { timelinePanel } from "../parts/timeline.js";
+import { verdictsPanel } from "../parts/verdicts.js";
 import { redraw } from "../repeat.js";
 
 /** Events come by the thousand, so the page is drawn by the clock and not for each. */
 const REDRAW_MS = 120;
 
 /** @param {import("../main.js").Visit} visit */
-export function operationView({ id, signal }) {
-  const following = new Following(id, signal);
+export function operationView({ id, session, signal }) {
+  const following = new Following(id, session, signal);
   const [top, bottom, graph] = [h("div", { class: "stack" }), h("div", { class: "stack" }), new Graph()];
-  const pagers = { findings: new Pager(5, () => draw()), pauses: new Pager(100, () => draw()) };
+  const pagers = { findings: new Pager(5, () => draw()), clusters: new Pager(100, () => draw()) };
 
   function draw() {
     const { history, error, objects } = following;
-    graph.element.hidden = !history || !hasGraph(history.operation);
+    graph.element.hidden = !history || history.operation.providers !== undefined;
     if (!history) return patch(top, error ? failed(error) : loading("Loading"));
     const { operation } = history;
     const pauses = pausesOf(operation, history.pauses, Date.now());
-    const isDry = requestOf(operation).validateOnly;
-    const marks = objects.marks(operation, history.whereabouts.values());
+    const { validateOnly, compare } = requestOf(operation);
+    const task = taskOf(operation);
+    const blocking = findingsOf(operation).filter(blocks);
+    const isBlocked = blocking.length > 0;
+    // A dry run's blockers may only hold a Cluster, and then it succeeds.
+    const isRefused = Boolean(validateOnly) && isBlocked && operation.state === "STATE_FAILED";
+    const blockers = isRefused ? findingsByObject(blocking) : undefined;
+    const marks = objects.marks(operation, history.whereabouts, blockers);
     // Warnings come in as it runs, and must not push the graph away. Blockers are the news.
-    const findings = findingsPanel(operation.findings ?? [], pagers.findings);
-    const isBlocked = operation.findings?.some(blocks);
+    const findings = findingsPanel(findingsOf(operation), pagers.findings);
+    const timeline = timelinePanel(operation, history.waiting);
     patch(
       top,
       header(operation),
-      h("div", { class: "stack" }, error && failed(error, true), notices(operation)),
+      h("div", { class: "stack" }, error && failed(error, true), notices(operation, session)),
       figures(operation, pauses, [...marks.values()]),
+      compare && verdictsPanel(operation, objects, pagers.clusters),
       isBlocked && findings,
-      h(
-        "div",
-        { class: "columns", "data-key": "times" },
-        timelinePanel(operation, history.waiting),
-        operation.providers ? stepsPanel(operation) : pausesPanel(operation, pauses, pagers.pauses),
-      ),
+      (operation.providers || operation.providerSteps) && stepsPanel(operation),
+      mayPause(operation)
+        ? h("div", { class: "columns", "data-key": "times" }, timeline, pausesPanel(pauses, pagers.clusters))
+        : timeline,
     );
     graph.show({
       objects,
       marks,
-      legend: isDry && operation.move ? FATES : LEGENDS[taskOf(operation)],
-      pauses: new Map(pauses.map((pause) => [objects.keyOf(pause.cluster), pause])),
-      notes: graphNotes(following, operation),
+      legend: validateOnly ? plannedLegend(task, isRefused) : (objects.isFinal ? FINAL_LEGENDS : LIVE_LEGENDS)[task],
+      pauses: new Map(pauses.map((pause) => [keyOf(pause.cluster), pause])),
+      blockers,
+      notes: graphNotes(following),
     });
     patch(bottom, !isBlocked && findings, activityPanel(history));
   }
@@ -80,25 +86,20 @@ function header(operation) {
     "header",
     { class: "heading operation" },
     h("div", { class: "title" }, h("h1", {}, title(operation)), h("span", { role: "status" }, stateBadge(operation))),
-    h("p", {}, route(operation), started, h("code", {}, id)),
+    h("p", {}, route(operation), started, h("code", {}, id), labels(operation)),
   );
 }
 
-/** @type {(following: Following, operation: Api.Operation) => import("../dom.js").Child} */
-function graphNotes({ objects, graphReads, graphErrors }, operation) {
+/** @type {(following: Following) => import("../dom.js").Child} */
+function graphNotes({ objects, areObjectsRecorded, graphReads, graphErrors }) {
   if (graphReads === 0) return loading("Reading the objects");
-  // The top of the page says so already if ferry itself is out of reach.
-  const errors = [...graphErrors].filter(([, error]) => !(error instanceof CallError && error.code === "Disconnected"));
-  const { missing, items } = objects;
-  const hint = "They have been moved or deleted since, or this view was given other clusters than the operation.";
-  return [
-    ...errors.map(([cluster, error]) => notice("warn", "warning", `Cannot read ${cluster}`, capital(error.message))),
-    missing > 0 &&
-      notice("plain", "info", `The target no longer has ${count(missing, "object")} of this operation`, hint),
-    items.size + missing + errors.length === 0 &&
-      empty(
-        "No objects",
-        isRunning(operation) ? "None has been found yet." : "The clusters have none of this operation's.",
-      ),
-  ];
+  if (graphErrors.size > 0) {
+    const errors = [...graphErrors].filter(([, error]) => !isOutage(error));
+    return errors.map(([what, error]) => notice("warn", "warning", `Cannot read ${what}`, capital(error.message)));
+  }
+  if (!areObjectsRecorded) {
+    return empty("Its objects were not recorded", "The release of Ferry that ran it kept only the counts above.");
+  }
+  const why = objects.isFinal ? "It ended without copying any." : "None has been found yet.";
+  return objects.items.size === 0 && empty("No objects", why);
 }

@@ -1,11 +1,12 @@
 // The providers of two clusters, side by side.
 
+import { reopen } from "../address.js";
 import { allPages, call } from "../api.js";
 import { h } from "../dom.js";
 import { count, number, word } from "../format.js";
 import { badge, badgeFor } from "../parts/badge.js";
 import { findingsPanel } from "../parts/findings.js";
-import { Pager, addressForm, heading, table, twoLines } from "../parts/frame.js";
+import { Pager, form, heading, table, twoLines } from "../parts/frame.js";
 import { empty, notice, polled } from "../parts/states.js";
 
 /** @typedef {{ name: string, contract?: string, providers: Api.Provider[] }} Side */
@@ -44,12 +45,16 @@ export function providersView({ parameters, session, signal }) {
       findingsPanel(comparison?.findings ?? [], pager),
     ];
   });
-  const form = addressForm("/providers", "Compare", [
-    ["source", "Source", source],
-    ["target", "Target", target],
-  ]);
+  const controls = form(
+    "Compare",
+    [
+      ["source", "Source", source],
+      ["target", "Target", target],
+    ],
+    reopen,
+  );
   const text = "Whether the target runs what the source's objects need.";
-  return h("div", { class: "stack" }, heading("Providers", text, form), content.element);
+  return h("div", { class: "stack" }, heading("Providers", text, controls), content.element);
 }
 
 /** @type {(comparison: Api.Comparison, source: string, target: string) => HTMLElement} */

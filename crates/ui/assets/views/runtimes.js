@@ -2,8 +2,9 @@
 
 import { allPages, call } from "../api.js";
 import { h } from "../dom.js";
-import { ago, number, word } from "../format.js";
-import { badge, badgeFor } from "../parts/badge.js";
+import { ago, date, number, word } from "../format.js";
+import { filterFor } from "../model/filter.js";
+import { badge, lookFor } from "../parts/badge.js";
 import { Pager, figure, heading, searchBox, table, twoLines } from "../parts/frame.js";
 import { empty, polled } from "../parts/states.js";
 
@@ -15,6 +16,7 @@ const STATES = {
   RUNTIME_STATE_PENDING: ["busy", "spinner", "Pending"],
   RUNTIME_STATE_FAILED: ["bad", "cross", "Failed"],
   RUNTIME_STATE_SUSPENDED: ["plain", "pause", "Suspended"],
+  EXPIRED: ["plain", "clock", "Expired"],
   RUNTIME_STATE_TERMINATING: ["warn", "spinner", "Terminating"],
   RUNTIME_STATE_GONE: ["bad", "ban", "Gone"],
 };
@@ -29,8 +31,8 @@ export function runtimesView({ signal }) {
   const list = polled(signal, 5000, ask, (pages) => {
     const all = pages.flatMap((page) => page.runtimes ?? []);
     if (all.length === 0) return empty("No runtimes", "A runtime appears here as soon as it is ordered.");
-    const wanted = search.value.trim().toLowerCase();
-    const found = all.filter((runtime) => wordsOf(runtime).includes(wanted));
+    const fits = filterFor(search.value);
+    const found = all.filter((runtime) => fits(wordsOf(runtime)));
     const rows = h("div", { class: "panel" }, table(COLUMNS, pager.shown(found).map(row)), pager.button(found));
     return [totals(all), found.length > 0 ? rows : empty("Nothing found", "No runtime fits the filter.")];
   });
@@ -38,9 +40,12 @@ export function runtimesView({ signal }) {
   return h("div", { class: "stack" }, heading("Runtimes", text, search), list.element);
 }
 
+/** @param {Api.Runtime} runtime */
+const stateOf = ({ expired, state }) => (expired ? "EXPIRED" : state);
+
 /** @param {Api.Runtime[]} runtimes */
 function totals(runtimes) {
-  const [byState, byDriver] = [Map.groupBy(runtimes, (it) => it.state), Map.groupBy(runtimes, (it) => it.driver)];
+  const [byState, byDriver] = [Map.groupBy(runtimes, stateOf), Map.groupBy(runtimes, (it) => it.driver)];
   const states = Object.entries(STATES).filter(([state]) => byState.has(state));
   return h(
     "dl",
@@ -51,29 +56,20 @@ function totals(runtimes) {
 }
 
 /** @param {Api.Runtime} runtime */
-function wordsOf({
-  instanceId,
-  name,
-  plan,
-  region,
-  globalAccountId,
-  subaccountId,
-  shootName,
-  driver = "",
-  state = "",
-}) {
+function wordsOf(runtime) {
+  const { instanceId, name, plan, region, globalAccountId, subaccountId, shootName, driver = "" } = runtime;
   const fields = [instanceId, name, plan, region, globalAccountId, subaccountId, shootName];
-  return [...fields, DRIVERS[driver], STATES[state]?.[2]].join(" ").toLowerCase();
+  return [...fields, DRIVERS[driver], lookFor(STATES, stateOf(runtime))[2], runtime.lastOperation?.failure?.message];
 }
 
 /** @type {(runtime: Api.Runtime) => [string, ...import("../dom.js").Child[]]} */
 function row(runtime) {
-  const { instanceId, name = instanceId, state, expired, driver = "", provisioner, lastOperation } = runtime;
+  const { instanceId, name = instanceId, driver = "", provisioner, lastOperation } = runtime;
   return [
     instanceId,
     twoLines(h("strong", {}, name), name !== instanceId && h("code", {}, instanceId)),
-    expired ? badge("plain", "clock", "Expired") : badgeFor(STATES, state),
-    twoLines(DRIVERS[driver], provisioner?.error && clipped(provisioner.error)),
+    badge(...lookFor(STATES, stateOf(runtime))),
+    twoLines(DRIVERS[driver], provisioner?.error),
     twoLines(runtime.plan, runtime.region),
     twoLines(runtime.globalAccountId, runtime.subaccountId),
     lastOperation && operation(lastOperation),
@@ -81,11 +77,17 @@ function row(runtime) {
 }
 
 /** @param {NonNullable<Api.Runtime["lastOperation"]>} operation */
-function operation({ kind, state, description, updateTime, failure }) {
+function operation({ kind, state, description, updateTime, failure, conditions = [] }) {
   const outcome = `${word(kind, "OPERATION_KIND")} ${word(state, "OPERATION_STATE").toLowerCase()}`;
-  const detail = failure?.message ?? (state === "OPERATION_STATE_IN_PROGRESS" ? description : undefined);
-  return twoLines(outcome, clipped(detail ?? ago(updateTime)));
+  const time = h("time", { datetime: updateTime }, failure ? date(updateTime) : ago(updateTime));
+  const unsaid = conditions.filter(
+    ({ status, message }) => status === "False" && !failure?.message?.includes(message ?? ""),
+  );
+  const details = [
+    state === "OPERATION_STATE_IN_PROGRESS" && description,
+    failure?.message,
+    ...unsaid.map(({ type, message }) => `${type}: ${message}`),
+    failure?.remedy && `What to do: ${failure.remedy}`,
+  ];
+  return [twoLines(outcome, time), ...details.map((text) => text && h("p", { class: "cause" }, text))];
 }
-
-/** @param {string} text */
-const clipped = (text) => h("div", { class: "clipped", title: text }, text);

@@ -13,7 +13,7 @@ use crate::{
     args::{DemoArgs, Globals, MoveArgs},
     commands::{
         transfer,
-        ui::{reach_manager, services},
+        ui::{command_line, reach_manager, services},
     },
     connection::Connection,
     error::Error,
@@ -69,7 +69,7 @@ async fn bind(placement: &Placement, mover: &Connection, life: &Life, globals: &
         Ok(reach_manager(&life.flags().manager, globals).await?),
     );
     let session = Session { embedded: true, source: Some(placement.source()?), target: Some(placement.target()?) };
-    Ok(Ui::bind((Ipv4Addr::LOCALHOST, 0).into(), services, session).await?)
+    Ok(Ui::bind_with_command((Ipv4Addr::LOCALHOST, 0).into(), services, session, command_line(placement)).await?)
 }
 
 async fn follow(

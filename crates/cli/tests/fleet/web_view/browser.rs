@@ -1,7 +1,10 @@
 //! Headless Chromium, driven through WebDriver.
 
+use std::path::Path;
 use std::process::Stdio;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -88,15 +91,78 @@ impl Browser {
 
     /// Waits until what a selector finds holds a text.
     pub async fn shows(&self, selector: &str, text: &str) {
+        self.wait_for(selector, text, |seen| seen.contains(text)).await;
+    }
+
+    /// Waits until what a selector finds is a text, with a line for each element.
+    pub async fn shows_exactly(&self, selector: &str, text: &str) {
+        self.wait_for(selector, text, |seen| seen == text).await;
+    }
+
+    async fn wait_for(&self, selector: &str, text: &str, fits: impl Fn(&str) -> bool) {
         let mut seen = String::new();
         eventually(&format!("{text:?} in {selector}"), async || {
             let before = std::mem::replace(&mut seen, self.text(selector).await);
             if before != seen {
                 eprintln!("{selector}: {seen}");
             }
-            seen.contains(text).then_some(())
+            fits(&seen).then_some(())
         })
         .await;
+    }
+
+    /// One of the headline figures, as "VALUE: DETAIL".
+    pub async fn figure(&self, label: &str) -> String {
+        let parts = self.text(".figure > *").await;
+        let parts = Vec::from_iter(parts.split('\n'));
+        let figure = parts.chunks(3).find(|figure| figure[0] == label).expect(label);
+        figure[1..].join(": ")
+    }
+
+    pub async fn click(&self, selector: &str) {
+        self.command(&format!("{}/click", self.element(selector).await), json!({})).await;
+    }
+
+    /// Types a text into a field, in place of what it holds.
+    pub async fn fill(&self, selector: &str, text: &str) {
+        let element = self.element(selector).await;
+        self.command(&format!("{element}/clear"), json!({})).await;
+        self.command(&format!("{element}/value"), json!({"text": text})).await;
+    }
+
+    /// The path of the first element that a selector finds.
+    async fn element(&self, selector: &str) -> String {
+        let found = self.command("/element", json!({"using": "css selector", "value": selector})).await;
+        format!("/element/{}", found.as_object().unwrap().values().next().unwrap().as_str().unwrap())
+    }
+
+    /// Goes to a new tab, and returns the handle of the one that it leaves.
+    pub async fn new_tab(&self) -> Value {
+        let current = self.http.get(format!("{}/window", self.session)).send().await.unwrap();
+        let created = self.command("/window/new", json!({"type": "tab"})).await;
+        self.command("/window", json!({"handle": created["handle"]})).await;
+        current.json::<Value>().await.unwrap()["value"].take()
+    }
+
+    /// A command of the Chrome DevTools Protocol.
+    pub async fn devtools(&self, command: &str, parameters: Value) -> Value {
+        self.command("/goog/cdp/execute", json!({"cmd": command, "params": parameters})).await
+    }
+
+    /// Asserts that the page can be read on a phone, in half a window and in a whole one. If `FERRY_SCREENSHOTS` names
+    /// a directory, it gets a picture of each.
+    pub async fn assert_readable(&self, name: &str) {
+        for width in [375, 700, 1280] {
+            let window = json!({"width": width, "height": 1400, "deviceScaleFactor": 1, "mobile": false});
+            self.devtools("Emulation.setDeviceMetricsOverride", window).await;
+            if let Some(directory) = std::env::var_os("FERRY_SCREENSHOTS") {
+                let picture = self.devtools("Page.captureScreenshot", json!({})).await;
+                let picture = BASE64_STANDARD.decode(picture["data"].as_str().unwrap()).unwrap();
+                std::fs::write(Path::new(&directory).join(format!("{name}-{width}.png")), picture).unwrap();
+            }
+            let faults = self.evaluate(concat!("(", include_str!("readable.js"), ")")).await;
+            assert_eq!(faults, json!([]), "{name} at {width} px");
+        }
     }
 
     pub async fn press(&self, key: char) {

@@ -1,6 +1,9 @@
 //! `ferry ui` and its page, in a real browser and on real moves.
 
 mod browser;
+mod commands;
+mod finished;
+mod lookups;
 mod stage;
 
 use std::convert::Infallible;
@@ -14,8 +17,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use self::browser::{Browser, ENTER, ESCAPE, RIGHT};
-use self::stage::{Gate, Tunnel, View};
-use crate::access::site::{Site, cli};
+use self::stage::{Gate, Tunnel, View, cluster_flags, run};
 use crate::rig::script::reply;
 use crate::rig::world::{Side, World};
 use crate::rig::{Case, Finished, Service, ferry, registering, signal};
@@ -59,7 +61,7 @@ async fn the_page_follows_a_move_through_a_dropped_connection_and_keeps_markup_a
     browser.shows("[role=alert]", MARKUP).await;
     browser.shows(".findings", &format!("the operation {MARKUP} paused it")).await;
     browser.shows(".activity", MARKUP).await;
-    browser.shows("[data-mark=toMove] strong", &fleet.len().to_string()).await;
+    browser.shows_exactly(".legend li", &format!("Not moved {}", fleet.len())).await;
     assert_no_markup(&browser).await;
 
     copying.set(None);
@@ -93,17 +95,37 @@ async fn the_page_follows_a_move_through_a_dropped_connection_and_keeps_markup_a
     browser.tab_to(".card").await;
     browser.press(RIGHT).await;
     browser.press(ENTER).await;
-    browser.shows("dialog[open] .tree li:first-child", "Cluster wc0001Moved").await;
+    browser.shows("dialog[open] .tree li:first-child", "Cluster wc0001").await;
+    browser.shows_exactly("dialog[open] .tree li:first-child .fate", "Moved").await;
     browser.press(ESCAPE).await;
     browser.shows(".card:focus", "wc0001").await;
 
     let origin = tunnel.link.split_once('#').unwrap().0;
     browser.open(&format!("{origin}#/providers?source=old&target=new")).await;
     browser.shows("tr[data-key='InfrastructureProvider/docker']", "Same version").await;
-    browser.open(&format!("{origin}#/objects?cluster=new&namespaces={}", case.namespace)).await;
-    browser.shows("[data-mark=toMove] strong", &fleet.len().to_string()).await;
     browser.open(&format!("{origin}#/runtimes")).await;
     browser.shows("main", "--server runtime-manager=URL").await;
+
+    // A dry run has no record, so its objects come from the mover's memory.
+    let other = case.another().await;
+    let objects = other.seed(1).await.len();
+    let mut request = other.move_request();
+    (request.source, request.target) = ("old".into(), "new".into());
+    request.validate_only = true;
+    request.labels.insert("ticket".into(), "ops-7".into());
+    ferry_api::mover_client(ferry_api::channel(&mover.url).unwrap()).r#move(request).await.unwrap();
+    browser.open(&format!("{origin}#/operations?filter=ticket=ops-7")).await;
+    browser.shows_exactly(".row-link", &format!("Move of {} (dry run)", other.namespace)).await;
+    browser.click(".row-link").await;
+    browser.shows_exactly(".legend li", &format!("Would move {objects}")).await;
+    browser.shows_exactly(".heading .labels", "ticket=ops-7").await;
+
+    // The fleet that has just moved still uses this provider.
+    Finished::of(start("providers delete -i docker --from new --dry-run")).await.assert(3, "PROVIDER_IN_USE");
+    browser.open(&format!("{origin}#/operations/latest")).await;
+    browser.shows(".title", "Delete of providers (dry run)Failed").await;
+    browser.shows("[aria-label=Providers] tbody", "infrastructure-docker").await;
+    browser.assert_readable("provider-change").await;
     browser.assert_no_errors().await;
 }
 
@@ -114,15 +136,14 @@ async fn the_page_shows_the_move_of_another_process_late_and_no_other_origin_can
     let browser = Browser::start().await;
     let fleet = case.seed(2).await;
     let deleting = Gate::before(&case.planes.source, "DELETE", "/clusters/wc0001").await;
-    let [source, target] = [deleting.relay.kubeconfig(), case.planes.target.kubeconfig()].map(|it| it.display());
-    let flags = format!("--kubeconfig={source} --to-kubeconfig={target} --state-namespace={}", case.state_namespace);
+    let flags = cluster_flags(&case, deleting.relay.kubeconfig(), case.planes.target.kubeconfig());
     let options = format!("-n {} --to-namespace {} --wave-size 1", case.namespace, case.target_namespace);
     let moving = ferry(format!("move {flags} {options} --settle 100ms").split(' ')).spawn().unwrap();
 
     // By now the source has lost one Cluster, and all that the other owned.
     deleting.reached().await;
     let view = View::start(flags.split(' ')).await;
-    browser.open(&view.link.replace("#/operations", "#/operations/latest")).await;
+    browser.open(&view.link_to("/operations/latest")).await;
     browser.shows(CURRENT_PHASE, "Delete").await;
     browser.shows(".card:first-child", "wc000024 objects, all done").await;
     browser.shows(".card.paused", "wc0001").await;
@@ -131,7 +152,7 @@ async fn the_page_shows_the_move_of_another_process_late_and_no_other_origin_can
     Finished::of(moving).await.assert(0, "Moved");
     browser.shows(".title", "Succeeded").await;
 
-    // Loaded anew, it has only the record and the target to go by.
+    // Loaded anew, it has only the record to go by.
     browser.command("/refresh", json!({})).await;
     browser.shows("[data-mark=moved] strong", &fleet.len().to_string()).await;
     assert_eq!(browser.evaluate("document.querySelectorAll('[data-phase=PHASE_COPY] .bar').length").await, 2);
@@ -157,45 +178,75 @@ async fn the_page_shows_the_move_of_another_process_late_and_no_other_origin_can
     browser.command("/frame", json!({"id": 0})).await;
     browser.shows("body", "refused to connect").await;
 
-    browser.open(&view.link.replace(token, "wrong")).await;
-    browser.shows("main", "This page is locked").await;
+    // At another port the page has an origin of its own, and so no token from before.
+    browser.open(&Tunnel::to(&view).await.link.replace(token, "wrong")).await;
+    browser.shows("#outage", "This page is locked").await;
 }
 
 #[tokio::test]
 #[cfg_attr(not(feature = "test-tools"), ignore = "needs Chromium")]
-async fn the_page_names_the_cluster_that_a_recovery_holds_until_it_is_accepted() {
+async fn a_recovery_has_a_verdict_for_each_cluster_and_its_snapshot_an_age() {
     let case = Case::new().await;
-    let browser = Browser::start().await;
-    case.seed(1).await;
+    let (browser, _) = tokio::join!(Browser::start(), case.seed(2));
     let directory = tempfile::tempdir().unwrap();
-    let run = async |line: String| Finished::run(ferry(line.split(' '))).await;
     let [source, target] = [&case.planes.source, &case.planes.target].map(|it| it.kubeconfig().display());
-    let url = format!("--url=file://{}", directory.path().display());
-    run(format!("backup --snapshot --kubeconfig={source} -n {} {url}", case.namespace)).await.assert(0, "");
+    let url = format!("file://{}", directory.path().display());
+    run(&format!("backup --snapshot --kubeconfig={source} -n {} --url={url}", case.namespace)).await.assert(0, "");
     let flags = format!("--to-kubeconfig={target} --state-namespace={}", case.state_namespace);
-    // The generated kubeconfig is a placeholder, so the workload cluster is out of reach.
-    run(format!("recover --source-is-fenced {flags} {url}")).await.assert(4, "wc0000");
+    // The generated kubeconfigs are placeholders, so the workload clusters are out of reach.
+    run(&format!("recover --source-is-fenced --accept wc0000 {flags} --url={url}")).await.assert(4, "wc0001");
 
     let view = View::start(flags.split(' ')).await;
-    browser.open(&view.link.replace("#/operations", "#/operations/latest")).await;
+    browser.open(&view.link_to("/operations/latest")).await;
     browser.shows(".title", "Recovery").await;
     browser.shows("[role=alert]", "1 Cluster held, and still paused").await;
-    browser.shows(".pauses", "wc0000Held").await;
+    let verdicts = "[aria-label=Verdicts] tbody :is(strong, .badge)";
+    browser.shows_exactly(verdicts, "wc0001\nHeld\nwc0000\nPassed with warnings").await;
+    browser.shows("[aria-label=Verdicts] tbody tr:first-child [data-label=Why]", "wc0001").await;
     browser.shows("[data-phase=PHASE_COMPARE]:not(.ahead)", "Compare").await;
+    browser.assert_readable("recovery").await;
 
     let id = browser.text(".heading.operation p > code").await;
-    run(format!("operations resume {id} --accept wc0000 {flags}")).await.assert(0, "");
+    run(&format!("operations resume {id} --accept wc0001 {flags}")).await.assert(0, "");
     browser.shows(".title", "Succeeded").await;
+    browser.shows_exactly(verdicts, "wc0000\nPassed with warnings\nwc0001\nPassed with warnings").await;
     assert!(!browser.text("main").await.contains("still paused"));
+
+    // Both copies are stored now. Only a name tells how old the contents are.
+    let snapshot = directory.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    let earlier = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(73);
+    let dated = format!("ferry-{}.000Z-0123abcd.tar.zst", earlier.strftime("%Y%m%dT%H%M%S"));
+    std::fs::copy(&snapshot, directory.path().join("copy.tar.zst")).unwrap();
+    std::fs::rename(&snapshot, directory.path().join(dated)).unwrap();
+    browser.open(&view.link_to("/snapshots")).await;
+    browser.shows("main", "Name a prefix").await;
+    browser.fill("input[name=url]", &url).await;
+    browser.press(ENTER).await;
+    browser.shows_exactly("td[data-label=Age]", "Unknown\n3 days").await;
+    assert!(browser.figure("Age of the newest").await.starts_with("3 days: "));
+    browser.assert_readable("snapshots").await;
     browser.assert_no_errors().await;
 }
 
 #[tokio::test]
-async fn the_demo_moves_its_fleet_once_the_page_asks_and_leaves_runtimes_to_look_at() {
+#[cfg_attr(not(feature = "test-tools"), ignore = "needs Chromium")]
+async fn the_demo_moves_its_fleet_without_a_false_alarm_and_leaves_runtimes_to_look_at() {
     let programs = Programs::locate().await.unwrap();
     let mut command = ferry(["demo", "--ui", "--clusters", "1"]);
-    let mut demo = View::spawn(command.env("KUBEBUILDER_ASSETS", programs.etcd.parent().unwrap())).await;
-    demo.call("session", json!({})).await;
+    command.env("KUBEBUILDER_ASSETS", programs.etcd.parent().unwrap());
+    let (browser, mut demo) = tokio::join!(Browser::start(), View::spawn(&mut command));
+    let collect = "document.querySelectorAll('.notice, .findings li').forEach((it) => alarms.add(it.textContent))";
+    let everything = "{subtree: true, childList: true, characterData: true}";
+    let script = format!("alarms = new Set(); new MutationObserver(() => {collect}).observe(document, {everything})");
+    browser.devtools("Page.addScriptToEvaluateOnNewDocument", json!({"source": script})).await;
+    browser.open(&demo.link).await;
+    browser.shows_exactly(".legend li", "Moved 56").await;
+    assert_eq!(browser.evaluate("[...alarms]").await, json!([]));
+    assert!(!browser.text(".activity").await.contains("finalizer"));
+    let id = browser.text(".heading.operation p > code").await;
+    let findings = demo.call("mover/GetOperation", json!({"id": id})).await["result"]["operation"]["findings"].take();
+    assert!(findings.to_string().contains("finalizer"), "there was no warning to hide");
+    browser.assert_no_errors().await;
     demo.printed("runtime operations list").await;
 
     let operations = demo.call("mover/ListOperations", json!({})).await;
@@ -209,21 +260,6 @@ async fn the_demo_moves_its_fleet_once_the_page_asks_and_leaves_runtimes_to_look
 }
 
 #[tokio::test]
-async fn the_page_gets_what_the_commands_credentials_allow() {
-    let case = Case::new().await;
-    let site = Site::new(&case);
-    let (inventory, viewer) = tokio::join!(site.start("inventory", &[]), site.account("viewer"));
-    site.grant("get providers source -", &[&viewer.name]).await;
-    let view = View::spawn(&mut cli(&inventory.url, &viewer.credentials, "ui --from source")).await;
-
-    let providers = async |cluster| view.call("inventory/ListProviders", json!({"cluster": cluster})).await;
-    assert_eq!(providers("source").await["result"]["contract"], "v1beta2");
-    assert_eq!(providers("target").await["error"]["code"], "PermissionDenied");
-    let session = view.call("session", json!({})).await;
-    assert_eq!(session["result"], json!({"embedded": false, "source": "source", "target": null}));
-}
-
-#[tokio::test]
 async fn flags_that_cannot_work_are_refused_at_once() {
     for (line, text) in [
         ("ui --listen 192.0.2.1:0", "not a loopback address"),
@@ -231,7 +267,7 @@ async fn flags_that_cannot_work_are_refused_at_once() {
         ("ui --server http://127.0.0.1:1 --kubeconfig a", "cannot be used with --server"),
         ("ui --config /nonexistent", "/nonexistent"),
     ] {
-        Finished::run(ferry(line.split(' '))).await.assert(2, text);
+        run(line).await.assert(2, text);
     }
 }
 

@@ -1,6 +1,7 @@
 //! What stands around the page: `ferry ui`, a tunnel to it that can be cut, and gates that hold a move.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::Arc;
 
 use ferry_sandbox::{ControlPlane, Fault, Relay};
@@ -11,7 +12,18 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::watch;
 
 use super::browser::http;
-use crate::rig::ferry;
+use crate::rig::{Case, Finished, ferry};
+
+/// Runs a command whose words hold no spaces.
+pub async fn run(line: &str) -> Finished {
+    Finished::run(ferry(line.split(' '))).await
+}
+
+/// The flags that a move and its view share.
+pub fn cluster_flags(case: &Case, source: &Path, target: &Path) -> String {
+    let (source, target) = (source.display(), target.display());
+    format!("--kubeconfig={source} --to-kubeconfig={target} --state-namespace={}", case.state_namespace)
+}
 
 /// A process that serves the web view.
 pub struct View {
@@ -41,6 +53,12 @@ impl View {
                 return line;
             }
         }
+    }
+
+    /// The link to another view, such as `/objects?cluster=source`.
+    pub fn link_to(&self, view: &str) -> String {
+        let joint = if view.contains('?') { '&' } else { '?' };
+        format!("http://{}/#{view}{joint}token={}", self.address(), self.token())
     }
 
     pub fn address(&self) -> &str {
