@@ -88,20 +88,32 @@ impl Session {
     /// Renews the record and each cluster's Leases, each in its own time, so that one outage does not shut the others.
     pub async fn keep_alive(self) {
         let holder = self.lease_holder();
-        let record = self.repeat(|| async {
+        let interval = || sleep(self.config.renewal_interval());
+        let beat = || async {
             let cluster = self.recorder.records.cluster().short_timeout();
             if self.recorder.exists() { self.beat_through(cluster).await } else { Ok(()) }
+        };
+        // A new phase is recorded at once, so that the record of a mover that dies says where it died.
+        let record = self.repeat(beat, || async {
+            tokio::select! {
+                () = interval() => {}
+                () = self.events.next_phase() => {}
+            }
         });
         let mut leases = Vec::new();
         for cluster in &self.clusters {
-            leases.push(self.repeat(|| cluster.renew(&holder, self.config.validity())));
+            leases.push(self.repeat(|| cluster.renew(&holder, self.config.validity()), interval));
         }
         tokio::join!(record, join_all(leases));
     }
 
-    async fn repeat<F: Future<Output = Result<(), Error>>>(&self, renew: impl Fn() -> F) {
+    async fn repeat<R, W>(&self, renew: impl Fn() -> R, wait: impl Fn() -> W)
+    where
+        R: Future<Output = Result<(), Error>>,
+        W: Future<Output = ()>,
+    {
         loop {
-            let (renewed, ()) = tokio::join!(renew(), sleep(self.config.renewal_interval()));
+            let (renewed, ()) = tokio::join!(renew(), wait());
             match renewed {
                 Ok(()) => {}
                 Err(Error::LockLost) => break,

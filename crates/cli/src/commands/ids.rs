@@ -1,6 +1,6 @@
 //! An operation's id as the user types it: whole, or its first characters.
 
-use ferry_api::{operation::not_found, status::invalid};
+use ferry_api::status::invalid;
 use tonic::Status;
 use uuid::Uuid;
 
@@ -30,7 +30,10 @@ impl TypedId {
 pub fn only_match<'a>(prefix: &str, ids: impl Iterator<Item = &'a String>) -> Result<String, Status> {
     let candidates = Vec::from_iter(ids.filter(|id| id.starts_with(prefix)));
     match candidates[..] {
-        [] => Err(not_found(prefix)),
+        [] => Err(invalid(
+            "id",
+            format!("no operation's id begins with {prefix}; check the cluster and the state namespace"),
+        )),
         [only] => Ok(only.clone()),
         _ => Err(invalid("id", format!("{prefix} could be {}; give more of it", some_of(&candidates)))),
     }
@@ -59,7 +62,7 @@ mod tests {
     fn a_prefix_must_begin_exactly_one_id() {
         let ids = ["7d44", "7d55", "a7d4"].map(String::from);
         assert_eq!(only_match("7d4", ids.iter()).unwrap(), "7d44");
-        assert_eq!(only_match("d4", ids.iter()).unwrap_err().code(), Code::NotFound);
+        assert_eq!(only_match("d4", ids.iter()).unwrap_err().code(), Code::InvalidArgument);
         assert_eq!(only_match("7d", ids.iter()).unwrap_err().message(), "id: 7d could be 7d44, 7d55; give more of it");
     }
 }

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, BufReader};
 use tonic::Code;
 
 use crate::rig::wire::{Gate, Wire, creates_a_machine, decides, deletes_a_machine};
-use crate::rig::{Case, Finished, Setup, blockers, eventually, ferry, reasons, signal};
+use crate::rig::{Case, Finished, Setup, blockers, eventually, ferry, keep_paused, reasons, signal};
 
 async fn is_paused(snapshot: impl Future<Output = ferry_sandbox::Snapshot>) -> Option<bool> {
     snapshot.await.get("Cluster", "wc0000").map(|cluster| cluster["spec"]["paused"] == true)
@@ -71,6 +71,41 @@ async fn a_mover_that_shuts_down_hands_its_operation_on_without_a_wait() {
     second.mover.take_over_orphans();
     eventually("the end", async || second.get(&id).await.filter(|it| it.state() == State::Succeeded)).await;
     case.assert_moved(&before).await;
+}
+
+#[tokio::test]
+async fn the_record_shows_a_new_phase_without_waiting_for_a_heartbeat() {
+    let case = Case::new().await;
+    case.seed(1).await;
+    let gate = Gate::new(&case, deletes_a_machine).await;
+    let first = Setup { lease: Duration::from_secs(3600), ..gate.wire.setup(&case) }.start();
+    let id = first.start_move(case.move_request()).await;
+    gate.until_reached().await;
+
+    let reader = case.setup().start();
+    let recorded_phase = async || Some(reader.get(&id).await?.progress?.phase());
+    eventually("Delete in the record", async || recorded_phase().await.filter(|it| *it == Phase::Delete)).await;
+    gate.open();
+    assert_eq!(first.ended(&id).await.state(), State::Succeeded);
+}
+
+#[tokio::test]
+async fn a_resume_offers_to_do_without_the_source_only_if_that_is_silent() {
+    let case = Case::new().await;
+    case.seed(1).await;
+    let held = MoveRequest { handover: keep_paused(), ..case.move_request() };
+    let id = case.setup().start().run_move(held).await.id;
+    let silent = Relay::start(&case.planes.source, async |_| Fault::Reset).await.unwrap();
+    let refusing =
+        Relay::start(&case.planes.source, async |_| Fault::Reply { status: 403, message: "forbidden".into() })
+            .await
+            .unwrap();
+    for (source, is_offered) in [(&silent, true), (&refusing, false)] {
+        let setup = Setup { source: source.kubeconfig().into(), patience: Duration::from_secs(1), ..case.setup() };
+        let request = ResumeOperationRequest { id: id.clone(), ..Default::default() };
+        let refusal = setup.start().client().resume_operation(request).await.unwrap_err();
+        assert_eq!(refusal.message().contains("--source-is-gone"), is_offered, "{refusal}");
+    }
 }
 
 #[tokio::test]

@@ -71,7 +71,7 @@ async fn operations_are_found_by_their_labels_and_by_the_start_of_their_ids() {
         operations(&case, &format!("{verb} abcd")).await.assert(2, &format!("could be {SECOND}, {FIRST}"));
         operations(&case, &format!("{verb} ")).await.assert(2, "first characters");
     }
-    operations(&case, "get abcd3").await.assert(1, "there is no operation abcd3");
+    operations(&case, "get abcd3").await.assert(2, "no operation's id begins with abcd3");
 
     // Without the source's records, the prefix seems to fit only the move.
     let in_part = format!("abcd {target} --kubeconfig {}", directory.path().join("missing").display());
@@ -139,7 +139,7 @@ async fn a_dead_movers_operation_is_marked_and_not_shown_in_a_phase_that_it_has_
     let list = operations(&case, "list").await;
     list.assert(0, "running (its mover is dead, 1 Cluster paused)");
     list.assert(0, &format!("operations resume {id}"));
-    // Which of the two depends on whether a heartbeat came between the commit and the cut.
+    // Which of the two depends on whether the new phase was recorded before the cut.
     assert!(list.stdout.contains(" past commit ") || list.stdout.contains(" delete "), "{list:#?}");
 }
 

@@ -13,7 +13,7 @@ use ferry_api::types::{self, Severity};
 use ferry_graph::{Finding, Key};
 use ferry_telemetry::PhaseSpan;
 use ferry_transfer::handled::HandledObjects;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use super::timeline;
@@ -52,6 +52,7 @@ struct Log {
     abandoned: bool,
     /// The phase that this run is in.
     phase: Option<PhaseSpan>,
+    phase_began: Arc<Notify>,
     /// The objects of a finished operation, if no record has them.
     unrecorded_objects: Option<Arc<HandledObjects>>,
 }
@@ -93,6 +94,7 @@ impl Tracker {
             forgotten: 0,
             abandoned: false,
             phase: None,
+            phase_began: Arc::default(),
             unrecorded_objects: None,
         }))
     }
@@ -129,8 +131,15 @@ impl Tracker {
             if is_new {
                 tracing::info!(operation = log.operation.id, phase = phase.as_str_name(), "a phase began");
                 log.push(Event::Phase(phase.into()));
+                log.phase_began.notify_one();
             }
         });
+    }
+
+    /// Waits for a phase to begin, unless one has begun since the last such wait. Only one task may call it.
+    pub async fn next_phase(&self) {
+        let began = self.0.borrow().phase_began.clone();
+        began.notified().await;
     }
 
     /// Begins a wave, or takes one up again.

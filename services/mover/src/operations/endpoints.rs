@@ -11,7 +11,7 @@ use crate::clusters::locked::{LockedCluster, Role, Source, Target};
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::record::journal::IdempotencyKey;
-use crate::spec::types::{RestoreSpec, Spec};
+use crate::spec::types::{OperationKind, RestoreSpec, Spec};
 
 /// The clusters that an operation has, and that answer.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Endpoints {
             Ok(source) => source.map(Source),
             Err(Missing::Elsewhere) if spec.source_is_gone() => None,
             Err(Missing::Failed(error)) if spec.source_is_gone() => require_gone(error).map(|()| None)?,
-            Err(missing) if key.target.is_some() => {
+            Err(missing) if spec.kind() == OperationKind::Move && missing.may_be_gone() => {
                 return Err(missing.failure().then("if it will never run again, resume with --source-is-gone").into());
             }
             Err(missing) => return Err(missing.failure().into()),
@@ -141,6 +141,14 @@ enum Missing {
 }
 
 impl Missing {
+    /// Whether `source_is_gone` would be accepted for it.
+    fn may_be_gone(&self) -> bool {
+        match self {
+            Self::Elsewhere => true,
+            Self::Failed(error) => require_gone(error.clone()).is_ok(),
+        }
+    }
+
     fn failure(self) -> Failure {
         match self {
             Self::Elsewhere => other_clusters(),

@@ -85,9 +85,11 @@ fn phase(operation: &Operation) -> String {
     let counts = if progress.total == 0 { String::new() } else { format!(" {}/{}", progress.done, progress.total) };
     let phase = match progress.phase() {
         Phase::Unspecified => "-".to_owned(),
+        // A mover of an earlier release records a new phase only with its next heartbeat.
         Phase::Check if is_running && operation.paused_clusters > 0 => "past check".to_owned(),
         Phase::Commit if is_running && operation.committed => "past commit".to_owned(),
-        _ if operation.mover_is_dead => format!("{name}{counts} or later"),
+        // Its counts are those of its last heartbeat.
+        _ if operation.mover_is_dead => name.to_string(),
         _ => format!("{name}{counts}"),
     };
     if progress.waves == 0 { phase } else { format!("wave {} of {}: {phase}", progress.wave, progress.waves) }
@@ -131,11 +133,11 @@ mod tests {
     #[test]
     fn a_dead_movers_phase_claims_no_more_and_no_less_than_its_record_proves() {
         for (recorded, paused, committed, expected) in [
-            ("PHASE_CHECK", 0, false, "check or later"),
+            ("PHASE_CHECK", 0, false, "check"),
             ("PHASE_CHECK", 2, false, "past check"),
-            ("PHASE_COMMIT", 2, false, "commit or later"),
+            ("PHASE_COMMIT", 2, false, "commit"),
             ("PHASE_COMMIT", 2, true, "past commit"),
-            ("PHASE_DELETE", 2, true, "delete or later"),
+            ("PHASE_DELETE", 2, true, "delete"),
         ] {
             let dead = operation(json!({
                 "state": "STATE_RUNNING",
