@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ferry_graph::{Code, EdgeKind, Fate, Finding, Graph, Key, Object, Reason, Stage};
+use ferry_graph::{Code, EdgeKind, Fate, Finding, Graph, Key, Object, Reason, Stage, Step};
 
 use crate::adaptation_checks::collisions;
 use crate::item::Item;
@@ -41,10 +41,10 @@ pub fn plan(
         // A pool that nothing pauses must never see a claim without what the claim was given. So it comes last.
         let rules = adaptation.rules.of(&node.key);
         let comes_last = rules.hands_out.is_some() && rules.pause.is_none() && !owners.contains(&step.node);
-        let stage = if comes_last { Stage::Bindings } else { step.stage };
-        let mut item = Item::new(source, node.fate, stage, operation, adaptation);
-        item.after = step.after.iter().map(|&owner| graph.nodes[owner].uid.clone()).collect();
-        item.named_by = named_by.remove(&step.node).unwrap_or_default();
+        let mut item = item_of(snapshot, &step, &mut named_by, operation);
+        if comes_last {
+            item.stage = Stage::Bindings;
+        }
         item.target = on_target.get(&item.target_key()).cloned();
         if let Some(known) = earlier.get(&node.key).filter(|known| known.is_created()) {
             item.target_state = known.target_state.clone();
@@ -67,9 +67,30 @@ pub fn plan(
     (plan, findings)
 }
 
+/// The items of a snapshot that is only saved. Nothing is compared with them, so they lack their costly digests.
+pub fn outline(snapshot: &SourceSnapshot, operation: &str) -> Plan {
+    let mut named_by = named_by(&snapshot.graph);
+    let mut plan = Plan::default();
+    for step in snapshot.graph.order() {
+        plan.put(item_of(snapshot, &step, &mut named_by, operation));
+    }
+    plan
+}
+
+fn item_of(snapshot: &SourceSnapshot, step: &Step, named_by: &mut NamedBy, operation: &str) -> Item {
+    let SourceSnapshot { graph, objects, adaptation, .. } = snapshot;
+    let node = &graph.nodes[step.node];
+    let mut item = Item::new(&objects[&node.key], node.fate, step.stage, operation, adaptation);
+    item.after = step.after.iter().map(|&owner| graph.nodes[owner].uid.clone()).collect();
+    item.named_by = named_by.remove(&step.node).unwrap_or_default();
+    item
+}
+
 /// For each node that is selected only because others name it: the UIDs of those.
-fn named_by(graph: &Graph) -> HashMap<usize, Vec<String>> {
-    let mut named_by = HashMap::<usize, Vec<String>>::new();
+type NamedBy = HashMap<usize, Vec<String>>;
+
+fn named_by(graph: &Graph) -> NamedBy {
+    let mut named_by = NamedBy::new();
     for node in graph.nodes.iter().filter(|node| node.is_selected()) {
         for edge in &node.edges {
             if edge.kind == EdgeKind::Reference && graph.nodes[edge.to].reason == Reason::Referenced {

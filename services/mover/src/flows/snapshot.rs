@@ -1,7 +1,7 @@
 //! A snapshot. It writes nothing to the cluster, so it has no lock, no record and nothing to undo.
 
 use ferry_api::mover::{Outcome, Phase, Summary};
-use ferry_transfer::{Plan, planning};
+use ferry_transfer::planning;
 
 use crate::backups::destination::Destination;
 use crate::clusters::locked::Source;
@@ -28,7 +28,7 @@ pub(crate) async fn run(
     let snapshot = moment.snapshot;
     cx.report(of_backup::of_contents(cx, spec, source, &snapshot, destination).await)?;
     waves::plan(cx, &snapshot, 0);
-    journal.plan = planning::plan(&snapshot, Plan::default(), &Default::default(), &cx.id).0;
+    journal.plan = planning::outline(&snapshot, &cx.id);
     let objects = snapshot.objects.len() as u32;
     let summary =
         Summary { objects, created: objects, clusters: snapshot.clusters().count() as u32, ..Summary::default() };
