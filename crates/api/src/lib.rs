@@ -10,6 +10,8 @@ mod link;
 pub mod operation;
 mod paging;
 mod redacted;
+#[cfg(test)]
+mod rpc_page;
 mod rules;
 mod selection;
 pub mod status;

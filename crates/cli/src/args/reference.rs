@@ -1,19 +1,17 @@
 //! Generates docs/flags.md from the definition of the command line, and fails if the page is stale.
 
-use std::fs;
-
 use clap::{Arg, Command, CommandFactory};
+use expect_test::expect_file;
 
 use super::cli::Cli;
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/flags.md");
 const INTRODUCTION: &str = "\
 # Commands and flags
 
 Every command of `ferry`, with the same text as `--help`. [The `ferry` command](cli.md) explains what they have in common:
 how clusters are chosen, the output and the exit codes. The [glossary](glossary.md) explains the terms.
 
-This page is generated. To rewrite it, run `FERRY_UPDATE_DOCS=1 cargo test --bin ferry reference`.
+<!-- Generated from crates/cli/src/args. CONTRIBUTING.md says how to regenerate it. -->
 ";
 const TABLE: &str = "\n| Flag | Meaning |\n|---|---|\n";
 /// A flag that this many commands have under one heading, with the same help, is described only once.
@@ -136,12 +134,5 @@ fn page() -> String {
 
 #[test]
 fn the_page_of_flags_is_up_to_date() {
-    let page = page();
-    if std::env::var("FERRY_UPDATE_DOCS").is_ok_and(|value| value == "1") {
-        fs::write(PAGE, &page).unwrap();
-    }
-    assert!(
-        fs::read_to_string(PAGE).unwrap() == page,
-        "docs/flags.md is stale; run this test with FERRY_UPDATE_DOCS=1"
-    );
+    expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/flags.md")].assert_eq(&page());
 }

@@ -1,7 +1,6 @@
 //! Makes docs/codes.md from the comments of the codes.
 
-use std::path::Path;
-use std::{env, fs};
+use expect_test::expect_file;
 
 use super::{Code, GROUPS};
 use crate::Accepted;
@@ -58,11 +57,5 @@ fn render() -> String {
 
 #[test]
 fn the_page_of_codes_is_up_to_date() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/codes.md");
-    let page = render();
-    if env::var_os("FERRY_UPDATE_DOCS").is_some_and(|value| value == "1") {
-        fs::write(&path, &page).unwrap();
-    }
-    let is_current = fs::read_to_string(&path).is_ok_and(|stored| stored == page);
-    assert!(is_current, "docs/codes.md is stale; run this test with FERRY_UPDATE_DOCS=1");
+    expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/codes.md")].assert_eq(&render());
 }
