@@ -287,6 +287,9 @@ pub struct DemoArgs {
     /// In place of the move: take a snapshot, destroy the source, and recover. One Cluster runs, and one is held
     #[arg(long, conflicts_with_all = ["ui", "clusters"])]
     pub recover: bool,
+    /// Move nothing: leave two clusters and a fleet up until Ctrl-C, for following the guides
+    #[arg(long, conflicts_with_all = ["ui", "recover"])]
+    pub practice: bool,
 }
 
 #[cfg(test)]

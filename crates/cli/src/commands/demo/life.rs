@@ -24,7 +24,7 @@ use crate::{
 /// Where the example configuration has its Runtimes.
 const NAMESPACE: &str = "kcp-system";
 const INSTANCE: &str = "shop";
-const FILES: [(&str, &str); 4] = [
+pub const FILES: [(&str, &str); 4] = [
     ("config.yaml", EXAMPLE_CONFIG),
     ("provision.yaml", include_str!("../../../samples/provision.yaml")),
     ("update.yaml", include_str!("../../../samples/update.yaml")),

@@ -1,6 +1,7 @@
 //! `ferry demo`: the real commands, on throwaway clusters.
 
 mod life;
+mod practice;
 mod recovery;
 mod ui;
 
@@ -63,6 +64,8 @@ struct Stage {
 pub async fn run(args: &DemoArgs, globals: &Globals) -> Result<Exit, Error> {
     if args.recover {
         show(recovery::perform(args, globals), args.keep).await
+    } else if args.practice {
+        show(practice::perform(args.clusters), true).await
     } else if args.ui {
         show(ui::perform(args, globals), true).await
     } else {
