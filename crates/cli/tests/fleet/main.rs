@@ -16,6 +16,7 @@ mod either_flag;
 mod faults;
 mod field;
 mod findings;
+mod guides;
 mod held;
 mod late_writers;
 mod limits;
