@@ -37,7 +37,7 @@ impl Stage {
         Ok(stage)
     }
 
-    async fn start() -> Result<Self, DemoError> {
+    pub async fn start() -> Result<Self, DemoError> {
         let programs = programs().await?;
         let start = || ControlPlane::start(&programs, CONTRACT);
         let (source, target) = tokio::try_join!(start(), start())?;
