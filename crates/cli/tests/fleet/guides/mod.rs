@@ -3,7 +3,7 @@
 //! - Each `$ ` line of a `console` block is run in bash. It must exit with 0, unless `echo $?` comes next.
 //! - A line `…` stands for any lines. Ids, times, durations and the like may differ; see [`output`].
 //! - The commands of a `console eventually` block are repeated until their output is as printed.
-//! - `FERRY_UPDATE_DOCS=1` rewrites each output. One that no longer agrees is written whole, so put its `…` back.
+//! - `UPDATE_EXPECT=1` rewrites each output. One that no longer agrees is written whole, so put its `…` back.
 
 mod clusters;
 mod output;

@@ -71,10 +71,10 @@ impl Reader {
         assert!(code == 0 || may_fail, "{place} exited with {code}:\n{real}");
         let agreed = abridged(&printed, &real);
         // A changed exit code is a broken promise, not stale text.
-        if env::var_os("FERRY_UPDATE_DOCS").is_some_and(|it| it == "1") && step.command != SHOW_EXIT_CODE {
+        if env::var_os("UPDATE_EXPECT").is_some_and(|it| it == "1") && step.command != SHOW_EXIT_CODE {
             self.rewrite(step, &agreed.unwrap_or_else(|| real.lines().collect()));
         } else {
-            let advice = "FERRY_UPDATE_DOCS=1 rewrites the output.";
+            let advice = "UPDATE_EXPECT=1 rewrites the output.";
             assert!(agreed.is_some(), "{place} printed:\n{real}\nThe guide has:\n{printed}\n\n{advice}");
         }
     }
