@@ -27,6 +27,63 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// How a Cluster's comparison with its workload cluster came out.
+type Verdict int32
+
+const (
+	// It has not been compared.
+	Verdict_VERDICT_UNSPECIFIED Verdict = 0
+	// There was no finding.
+	Verdict_VERDICT_MATCHES Verdict = 1
+	// There were only warnings, which blockers become once the Cluster is accepted.
+	Verdict_VERDICT_WARNINGS Verdict = 2
+	// There was a blocker, so the Cluster stays paused.
+	Verdict_VERDICT_HELD Verdict = 3
+)
+
+// Enum value maps for Verdict.
+var (
+	Verdict_name = map[int32]string{
+		0: "VERDICT_UNSPECIFIED",
+		1: "VERDICT_MATCHES",
+		2: "VERDICT_WARNINGS",
+		3: "VERDICT_HELD",
+	}
+	Verdict_value = map[string]int32{
+		"VERDICT_UNSPECIFIED": 0,
+		"VERDICT_MATCHES":     1,
+		"VERDICT_WARNINGS":    2,
+		"VERDICT_HELD":        3,
+	}
+)
+
+func (x Verdict) Enum() *Verdict {
+	p := new(Verdict)
+	*p = x
+	return p
+}
+
+func (x Verdict) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Verdict) Descriptor() protoreflect.EnumDescriptor {
+	return file_ferry_mover_v1_mover_proto_enumTypes[0].Descriptor()
+}
+
+func (Verdict) Type() protoreflect.EnumType {
+	return &file_ferry_mover_v1_mover_proto_enumTypes[0]
+}
+
+func (x Verdict) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Verdict.Descriptor instead.
+func (Verdict) EnumDescriptor() ([]byte, []int) {
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{0}
+}
+
 // What an operation does.
 type OperationKind int32
 
@@ -80,11 +137,11 @@ func (x OperationKind) String() string {
 }
 
 func (OperationKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_ferry_mover_v1_mover_proto_enumTypes[0].Descriptor()
+	return file_ferry_mover_v1_mover_proto_enumTypes[1].Descriptor()
 }
 
 func (OperationKind) Type() protoreflect.EnumType {
-	return &file_ferry_mover_v1_mover_proto_enumTypes[0]
+	return &file_ferry_mover_v1_mover_proto_enumTypes[1]
 }
 
 func (x OperationKind) Number() protoreflect.EnumNumber {
@@ -93,7 +150,7 @@ func (x OperationKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use OperationKind.Descriptor instead.
 func (OperationKind) EnumDescriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{0}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{1}
 }
 
 // Whether an operation runs, and how it ended.
@@ -149,11 +206,11 @@ func (x State) String() string {
 }
 
 func (State) Descriptor() protoreflect.EnumDescriptor {
-	return file_ferry_mover_v1_mover_proto_enumTypes[1].Descriptor()
+	return file_ferry_mover_v1_mover_proto_enumTypes[2].Descriptor()
 }
 
 func (State) Type() protoreflect.EnumType {
-	return &file_ferry_mover_v1_mover_proto_enumTypes[1]
+	return &file_ferry_mover_v1_mover_proto_enumTypes[2]
 }
 
 func (x State) Number() protoreflect.EnumNumber {
@@ -162,7 +219,7 @@ func (x State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use State.Descriptor instead.
 func (State) EnumDescriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{1}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{2}
 }
 
 // The steps of an operation, in order. docs/internals.md describes them.
@@ -246,11 +303,11 @@ func (x Phase) String() string {
 }
 
 func (Phase) Descriptor() protoreflect.EnumDescriptor {
-	return file_ferry_mover_v1_mover_proto_enumTypes[2].Descriptor()
+	return file_ferry_mover_v1_mover_proto_enumTypes[3].Descriptor()
 }
 
 func (Phase) Type() protoreflect.EnumType {
-	return &file_ferry_mover_v1_mover_proto_enumTypes[2]
+	return &file_ferry_mover_v1_mover_proto_enumTypes[3]
 }
 
 func (x Phase) Number() protoreflect.EnumNumber {
@@ -259,7 +316,7 @@ func (x Phase) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Phase.Descriptor instead.
 func (Phase) EnumDescriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{2}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{3}
 }
 
 // What can be done with an object.
@@ -347,11 +404,11 @@ func (x Outcome) String() string {
 }
 
 func (Outcome) Descriptor() protoreflect.EnumDescriptor {
-	return file_ferry_mover_v1_mover_proto_enumTypes[3].Descriptor()
+	return file_ferry_mover_v1_mover_proto_enumTypes[4].Descriptor()
 }
 
 func (Outcome) Type() protoreflect.EnumType {
-	return &file_ferry_mover_v1_mover_proto_enumTypes[3]
+	return &file_ferry_mover_v1_mover_proto_enumTypes[4]
 }
 
 func (x Outcome) Number() protoreflect.EnumNumber {
@@ -360,7 +417,7 @@ func (x Outcome) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Outcome.Descriptor instead.
 func (Outcome) EnumDescriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{3}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{4}
 }
 
 // What to move, and where.
@@ -1885,6 +1942,221 @@ func (x *GetOperationResponse) GetOperation() *Operation {
 	return nil
 }
 
+// Whose objects to stream.
+type StreamOperationObjectsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The operation's id.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamOperationObjectsRequest) Reset() {
+	*x = StreamOperationObjectsRequest{}
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamOperationObjectsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamOperationObjectsRequest) ProtoMessage() {}
+
+func (x *StreamOperationObjectsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamOperationObjectsRequest.ProtoReflect.Descriptor instead.
+func (*StreamOperationObjectsRequest) Descriptor() ([]byte, []int) {
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *StreamOperationObjectsRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// Some of an operation's objects. There is at least one message.
+//
+// A wave's objects are listed from its Copy on, and those of a dry run or a snapshot once it has ended. While an
+// operation runs, its record lags behind its events. A change of providers lists none.
+type StreamOperationObjectsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next objects. One that several waves share comes once.
+	Objects []*OperationObject `protobuf:"bytes,1,rep,name=objects,proto3" json:"objects,omitempty"`
+	// There is no list, because a release that kept none has finished the operation or one of its waves.
+	NotRecorded   bool `protobuf:"varint,2,opt,name=not_recorded,json=notRecorded,proto3" json:"not_recorded,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StreamOperationObjectsResponse) Reset() {
+	*x = StreamOperationObjectsResponse{}
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StreamOperationObjectsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StreamOperationObjectsResponse) ProtoMessage() {}
+
+func (x *StreamOperationObjectsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StreamOperationObjectsResponse.ProtoReflect.Descriptor instead.
+func (*StreamOperationObjectsResponse) Descriptor() ([]byte, []int) {
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *StreamOperationObjectsResponse) GetObjects() []*OperationObject {
+	if x != nil {
+		return x.Objects
+	}
+	return nil
+}
+
+func (x *StreamOperationObjectsResponse) GetNotRecorded() bool {
+	if x != nil {
+		return x.NotRecorded
+	}
+	return false
+}
+
+// What an operation did with one object.
+type OperationObject struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name on the source, or in the backup.
+	Object *v11.ObjectRef `protobuf:"bytes,1,opt,name=object,proto3" json:"object,omitempty"`
+	// The namespace that it gets on a target. Empty for a cluster-scoped object.
+	TargetNamespace string `protobuf:"bytes,2,opt,name=target_namespace,json=targetNamespace,proto3" json:"target_namespace,omitempty"`
+	// What a move was to do with it. LEFT_BEHIND: it appeared after the commit, and the target refused it. A backup and a
+	// restore copy every object, whatever this says.
+	Fate v1.Fate `protobuf:"varint,3,opt,name=fate,proto3,enum=ferry.discovery.v1.Fate" json:"fate,omitempty"`
+	// It was created or adopted on the target, or written to the backup. False in a dry run, and after an undo: the
+	// findings tell of any copy that an undo had to keep.
+	Copied bool `protobuf:"varint,4,opt,name=copied,proto3" json:"copied,omitempty"`
+	// It has left the source.
+	Deleted bool `protobuf:"varint,5,opt,name=deleted,proto3" json:"deleted,omitempty"`
+	// Its owners, by reference or by convention. Each is a position in the whole stream, from 0.
+	Owners []uint32 `protobuf:"varint,6,rep,packed,name=owners,proto3" json:"owners,omitempty"`
+	// If it was selected only because other objects name it: their positions.
+	NamedBy []uint32 `protobuf:"varint,7,rep,packed,name=named_by,json=namedBy,proto3" json:"named_by,omitempty"`
+	// For a Cluster of a recovery, or of a restore that compares: the result of its latest comparison.
+	Verdict       Verdict `protobuf:"varint,8,opt,name=verdict,proto3,enum=ferry.mover.v1.Verdict" json:"verdict,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OperationObject) Reset() {
+	*x = OperationObject{}
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OperationObject) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OperationObject) ProtoMessage() {}
+
+func (x *OperationObject) ProtoReflect() protoreflect.Message {
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OperationObject.ProtoReflect.Descriptor instead.
+func (*OperationObject) Descriptor() ([]byte, []int) {
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *OperationObject) GetObject() *v11.ObjectRef {
+	if x != nil {
+		return x.Object
+	}
+	return nil
+}
+
+func (x *OperationObject) GetTargetNamespace() string {
+	if x != nil {
+		return x.TargetNamespace
+	}
+	return ""
+}
+
+func (x *OperationObject) GetFate() v1.Fate {
+	if x != nil {
+		return x.Fate
+	}
+	return v1.Fate(0)
+}
+
+func (x *OperationObject) GetCopied() bool {
+	if x != nil {
+		return x.Copied
+	}
+	return false
+}
+
+func (x *OperationObject) GetDeleted() bool {
+	if x != nil {
+		return x.Deleted
+	}
+	return false
+}
+
+func (x *OperationObject) GetOwners() []uint32 {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *OperationObject) GetNamedBy() []uint32 {
+	if x != nil {
+		return x.NamedBy
+	}
+	return nil
+}
+
+func (x *OperationObject) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
 // Which operations to list. An operation must pass every filter that is set.
 type ListOperationsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1906,7 +2178,7 @@ type ListOperationsRequest struct {
 
 func (x *ListOperationsRequest) Reset() {
 	*x = ListOperationsRequest{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[21]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +2190,7 @@ func (x *ListOperationsRequest) String() string {
 func (*ListOperationsRequest) ProtoMessage() {}
 
 func (x *ListOperationsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[21]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2203,7 @@ func (x *ListOperationsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOperationsRequest.ProtoReflect.Descriptor instead.
 func (*ListOperationsRequest) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{21}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListOperationsRequest) GetPageSize() int32 {
@@ -1989,7 +2261,7 @@ type ListOperationsResponse struct {
 
 func (x *ListOperationsResponse) Reset() {
 	*x = ListOperationsResponse{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[22]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2273,7 @@ func (x *ListOperationsResponse) String() string {
 func (*ListOperationsResponse) ProtoMessage() {}
 
 func (x *ListOperationsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[22]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2286,7 @@ func (x *ListOperationsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOperationsResponse.ProtoReflect.Descriptor instead.
 func (*ListOperationsResponse) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{22}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListOperationsResponse) GetOperations() []*Operation {
@@ -2044,7 +2316,7 @@ type WatchOperationRequest struct {
 
 func (x *WatchOperationRequest) Reset() {
 	*x = WatchOperationRequest{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[23]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +2328,7 @@ func (x *WatchOperationRequest) String() string {
 func (*WatchOperationRequest) ProtoMessage() {}
 
 func (x *WatchOperationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[23]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2069,7 +2341,7 @@ func (x *WatchOperationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchOperationRequest.ProtoReflect.Descriptor instead.
 func (*WatchOperationRequest) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{23}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *WatchOperationRequest) GetId() string {
@@ -2115,7 +2387,7 @@ type WatchOperationResponse struct {
 
 func (x *WatchOperationResponse) Reset() {
 	*x = WatchOperationResponse{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[24]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2127,7 +2399,7 @@ func (x *WatchOperationResponse) String() string {
 func (*WatchOperationResponse) ProtoMessage() {}
 
 func (x *WatchOperationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[24]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2140,7 +2412,7 @@ func (x *WatchOperationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchOperationResponse.ProtoReflect.Descriptor instead.
 func (*WatchOperationResponse) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{24}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *WatchOperationResponse) GetSequence() uint64 {
@@ -2318,7 +2590,7 @@ type Wave struct {
 
 func (x *Wave) Reset() {
 	*x = Wave{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[25]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2330,7 +2602,7 @@ func (x *Wave) String() string {
 func (*Wave) ProtoMessage() {}
 
 func (x *Wave) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[25]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2343,7 +2615,7 @@ func (x *Wave) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wave.ProtoReflect.Descriptor instead.
 func (*Wave) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{25}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Wave) GetNumber() uint32 {
@@ -2382,7 +2654,7 @@ type ClusterPause struct {
 
 func (x *ClusterPause) Reset() {
 	*x = ClusterPause{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[26]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2394,7 +2666,7 @@ func (x *ClusterPause) String() string {
 func (*ClusterPause) ProtoMessage() {}
 
 func (x *ClusterPause) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[26]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2407,7 +2679,7 @@ func (x *ClusterPause) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ClusterPause.ProtoReflect.Descriptor instead.
 func (*ClusterPause) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{26}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ClusterPause) GetCluster() *v11.ObjectRef {
@@ -2442,7 +2714,7 @@ type CancelOperationRequest struct {
 
 func (x *CancelOperationRequest) Reset() {
 	*x = CancelOperationRequest{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[27]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2454,7 +2726,7 @@ func (x *CancelOperationRequest) String() string {
 func (*CancelOperationRequest) ProtoMessage() {}
 
 func (x *CancelOperationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[27]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2467,7 +2739,7 @@ func (x *CancelOperationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelOperationRequest.ProtoReflect.Descriptor instead.
 func (*CancelOperationRequest) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{27}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *CancelOperationRequest) GetId() string {
@@ -2488,7 +2760,7 @@ type CancelOperationResponse struct {
 
 func (x *CancelOperationResponse) Reset() {
 	*x = CancelOperationResponse{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[28]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2500,7 +2772,7 @@ func (x *CancelOperationResponse) String() string {
 func (*CancelOperationResponse) ProtoMessage() {}
 
 func (x *CancelOperationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[28]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2513,7 +2785,7 @@ func (x *CancelOperationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelOperationResponse.ProtoReflect.Descriptor instead.
 func (*CancelOperationResponse) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{28}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *CancelOperationResponse) GetOperation() *Operation {
@@ -2539,7 +2811,7 @@ type ResumeOperationRequest struct {
 
 func (x *ResumeOperationRequest) Reset() {
 	*x = ResumeOperationRequest{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[29]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2551,7 +2823,7 @@ func (x *ResumeOperationRequest) String() string {
 func (*ResumeOperationRequest) ProtoMessage() {}
 
 func (x *ResumeOperationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[29]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2564,7 +2836,7 @@ func (x *ResumeOperationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeOperationRequest.ProtoReflect.Descriptor instead.
 func (*ResumeOperationRequest) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{29}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ResumeOperationRequest) GetId() string {
@@ -2599,7 +2871,7 @@ type ResumeOperationResponse struct {
 
 func (x *ResumeOperationResponse) Reset() {
 	*x = ResumeOperationResponse{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[30]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2611,7 +2883,7 @@ func (x *ResumeOperationResponse) String() string {
 func (*ResumeOperationResponse) ProtoMessage() {}
 
 func (x *ResumeOperationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[30]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2624,7 +2896,7 @@ func (x *ResumeOperationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeOperationResponse.ProtoReflect.Descriptor instead.
 func (*ResumeOperationResponse) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{30}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ResumeOperationResponse) GetOperation() *Operation {
@@ -2655,7 +2927,7 @@ type RevertOperationRequest struct {
 
 func (x *RevertOperationRequest) Reset() {
 	*x = RevertOperationRequest{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[31]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2667,7 +2939,7 @@ func (x *RevertOperationRequest) String() string {
 func (*RevertOperationRequest) ProtoMessage() {}
 
 func (x *RevertOperationRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[31]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2680,7 +2952,7 @@ func (x *RevertOperationRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevertOperationRequest.ProtoReflect.Descriptor instead.
 func (*RevertOperationRequest) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{31}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *RevertOperationRequest) GetId() string {
@@ -2736,7 +3008,7 @@ type RevertOperationResponse struct {
 
 func (x *RevertOperationResponse) Reset() {
 	*x = RevertOperationResponse{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[32]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2748,7 +3020,7 @@ func (x *RevertOperationResponse) String() string {
 func (*RevertOperationResponse) ProtoMessage() {}
 
 func (x *RevertOperationResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[32]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2761,7 +3033,7 @@ func (x *RevertOperationResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevertOperationResponse.ProtoReflect.Descriptor instead.
 func (*RevertOperationResponse) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{32}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *RevertOperationResponse) GetOperation() *Operation {
@@ -2831,7 +3103,7 @@ type Operation struct {
 
 func (x *Operation) Reset() {
 	*x = Operation{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[33]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2843,7 +3115,7 @@ func (x *Operation) String() string {
 func (*Operation) ProtoMessage() {}
 
 func (x *Operation) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[33]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2856,7 +3128,7 @@ func (x *Operation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Operation.ProtoReflect.Descriptor instead.
 func (*Operation) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{33}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Operation) GetId() string {
@@ -3087,7 +3359,7 @@ type Endpoint struct {
 
 func (x *Endpoint) Reset() {
 	*x = Endpoint{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[34]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3099,7 +3371,7 @@ func (x *Endpoint) String() string {
 func (*Endpoint) ProtoMessage() {}
 
 func (x *Endpoint) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[34]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3112,7 +3384,7 @@ func (x *Endpoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Endpoint.ProtoReflect.Descriptor instead.
 func (*Endpoint) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{34}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Endpoint) GetServer() string {
@@ -3144,7 +3416,7 @@ type PhaseStart struct {
 
 func (x *PhaseStart) Reset() {
 	*x = PhaseStart{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[35]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3156,7 +3428,7 @@ func (x *PhaseStart) String() string {
 func (*PhaseStart) ProtoMessage() {}
 
 func (x *PhaseStart) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[35]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3169,7 +3441,7 @@ func (x *PhaseStart) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PhaseStart.ProtoReflect.Descriptor instead.
 func (*PhaseStart) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{35}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *PhaseStart) GetPhase() Phase {
@@ -3212,7 +3484,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[36]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3224,7 +3496,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[36]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3237,7 +3509,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{36}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Progress) GetPhase() Phase {
@@ -3290,7 +3562,7 @@ type ObjectOutcome struct {
 
 func (x *ObjectOutcome) Reset() {
 	*x = ObjectOutcome{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[37]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3302,7 +3574,7 @@ func (x *ObjectOutcome) String() string {
 func (*ObjectOutcome) ProtoMessage() {}
 
 func (x *ObjectOutcome) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[37]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3315,7 +3587,7 @@ func (x *ObjectOutcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ObjectOutcome.ProtoReflect.Descriptor instead.
 func (*ObjectOutcome) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{37}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ObjectOutcome) GetObject() *v11.ObjectRef {
@@ -3372,7 +3644,7 @@ type Summary struct {
 
 func (x *Summary) Reset() {
 	*x = Summary{}
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[38]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3384,7 +3656,7 @@ func (x *Summary) String() string {
 func (*Summary) ProtoMessage() {}
 
 func (x *Summary) ProtoReflect() protoreflect.Message {
-	mi := &file_ferry_mover_v1_mover_proto_msgTypes[38]
+	mi := &file_ferry_mover_v1_mover_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3397,7 +3669,7 @@ func (x *Summary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Summary.ProtoReflect.Descriptor instead.
 func (*Summary) Descriptor() ([]byte, []int) {
-	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{38}
+	return file_ferry_mover_v1_mover_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Summary) GetObjects() uint32 {
@@ -3626,7 +3898,21 @@ const file_ferry_mover_v1_mover_proto_rawDesc = "" +
 	"\x13GetOperationRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"O\n" +
 	"\x14GetOperationResponse\x127\n" +
-	"\toperation\x18\x01 \x01(\v2\x19.ferry.mover.v1.OperationR\toperation\"\xf8\x01\n" +
+	"\toperation\x18\x01 \x01(\v2\x19.ferry.mover.v1.OperationR\toperation\"/\n" +
+	"\x1dStreamOperationObjectsRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"~\n" +
+	"\x1eStreamOperationObjectsResponse\x129\n" +
+	"\aobjects\x18\x01 \x03(\v2\x1f.ferry.mover.v1.OperationObjectR\aobjects\x12!\n" +
+	"\fnot_recorded\x18\x02 \x01(\bR\vnotRecorded\"\xb5\x02\n" +
+	"\x0fOperationObject\x121\n" +
+	"\x06object\x18\x01 \x01(\v2\x19.ferry.types.v1.ObjectRefR\x06object\x12)\n" +
+	"\x10target_namespace\x18\x02 \x01(\tR\x0ftargetNamespace\x12,\n" +
+	"\x04fate\x18\x03 \x01(\x0e2\x18.ferry.discovery.v1.FateR\x04fate\x12\x16\n" +
+	"\x06copied\x18\x04 \x01(\bR\x06copied\x12\x18\n" +
+	"\adeleted\x18\x05 \x01(\bR\adeleted\x12\x16\n" +
+	"\x06owners\x18\x06 \x03(\rR\x06owners\x12\x19\n" +
+	"\bnamed_by\x18\a \x03(\rR\anamedBy\x121\n" +
+	"\averdict\x18\b \x01(\x0e2\x17.ferry.mover.v1.VerdictR\averdict\"\xf8\x01\n" +
 	"\x15ListOperationsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
@@ -3755,7 +4041,12 @@ const file_ferry_mover_v1_mover_proto_rawDesc = "" +
 	"\x04held\x18\f \x03(\v2\x19.ferry.types.v1.ObjectRefR\x04held\x1a7\n" +
 	"\tUidsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*\xd7\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*_\n" +
+	"\aVerdict\x12\x17\n" +
+	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x13\n" +
+	"\x0fVERDICT_MATCHES\x10\x01\x12\x14\n" +
+	"\x10VERDICT_WARNINGS\x10\x02\x12\x10\n" +
+	"\fVERDICT_HELD\x10\x03*\xd7\x01\n" +
 	"\rOperationKind\x12\x1e\n" +
 	"\x1aOPERATION_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13OPERATION_KIND_MOVE\x10\x01\x12\x19\n" +
@@ -3809,7 +4100,7 @@ const file_ferry_mover_v1_mover_proto_rawDesc = "" +
 	"\x13OUTCOME_WOULD_ADOPT\x10\v\x12\x18\n" +
 	"\x14OUTCOME_WOULD_CREATE\x10\f\x12\x18\n" +
 	"\x14OUTCOME_WOULD_UPDATE\x10\r\x12\x18\n" +
-	"\x14OUTCOME_WOULD_DELETE\x10\x0e2\xe5\x0f\n" +
+	"\x14OUTCOME_WOULD_DELETE\x10\x0e2\xe0\x10\n" +
 	"\fMoverService\x12A\n" +
 	"\x04Move\x12\x1b.ferry.mover.v1.MoveRequest\x1a\x1c.ferry.mover.v1.MoveResponse\x12G\n" +
 	"\x06Backup\x12\x1d.ferry.mover.v1.BackupRequest\x1a\x1e.ferry.mover.v1.BackupResponse\x12J\n" +
@@ -3828,7 +4119,8 @@ const file_ferry_mover_v1_mover_proto_rawDesc = "" +
 	"\x10UpgradeProviders\x12'.ferry.mover.v1.UpgradeProvidersRequest\x1a(.ferry.mover.v1.UpgradeProvidersResponse\x12b\n" +
 	"\x0fDeleteProviders\x12&.ferry.mover.v1.DeleteProvidersRequest\x1a'.ferry.mover.v1.DeleteProvidersResponse\x12_\n" +
 	"\x0eCloneProviders\x12%.ferry.mover.v1.CloneProvidersRequest\x1a&.ferry.mover.v1.CloneProvidersResponse\x12Y\n" +
-	"\fGetOperation\x12#.ferry.mover.v1.GetOperationRequest\x1a$.ferry.mover.v1.GetOperationResponse\x12_\n" +
+	"\fGetOperation\x12#.ferry.mover.v1.GetOperationRequest\x1a$.ferry.mover.v1.GetOperationResponse\x12y\n" +
+	"\x16StreamOperationObjects\x12-.ferry.mover.v1.StreamOperationObjectsRequest\x1a..ferry.mover.v1.StreamOperationObjectsResponse0\x01\x12_\n" +
 	"\x0eListOperations\x12%.ferry.mover.v1.ListOperationsRequest\x1a&.ferry.mover.v1.ListOperationsResponse\x12a\n" +
 	"\x0eWatchOperation\x12%.ferry.mover.v1.WatchOperationRequest\x1a&.ferry.mover.v1.WatchOperationResponse0\x01\x12b\n" +
 	"\x0fCancelOperation\x12&.ferry.mover.v1.CancelOperationRequest\x1a'.ferry.mover.v1.CancelOperationResponse\x12b\n" +
@@ -3847,229 +4139,240 @@ func file_ferry_mover_v1_mover_proto_rawDescGZIP() []byte {
 	return file_ferry_mover_v1_mover_proto_rawDescData
 }
 
-var file_ferry_mover_v1_mover_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_ferry_mover_v1_mover_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_ferry_mover_v1_mover_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_ferry_mover_v1_mover_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_ferry_mover_v1_mover_proto_goTypes = []any{
-	(OperationKind)(0),               // 0: ferry.mover.v1.OperationKind
-	(State)(0),                       // 1: ferry.mover.v1.State
-	(Phase)(0),                       // 2: ferry.mover.v1.Phase
-	(Outcome)(0),                     // 3: ferry.mover.v1.Outcome
-	(*MoveRequest)(nil),              // 4: ferry.mover.v1.MoveRequest
-	(*MoveResponse)(nil),             // 5: ferry.mover.v1.MoveResponse
-	(*BackupRequest)(nil),            // 6: ferry.mover.v1.BackupRequest
-	(*FollowSnapshotsRequest)(nil),   // 7: ferry.mover.v1.FollowSnapshotsRequest
-	(*FollowSnapshotsResponse)(nil),  // 8: ferry.mover.v1.FollowSnapshotsResponse
-	(*Snapshot)(nil),                 // 9: ferry.mover.v1.Snapshot
-	(*BackupResponse)(nil),           // 10: ferry.mover.v1.BackupResponse
-	(*RestoreRequest)(nil),           // 11: ferry.mover.v1.RestoreRequest
-	(*RecoverRequest)(nil),           // 12: ferry.mover.v1.RecoverRequest
-	(*RecoverResponse)(nil),          // 13: ferry.mover.v1.RecoverResponse
-	(*Adaptation)(nil),               // 14: ferry.mover.v1.Adaptation
-	(*Edit)(nil),                     // 15: ferry.mover.v1.Edit
-	(*RestoreResponse)(nil),          // 16: ferry.mover.v1.RestoreResponse
-	(*Settling)(nil),                 // 17: ferry.mover.v1.Settling
-	(*Handover)(nil),                 // 18: ferry.mover.v1.Handover
-	(*InstallProvidersResponse)(nil), // 19: ferry.mover.v1.InstallProvidersResponse
-	(*UpgradeProvidersResponse)(nil), // 20: ferry.mover.v1.UpgradeProvidersResponse
-	(*DeleteProvidersResponse)(nil),  // 21: ferry.mover.v1.DeleteProvidersResponse
-	(*CloneProvidersResponse)(nil),   // 22: ferry.mover.v1.CloneProvidersResponse
-	(*GetOperationRequest)(nil),      // 23: ferry.mover.v1.GetOperationRequest
-	(*GetOperationResponse)(nil),     // 24: ferry.mover.v1.GetOperationResponse
-	(*ListOperationsRequest)(nil),    // 25: ferry.mover.v1.ListOperationsRequest
-	(*ListOperationsResponse)(nil),   // 26: ferry.mover.v1.ListOperationsResponse
-	(*WatchOperationRequest)(nil),    // 27: ferry.mover.v1.WatchOperationRequest
-	(*WatchOperationResponse)(nil),   // 28: ferry.mover.v1.WatchOperationResponse
-	(*Wave)(nil),                     // 29: ferry.mover.v1.Wave
-	(*ClusterPause)(nil),             // 30: ferry.mover.v1.ClusterPause
-	(*CancelOperationRequest)(nil),   // 31: ferry.mover.v1.CancelOperationRequest
-	(*CancelOperationResponse)(nil),  // 32: ferry.mover.v1.CancelOperationResponse
-	(*ResumeOperationRequest)(nil),   // 33: ferry.mover.v1.ResumeOperationRequest
-	(*ResumeOperationResponse)(nil),  // 34: ferry.mover.v1.ResumeOperationResponse
-	(*RevertOperationRequest)(nil),   // 35: ferry.mover.v1.RevertOperationRequest
-	(*RevertOperationResponse)(nil),  // 36: ferry.mover.v1.RevertOperationResponse
-	(*Operation)(nil),                // 37: ferry.mover.v1.Operation
-	(*Endpoint)(nil),                 // 38: ferry.mover.v1.Endpoint
-	(*PhaseStart)(nil),               // 39: ferry.mover.v1.PhaseStart
-	(*Progress)(nil),                 // 40: ferry.mover.v1.Progress
-	(*ObjectOutcome)(nil),            // 41: ferry.mover.v1.ObjectOutcome
-	(*Summary)(nil),                  // 42: ferry.mover.v1.Summary
-	nil,                              // 43: ferry.mover.v1.MoveRequest.LabelsEntry
-	nil,                              // 44: ferry.mover.v1.BackupRequest.LabelsEntry
-	nil,                              // 45: ferry.mover.v1.RestoreRequest.LabelsEntry
-	nil,                              // 46: ferry.mover.v1.Adaptation.NamespacesEntry
-	nil,                              // 47: ferry.mover.v1.RevertOperationRequest.LabelsEntry
-	nil,                              // 48: ferry.mover.v1.Operation.LabelsEntry
-	nil,                              // 49: ferry.mover.v1.Summary.UidsEntry
-	(*v1.Selection)(nil),             // 50: ferry.discovery.v1.Selection
-	(*BackupLocation)(nil),           // 51: ferry.mover.v1.BackupLocation
-	(*durationpb.Duration)(nil),      // 52: google.protobuf.Duration
-	(*timestamppb.Timestamp)(nil),    // 53: google.protobuf.Timestamp
-	(*v11.Finding)(nil),              // 54: ferry.types.v1.Finding
-	(*v11.Failure)(nil),              // 55: ferry.types.v1.Failure
-	(*v1.RuleFile)(nil),              // 56: ferry.discovery.v1.RuleFile
-	(*Recovery)(nil),                 // 57: ferry.mover.v1.Recovery
-	(*v11.ObjectRef)(nil),            // 58: ferry.types.v1.ObjectRef
-	(*ProviderChange)(nil),           // 59: ferry.mover.v1.ProviderChange
-	(*ProviderStep)(nil),             // 60: ferry.mover.v1.ProviderStep
-	(*FenceRequest)(nil),             // 61: ferry.mover.v1.FenceRequest
-	(*VerifyBackupRequest)(nil),      // 62: ferry.mover.v1.VerifyBackupRequest
-	(*ListBackupsRequest)(nil),       // 63: ferry.mover.v1.ListBackupsRequest
-	(*DiffBackupRequest)(nil),        // 64: ferry.mover.v1.DiffBackupRequest
-	(*ExtractBackupRequest)(nil),     // 65: ferry.mover.v1.ExtractBackupRequest
-	(*PruneBackupsRequest)(nil),      // 66: ferry.mover.v1.PruneBackupsRequest
-	(*InstallProvidersRequest)(nil),  // 67: ferry.mover.v1.InstallProvidersRequest
-	(*RenderProvidersRequest)(nil),   // 68: ferry.mover.v1.RenderProvidersRequest
-	(*UpgradeProvidersRequest)(nil),  // 69: ferry.mover.v1.UpgradeProvidersRequest
-	(*DeleteProvidersRequest)(nil),   // 70: ferry.mover.v1.DeleteProvidersRequest
-	(*CloneProvidersRequest)(nil),    // 71: ferry.mover.v1.CloneProvidersRequest
-	(*FenceResponse)(nil),            // 72: ferry.mover.v1.FenceResponse
-	(*VerifyBackupResponse)(nil),     // 73: ferry.mover.v1.VerifyBackupResponse
-	(*ListBackupsResponse)(nil),      // 74: ferry.mover.v1.ListBackupsResponse
-	(*DiffBackupResponse)(nil),       // 75: ferry.mover.v1.DiffBackupResponse
-	(*ExtractBackupResponse)(nil),    // 76: ferry.mover.v1.ExtractBackupResponse
-	(*PruneBackupsResponse)(nil),     // 77: ferry.mover.v1.PruneBackupsResponse
-	(*RenderProvidersResponse)(nil),  // 78: ferry.mover.v1.RenderProvidersResponse
+	(Verdict)(0),                           // 0: ferry.mover.v1.Verdict
+	(OperationKind)(0),                     // 1: ferry.mover.v1.OperationKind
+	(State)(0),                             // 2: ferry.mover.v1.State
+	(Phase)(0),                             // 3: ferry.mover.v1.Phase
+	(Outcome)(0),                           // 4: ferry.mover.v1.Outcome
+	(*MoveRequest)(nil),                    // 5: ferry.mover.v1.MoveRequest
+	(*MoveResponse)(nil),                   // 6: ferry.mover.v1.MoveResponse
+	(*BackupRequest)(nil),                  // 7: ferry.mover.v1.BackupRequest
+	(*FollowSnapshotsRequest)(nil),         // 8: ferry.mover.v1.FollowSnapshotsRequest
+	(*FollowSnapshotsResponse)(nil),        // 9: ferry.mover.v1.FollowSnapshotsResponse
+	(*Snapshot)(nil),                       // 10: ferry.mover.v1.Snapshot
+	(*BackupResponse)(nil),                 // 11: ferry.mover.v1.BackupResponse
+	(*RestoreRequest)(nil),                 // 12: ferry.mover.v1.RestoreRequest
+	(*RecoverRequest)(nil),                 // 13: ferry.mover.v1.RecoverRequest
+	(*RecoverResponse)(nil),                // 14: ferry.mover.v1.RecoverResponse
+	(*Adaptation)(nil),                     // 15: ferry.mover.v1.Adaptation
+	(*Edit)(nil),                           // 16: ferry.mover.v1.Edit
+	(*RestoreResponse)(nil),                // 17: ferry.mover.v1.RestoreResponse
+	(*Settling)(nil),                       // 18: ferry.mover.v1.Settling
+	(*Handover)(nil),                       // 19: ferry.mover.v1.Handover
+	(*InstallProvidersResponse)(nil),       // 20: ferry.mover.v1.InstallProvidersResponse
+	(*UpgradeProvidersResponse)(nil),       // 21: ferry.mover.v1.UpgradeProvidersResponse
+	(*DeleteProvidersResponse)(nil),        // 22: ferry.mover.v1.DeleteProvidersResponse
+	(*CloneProvidersResponse)(nil),         // 23: ferry.mover.v1.CloneProvidersResponse
+	(*GetOperationRequest)(nil),            // 24: ferry.mover.v1.GetOperationRequest
+	(*GetOperationResponse)(nil),           // 25: ferry.mover.v1.GetOperationResponse
+	(*StreamOperationObjectsRequest)(nil),  // 26: ferry.mover.v1.StreamOperationObjectsRequest
+	(*StreamOperationObjectsResponse)(nil), // 27: ferry.mover.v1.StreamOperationObjectsResponse
+	(*OperationObject)(nil),                // 28: ferry.mover.v1.OperationObject
+	(*ListOperationsRequest)(nil),          // 29: ferry.mover.v1.ListOperationsRequest
+	(*ListOperationsResponse)(nil),         // 30: ferry.mover.v1.ListOperationsResponse
+	(*WatchOperationRequest)(nil),          // 31: ferry.mover.v1.WatchOperationRequest
+	(*WatchOperationResponse)(nil),         // 32: ferry.mover.v1.WatchOperationResponse
+	(*Wave)(nil),                           // 33: ferry.mover.v1.Wave
+	(*ClusterPause)(nil),                   // 34: ferry.mover.v1.ClusterPause
+	(*CancelOperationRequest)(nil),         // 35: ferry.mover.v1.CancelOperationRequest
+	(*CancelOperationResponse)(nil),        // 36: ferry.mover.v1.CancelOperationResponse
+	(*ResumeOperationRequest)(nil),         // 37: ferry.mover.v1.ResumeOperationRequest
+	(*ResumeOperationResponse)(nil),        // 38: ferry.mover.v1.ResumeOperationResponse
+	(*RevertOperationRequest)(nil),         // 39: ferry.mover.v1.RevertOperationRequest
+	(*RevertOperationResponse)(nil),        // 40: ferry.mover.v1.RevertOperationResponse
+	(*Operation)(nil),                      // 41: ferry.mover.v1.Operation
+	(*Endpoint)(nil),                       // 42: ferry.mover.v1.Endpoint
+	(*PhaseStart)(nil),                     // 43: ferry.mover.v1.PhaseStart
+	(*Progress)(nil),                       // 44: ferry.mover.v1.Progress
+	(*ObjectOutcome)(nil),                  // 45: ferry.mover.v1.ObjectOutcome
+	(*Summary)(nil),                        // 46: ferry.mover.v1.Summary
+	nil,                                    // 47: ferry.mover.v1.MoveRequest.LabelsEntry
+	nil,                                    // 48: ferry.mover.v1.BackupRequest.LabelsEntry
+	nil,                                    // 49: ferry.mover.v1.RestoreRequest.LabelsEntry
+	nil,                                    // 50: ferry.mover.v1.Adaptation.NamespacesEntry
+	nil,                                    // 51: ferry.mover.v1.RevertOperationRequest.LabelsEntry
+	nil,                                    // 52: ferry.mover.v1.Operation.LabelsEntry
+	nil,                                    // 53: ferry.mover.v1.Summary.UidsEntry
+	(*v1.Selection)(nil),                   // 54: ferry.discovery.v1.Selection
+	(*BackupLocation)(nil),                 // 55: ferry.mover.v1.BackupLocation
+	(*durationpb.Duration)(nil),            // 56: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),          // 57: google.protobuf.Timestamp
+	(*v11.Finding)(nil),                    // 58: ferry.types.v1.Finding
+	(*v11.Failure)(nil),                    // 59: ferry.types.v1.Failure
+	(*v1.RuleFile)(nil),                    // 60: ferry.discovery.v1.RuleFile
+	(*Recovery)(nil),                       // 61: ferry.mover.v1.Recovery
+	(*v11.ObjectRef)(nil),                  // 62: ferry.types.v1.ObjectRef
+	(v1.Fate)(0),                           // 63: ferry.discovery.v1.Fate
+	(*ProviderChange)(nil),                 // 64: ferry.mover.v1.ProviderChange
+	(*ProviderStep)(nil),                   // 65: ferry.mover.v1.ProviderStep
+	(*FenceRequest)(nil),                   // 66: ferry.mover.v1.FenceRequest
+	(*VerifyBackupRequest)(nil),            // 67: ferry.mover.v1.VerifyBackupRequest
+	(*ListBackupsRequest)(nil),             // 68: ferry.mover.v1.ListBackupsRequest
+	(*DiffBackupRequest)(nil),              // 69: ferry.mover.v1.DiffBackupRequest
+	(*ExtractBackupRequest)(nil),           // 70: ferry.mover.v1.ExtractBackupRequest
+	(*PruneBackupsRequest)(nil),            // 71: ferry.mover.v1.PruneBackupsRequest
+	(*InstallProvidersRequest)(nil),        // 72: ferry.mover.v1.InstallProvidersRequest
+	(*RenderProvidersRequest)(nil),         // 73: ferry.mover.v1.RenderProvidersRequest
+	(*UpgradeProvidersRequest)(nil),        // 74: ferry.mover.v1.UpgradeProvidersRequest
+	(*DeleteProvidersRequest)(nil),         // 75: ferry.mover.v1.DeleteProvidersRequest
+	(*CloneProvidersRequest)(nil),          // 76: ferry.mover.v1.CloneProvidersRequest
+	(*FenceResponse)(nil),                  // 77: ferry.mover.v1.FenceResponse
+	(*VerifyBackupResponse)(nil),           // 78: ferry.mover.v1.VerifyBackupResponse
+	(*ListBackupsResponse)(nil),            // 79: ferry.mover.v1.ListBackupsResponse
+	(*DiffBackupResponse)(nil),             // 80: ferry.mover.v1.DiffBackupResponse
+	(*ExtractBackupResponse)(nil),          // 81: ferry.mover.v1.ExtractBackupResponse
+	(*PruneBackupsResponse)(nil),           // 82: ferry.mover.v1.PruneBackupsResponse
+	(*RenderProvidersResponse)(nil),        // 83: ferry.mover.v1.RenderProvidersResponse
 }
 var file_ferry_mover_v1_mover_proto_depIdxs = []int32{
-	50,  // 0: ferry.mover.v1.MoveRequest.selection:type_name -> ferry.discovery.v1.Selection
-	17,  // 1: ferry.mover.v1.MoveRequest.settling:type_name -> ferry.mover.v1.Settling
-	18,  // 2: ferry.mover.v1.MoveRequest.handover:type_name -> ferry.mover.v1.Handover
-	14,  // 3: ferry.mover.v1.MoveRequest.adaptation:type_name -> ferry.mover.v1.Adaptation
-	43,  // 4: ferry.mover.v1.MoveRequest.labels:type_name -> ferry.mover.v1.MoveRequest.LabelsEntry
-	37,  // 5: ferry.mover.v1.MoveResponse.operation:type_name -> ferry.mover.v1.Operation
-	51,  // 6: ferry.mover.v1.BackupRequest.location:type_name -> ferry.mover.v1.BackupLocation
-	50,  // 7: ferry.mover.v1.BackupRequest.selection:type_name -> ferry.discovery.v1.Selection
-	17,  // 8: ferry.mover.v1.BackupRequest.settling:type_name -> ferry.mover.v1.Settling
-	44,  // 9: ferry.mover.v1.BackupRequest.labels:type_name -> ferry.mover.v1.BackupRequest.LabelsEntry
-	6,   // 10: ferry.mover.v1.FollowSnapshotsRequest.backup:type_name -> ferry.mover.v1.BackupRequest
-	52,  // 11: ferry.mover.v1.FollowSnapshotsRequest.interval:type_name -> google.protobuf.Duration
-	9,   // 12: ferry.mover.v1.FollowSnapshotsRequest.latest:type_name -> ferry.mover.v1.Snapshot
-	53,  // 13: ferry.mover.v1.FollowSnapshotsResponse.time:type_name -> google.protobuf.Timestamp
-	9,   // 14: ferry.mover.v1.FollowSnapshotsResponse.latest:type_name -> ferry.mover.v1.Snapshot
-	54,  // 15: ferry.mover.v1.FollowSnapshotsResponse.findings:type_name -> ferry.types.v1.Finding
-	55,  // 16: ferry.mover.v1.FollowSnapshotsResponse.failure:type_name -> ferry.types.v1.Failure
-	37,  // 17: ferry.mover.v1.BackupResponse.operation:type_name -> ferry.mover.v1.Operation
-	51,  // 18: ferry.mover.v1.RestoreRequest.location:type_name -> ferry.mover.v1.BackupLocation
-	18,  // 19: ferry.mover.v1.RestoreRequest.handover:type_name -> ferry.mover.v1.Handover
-	14,  // 20: ferry.mover.v1.RestoreRequest.adaptation:type_name -> ferry.mover.v1.Adaptation
-	56,  // 21: ferry.mover.v1.RestoreRequest.rules:type_name -> ferry.discovery.v1.RuleFile
-	53,  // 22: ferry.mover.v1.RestoreRequest.before:type_name -> google.protobuf.Timestamp
-	57,  // 23: ferry.mover.v1.RestoreRequest.recovery:type_name -> ferry.mover.v1.Recovery
-	45,  // 24: ferry.mover.v1.RestoreRequest.labels:type_name -> ferry.mover.v1.RestoreRequest.LabelsEntry
-	11,  // 25: ferry.mover.v1.RecoverRequest.restore:type_name -> ferry.mover.v1.RestoreRequest
-	57,  // 26: ferry.mover.v1.RecoverRequest.recovery:type_name -> ferry.mover.v1.Recovery
-	37,  // 27: ferry.mover.v1.RecoverResponse.operation:type_name -> ferry.mover.v1.Operation
-	46,  // 28: ferry.mover.v1.Adaptation.namespaces:type_name -> ferry.mover.v1.Adaptation.NamespacesEntry
-	15,  // 29: ferry.mover.v1.Adaptation.edits:type_name -> ferry.mover.v1.Edit
-	37,  // 30: ferry.mover.v1.RestoreResponse.operation:type_name -> ferry.mover.v1.Operation
-	52,  // 31: ferry.mover.v1.Settling.quiet_period:type_name -> google.protobuf.Duration
-	52,  // 32: ferry.mover.v1.Settling.timeout:type_name -> google.protobuf.Duration
-	52,  // 33: ferry.mover.v1.Settling.provisioning_timeout:type_name -> google.protobuf.Duration
-	52,  // 34: ferry.mover.v1.Handover.ready_timeout:type_name -> google.protobuf.Duration
-	37,  // 35: ferry.mover.v1.InstallProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
-	37,  // 36: ferry.mover.v1.UpgradeProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
-	37,  // 37: ferry.mover.v1.DeleteProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
-	37,  // 38: ferry.mover.v1.CloneProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
-	37,  // 39: ferry.mover.v1.GetOperationResponse.operation:type_name -> ferry.mover.v1.Operation
-	0,   // 40: ferry.mover.v1.ListOperationsRequest.kinds:type_name -> ferry.mover.v1.OperationKind
-	1,   // 41: ferry.mover.v1.ListOperationsRequest.states:type_name -> ferry.mover.v1.State
-	37,  // 42: ferry.mover.v1.ListOperationsResponse.operations:type_name -> ferry.mover.v1.Operation
-	53,  // 43: ferry.mover.v1.WatchOperationResponse.time:type_name -> google.protobuf.Timestamp
-	40,  // 44: ferry.mover.v1.WatchOperationResponse.progress:type_name -> ferry.mover.v1.Progress
-	37,  // 45: ferry.mover.v1.WatchOperationResponse.snapshot:type_name -> ferry.mover.v1.Operation
-	2,   // 46: ferry.mover.v1.WatchOperationResponse.phase:type_name -> ferry.mover.v1.Phase
-	41,  // 47: ferry.mover.v1.WatchOperationResponse.object:type_name -> ferry.mover.v1.ObjectOutcome
-	54,  // 48: ferry.mover.v1.WatchOperationResponse.finding:type_name -> ferry.types.v1.Finding
-	37,  // 49: ferry.mover.v1.WatchOperationResponse.ended:type_name -> ferry.mover.v1.Operation
-	29,  // 50: ferry.mover.v1.WatchOperationResponse.wave:type_name -> ferry.mover.v1.Wave
-	30,  // 51: ferry.mover.v1.WatchOperationResponse.pause:type_name -> ferry.mover.v1.ClusterPause
-	58,  // 52: ferry.mover.v1.Wave.clusters:type_name -> ferry.types.v1.ObjectRef
-	58,  // 53: ferry.mover.v1.ClusterPause.cluster:type_name -> ferry.types.v1.ObjectRef
-	53,  // 54: ferry.mover.v1.ClusterPause.start_time:type_name -> google.protobuf.Timestamp
-	52,  // 55: ferry.mover.v1.ClusterPause.duration:type_name -> google.protobuf.Duration
-	37,  // 56: ferry.mover.v1.CancelOperationResponse.operation:type_name -> ferry.mover.v1.Operation
-	18,  // 57: ferry.mover.v1.ResumeOperationRequest.handover:type_name -> ferry.mover.v1.Handover
-	37,  // 58: ferry.mover.v1.ResumeOperationResponse.operation:type_name -> ferry.mover.v1.Operation
-	18,  // 59: ferry.mover.v1.RevertOperationRequest.handover:type_name -> ferry.mover.v1.Handover
-	15,  // 60: ferry.mover.v1.RevertOperationRequest.edits:type_name -> ferry.mover.v1.Edit
-	47,  // 61: ferry.mover.v1.RevertOperationRequest.labels:type_name -> ferry.mover.v1.RevertOperationRequest.LabelsEntry
-	37,  // 62: ferry.mover.v1.RevertOperationResponse.operation:type_name -> ferry.mover.v1.Operation
-	4,   // 63: ferry.mover.v1.Operation.move:type_name -> ferry.mover.v1.MoveRequest
-	6,   // 64: ferry.mover.v1.Operation.backup:type_name -> ferry.mover.v1.BackupRequest
-	11,  // 65: ferry.mover.v1.Operation.restore:type_name -> ferry.mover.v1.RestoreRequest
-	59,  // 66: ferry.mover.v1.Operation.providers:type_name -> ferry.mover.v1.ProviderChange
-	1,   // 67: ferry.mover.v1.Operation.state:type_name -> ferry.mover.v1.State
-	40,  // 68: ferry.mover.v1.Operation.progress:type_name -> ferry.mover.v1.Progress
-	53,  // 69: ferry.mover.v1.Operation.create_time:type_name -> google.protobuf.Timestamp
-	53,  // 70: ferry.mover.v1.Operation.update_time:type_name -> google.protobuf.Timestamp
-	54,  // 71: ferry.mover.v1.Operation.findings:type_name -> ferry.types.v1.Finding
-	55,  // 72: ferry.mover.v1.Operation.failure:type_name -> ferry.types.v1.Failure
-	42,  // 73: ferry.mover.v1.Operation.summary:type_name -> ferry.mover.v1.Summary
-	39,  // 74: ferry.mover.v1.Operation.timeline:type_name -> ferry.mover.v1.PhaseStart
-	29,  // 75: ferry.mover.v1.Operation.waves:type_name -> ferry.mover.v1.Wave
-	60,  // 76: ferry.mover.v1.Operation.provider_steps:type_name -> ferry.mover.v1.ProviderStep
-	48,  // 77: ferry.mover.v1.Operation.labels:type_name -> ferry.mover.v1.Operation.LabelsEntry
-	38,  // 78: ferry.mover.v1.Operation.source:type_name -> ferry.mover.v1.Endpoint
-	38,  // 79: ferry.mover.v1.Operation.target:type_name -> ferry.mover.v1.Endpoint
-	2,   // 80: ferry.mover.v1.PhaseStart.phase:type_name -> ferry.mover.v1.Phase
-	53,  // 81: ferry.mover.v1.PhaseStart.time:type_name -> google.protobuf.Timestamp
-	2,   // 82: ferry.mover.v1.Progress.phase:type_name -> ferry.mover.v1.Phase
-	58,  // 83: ferry.mover.v1.ObjectOutcome.object:type_name -> ferry.types.v1.ObjectRef
-	3,   // 84: ferry.mover.v1.ObjectOutcome.outcome:type_name -> ferry.mover.v1.Outcome
-	49,  // 85: ferry.mover.v1.Summary.uids:type_name -> ferry.mover.v1.Summary.UidsEntry
-	58,  // 86: ferry.mover.v1.Summary.leftovers:type_name -> ferry.types.v1.ObjectRef
-	58,  // 87: ferry.mover.v1.Summary.not_ready:type_name -> ferry.types.v1.ObjectRef
-	30,  // 88: ferry.mover.v1.Summary.pauses:type_name -> ferry.mover.v1.ClusterPause
-	58,  // 89: ferry.mover.v1.Summary.held:type_name -> ferry.types.v1.ObjectRef
-	4,   // 90: ferry.mover.v1.MoverService.Move:input_type -> ferry.mover.v1.MoveRequest
-	6,   // 91: ferry.mover.v1.MoverService.Backup:input_type -> ferry.mover.v1.BackupRequest
-	11,  // 92: ferry.mover.v1.MoverService.Restore:input_type -> ferry.mover.v1.RestoreRequest
-	7,   // 93: ferry.mover.v1.MoverService.FollowSnapshots:input_type -> ferry.mover.v1.FollowSnapshotsRequest
-	12,  // 94: ferry.mover.v1.MoverService.Recover:input_type -> ferry.mover.v1.RecoverRequest
-	61,  // 95: ferry.mover.v1.MoverService.Fence:input_type -> ferry.mover.v1.FenceRequest
-	62,  // 96: ferry.mover.v1.MoverService.VerifyBackup:input_type -> ferry.mover.v1.VerifyBackupRequest
-	63,  // 97: ferry.mover.v1.MoverService.ListBackups:input_type -> ferry.mover.v1.ListBackupsRequest
-	64,  // 98: ferry.mover.v1.MoverService.DiffBackup:input_type -> ferry.mover.v1.DiffBackupRequest
-	65,  // 99: ferry.mover.v1.MoverService.ExtractBackup:input_type -> ferry.mover.v1.ExtractBackupRequest
-	66,  // 100: ferry.mover.v1.MoverService.PruneBackups:input_type -> ferry.mover.v1.PruneBackupsRequest
-	67,  // 101: ferry.mover.v1.MoverService.InstallProviders:input_type -> ferry.mover.v1.InstallProvidersRequest
-	68,  // 102: ferry.mover.v1.MoverService.RenderProviders:input_type -> ferry.mover.v1.RenderProvidersRequest
-	69,  // 103: ferry.mover.v1.MoverService.UpgradeProviders:input_type -> ferry.mover.v1.UpgradeProvidersRequest
-	70,  // 104: ferry.mover.v1.MoverService.DeleteProviders:input_type -> ferry.mover.v1.DeleteProvidersRequest
-	71,  // 105: ferry.mover.v1.MoverService.CloneProviders:input_type -> ferry.mover.v1.CloneProvidersRequest
-	23,  // 106: ferry.mover.v1.MoverService.GetOperation:input_type -> ferry.mover.v1.GetOperationRequest
-	25,  // 107: ferry.mover.v1.MoverService.ListOperations:input_type -> ferry.mover.v1.ListOperationsRequest
-	27,  // 108: ferry.mover.v1.MoverService.WatchOperation:input_type -> ferry.mover.v1.WatchOperationRequest
-	31,  // 109: ferry.mover.v1.MoverService.CancelOperation:input_type -> ferry.mover.v1.CancelOperationRequest
-	33,  // 110: ferry.mover.v1.MoverService.ResumeOperation:input_type -> ferry.mover.v1.ResumeOperationRequest
-	35,  // 111: ferry.mover.v1.MoverService.RevertOperation:input_type -> ferry.mover.v1.RevertOperationRequest
-	5,   // 112: ferry.mover.v1.MoverService.Move:output_type -> ferry.mover.v1.MoveResponse
-	10,  // 113: ferry.mover.v1.MoverService.Backup:output_type -> ferry.mover.v1.BackupResponse
-	16,  // 114: ferry.mover.v1.MoverService.Restore:output_type -> ferry.mover.v1.RestoreResponse
-	8,   // 115: ferry.mover.v1.MoverService.FollowSnapshots:output_type -> ferry.mover.v1.FollowSnapshotsResponse
-	13,  // 116: ferry.mover.v1.MoverService.Recover:output_type -> ferry.mover.v1.RecoverResponse
-	72,  // 117: ferry.mover.v1.MoverService.Fence:output_type -> ferry.mover.v1.FenceResponse
-	73,  // 118: ferry.mover.v1.MoverService.VerifyBackup:output_type -> ferry.mover.v1.VerifyBackupResponse
-	74,  // 119: ferry.mover.v1.MoverService.ListBackups:output_type -> ferry.mover.v1.ListBackupsResponse
-	75,  // 120: ferry.mover.v1.MoverService.DiffBackup:output_type -> ferry.mover.v1.DiffBackupResponse
-	76,  // 121: ferry.mover.v1.MoverService.ExtractBackup:output_type -> ferry.mover.v1.ExtractBackupResponse
-	77,  // 122: ferry.mover.v1.MoverService.PruneBackups:output_type -> ferry.mover.v1.PruneBackupsResponse
-	19,  // 123: ferry.mover.v1.MoverService.InstallProviders:output_type -> ferry.mover.v1.InstallProvidersResponse
-	78,  // 124: ferry.mover.v1.MoverService.RenderProviders:output_type -> ferry.mover.v1.RenderProvidersResponse
-	20,  // 125: ferry.mover.v1.MoverService.UpgradeProviders:output_type -> ferry.mover.v1.UpgradeProvidersResponse
-	21,  // 126: ferry.mover.v1.MoverService.DeleteProviders:output_type -> ferry.mover.v1.DeleteProvidersResponse
-	22,  // 127: ferry.mover.v1.MoverService.CloneProviders:output_type -> ferry.mover.v1.CloneProvidersResponse
-	24,  // 128: ferry.mover.v1.MoverService.GetOperation:output_type -> ferry.mover.v1.GetOperationResponse
-	26,  // 129: ferry.mover.v1.MoverService.ListOperations:output_type -> ferry.mover.v1.ListOperationsResponse
-	28,  // 130: ferry.mover.v1.MoverService.WatchOperation:output_type -> ferry.mover.v1.WatchOperationResponse
-	32,  // 131: ferry.mover.v1.MoverService.CancelOperation:output_type -> ferry.mover.v1.CancelOperationResponse
-	34,  // 132: ferry.mover.v1.MoverService.ResumeOperation:output_type -> ferry.mover.v1.ResumeOperationResponse
-	36,  // 133: ferry.mover.v1.MoverService.RevertOperation:output_type -> ferry.mover.v1.RevertOperationResponse
-	112, // [112:134] is the sub-list for method output_type
-	90,  // [90:112] is the sub-list for method input_type
-	90,  // [90:90] is the sub-list for extension type_name
-	90,  // [90:90] is the sub-list for extension extendee
-	0,   // [0:90] is the sub-list for field type_name
+	54,  // 0: ferry.mover.v1.MoveRequest.selection:type_name -> ferry.discovery.v1.Selection
+	18,  // 1: ferry.mover.v1.MoveRequest.settling:type_name -> ferry.mover.v1.Settling
+	19,  // 2: ferry.mover.v1.MoveRequest.handover:type_name -> ferry.mover.v1.Handover
+	15,  // 3: ferry.mover.v1.MoveRequest.adaptation:type_name -> ferry.mover.v1.Adaptation
+	47,  // 4: ferry.mover.v1.MoveRequest.labels:type_name -> ferry.mover.v1.MoveRequest.LabelsEntry
+	41,  // 5: ferry.mover.v1.MoveResponse.operation:type_name -> ferry.mover.v1.Operation
+	55,  // 6: ferry.mover.v1.BackupRequest.location:type_name -> ferry.mover.v1.BackupLocation
+	54,  // 7: ferry.mover.v1.BackupRequest.selection:type_name -> ferry.discovery.v1.Selection
+	18,  // 8: ferry.mover.v1.BackupRequest.settling:type_name -> ferry.mover.v1.Settling
+	48,  // 9: ferry.mover.v1.BackupRequest.labels:type_name -> ferry.mover.v1.BackupRequest.LabelsEntry
+	7,   // 10: ferry.mover.v1.FollowSnapshotsRequest.backup:type_name -> ferry.mover.v1.BackupRequest
+	56,  // 11: ferry.mover.v1.FollowSnapshotsRequest.interval:type_name -> google.protobuf.Duration
+	10,  // 12: ferry.mover.v1.FollowSnapshotsRequest.latest:type_name -> ferry.mover.v1.Snapshot
+	57,  // 13: ferry.mover.v1.FollowSnapshotsResponse.time:type_name -> google.protobuf.Timestamp
+	10,  // 14: ferry.mover.v1.FollowSnapshotsResponse.latest:type_name -> ferry.mover.v1.Snapshot
+	58,  // 15: ferry.mover.v1.FollowSnapshotsResponse.findings:type_name -> ferry.types.v1.Finding
+	59,  // 16: ferry.mover.v1.FollowSnapshotsResponse.failure:type_name -> ferry.types.v1.Failure
+	41,  // 17: ferry.mover.v1.BackupResponse.operation:type_name -> ferry.mover.v1.Operation
+	55,  // 18: ferry.mover.v1.RestoreRequest.location:type_name -> ferry.mover.v1.BackupLocation
+	19,  // 19: ferry.mover.v1.RestoreRequest.handover:type_name -> ferry.mover.v1.Handover
+	15,  // 20: ferry.mover.v1.RestoreRequest.adaptation:type_name -> ferry.mover.v1.Adaptation
+	60,  // 21: ferry.mover.v1.RestoreRequest.rules:type_name -> ferry.discovery.v1.RuleFile
+	57,  // 22: ferry.mover.v1.RestoreRequest.before:type_name -> google.protobuf.Timestamp
+	61,  // 23: ferry.mover.v1.RestoreRequest.recovery:type_name -> ferry.mover.v1.Recovery
+	49,  // 24: ferry.mover.v1.RestoreRequest.labels:type_name -> ferry.mover.v1.RestoreRequest.LabelsEntry
+	12,  // 25: ferry.mover.v1.RecoverRequest.restore:type_name -> ferry.mover.v1.RestoreRequest
+	61,  // 26: ferry.mover.v1.RecoverRequest.recovery:type_name -> ferry.mover.v1.Recovery
+	41,  // 27: ferry.mover.v1.RecoverResponse.operation:type_name -> ferry.mover.v1.Operation
+	50,  // 28: ferry.mover.v1.Adaptation.namespaces:type_name -> ferry.mover.v1.Adaptation.NamespacesEntry
+	16,  // 29: ferry.mover.v1.Adaptation.edits:type_name -> ferry.mover.v1.Edit
+	41,  // 30: ferry.mover.v1.RestoreResponse.operation:type_name -> ferry.mover.v1.Operation
+	56,  // 31: ferry.mover.v1.Settling.quiet_period:type_name -> google.protobuf.Duration
+	56,  // 32: ferry.mover.v1.Settling.timeout:type_name -> google.protobuf.Duration
+	56,  // 33: ferry.mover.v1.Settling.provisioning_timeout:type_name -> google.protobuf.Duration
+	56,  // 34: ferry.mover.v1.Handover.ready_timeout:type_name -> google.protobuf.Duration
+	41,  // 35: ferry.mover.v1.InstallProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
+	41,  // 36: ferry.mover.v1.UpgradeProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
+	41,  // 37: ferry.mover.v1.DeleteProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
+	41,  // 38: ferry.mover.v1.CloneProvidersResponse.operation:type_name -> ferry.mover.v1.Operation
+	41,  // 39: ferry.mover.v1.GetOperationResponse.operation:type_name -> ferry.mover.v1.Operation
+	28,  // 40: ferry.mover.v1.StreamOperationObjectsResponse.objects:type_name -> ferry.mover.v1.OperationObject
+	62,  // 41: ferry.mover.v1.OperationObject.object:type_name -> ferry.types.v1.ObjectRef
+	63,  // 42: ferry.mover.v1.OperationObject.fate:type_name -> ferry.discovery.v1.Fate
+	0,   // 43: ferry.mover.v1.OperationObject.verdict:type_name -> ferry.mover.v1.Verdict
+	1,   // 44: ferry.mover.v1.ListOperationsRequest.kinds:type_name -> ferry.mover.v1.OperationKind
+	2,   // 45: ferry.mover.v1.ListOperationsRequest.states:type_name -> ferry.mover.v1.State
+	41,  // 46: ferry.mover.v1.ListOperationsResponse.operations:type_name -> ferry.mover.v1.Operation
+	57,  // 47: ferry.mover.v1.WatchOperationResponse.time:type_name -> google.protobuf.Timestamp
+	44,  // 48: ferry.mover.v1.WatchOperationResponse.progress:type_name -> ferry.mover.v1.Progress
+	41,  // 49: ferry.mover.v1.WatchOperationResponse.snapshot:type_name -> ferry.mover.v1.Operation
+	3,   // 50: ferry.mover.v1.WatchOperationResponse.phase:type_name -> ferry.mover.v1.Phase
+	45,  // 51: ferry.mover.v1.WatchOperationResponse.object:type_name -> ferry.mover.v1.ObjectOutcome
+	58,  // 52: ferry.mover.v1.WatchOperationResponse.finding:type_name -> ferry.types.v1.Finding
+	41,  // 53: ferry.mover.v1.WatchOperationResponse.ended:type_name -> ferry.mover.v1.Operation
+	33,  // 54: ferry.mover.v1.WatchOperationResponse.wave:type_name -> ferry.mover.v1.Wave
+	34,  // 55: ferry.mover.v1.WatchOperationResponse.pause:type_name -> ferry.mover.v1.ClusterPause
+	62,  // 56: ferry.mover.v1.Wave.clusters:type_name -> ferry.types.v1.ObjectRef
+	62,  // 57: ferry.mover.v1.ClusterPause.cluster:type_name -> ferry.types.v1.ObjectRef
+	57,  // 58: ferry.mover.v1.ClusterPause.start_time:type_name -> google.protobuf.Timestamp
+	56,  // 59: ferry.mover.v1.ClusterPause.duration:type_name -> google.protobuf.Duration
+	41,  // 60: ferry.mover.v1.CancelOperationResponse.operation:type_name -> ferry.mover.v1.Operation
+	19,  // 61: ferry.mover.v1.ResumeOperationRequest.handover:type_name -> ferry.mover.v1.Handover
+	41,  // 62: ferry.mover.v1.ResumeOperationResponse.operation:type_name -> ferry.mover.v1.Operation
+	19,  // 63: ferry.mover.v1.RevertOperationRequest.handover:type_name -> ferry.mover.v1.Handover
+	16,  // 64: ferry.mover.v1.RevertOperationRequest.edits:type_name -> ferry.mover.v1.Edit
+	51,  // 65: ferry.mover.v1.RevertOperationRequest.labels:type_name -> ferry.mover.v1.RevertOperationRequest.LabelsEntry
+	41,  // 66: ferry.mover.v1.RevertOperationResponse.operation:type_name -> ferry.mover.v1.Operation
+	5,   // 67: ferry.mover.v1.Operation.move:type_name -> ferry.mover.v1.MoveRequest
+	7,   // 68: ferry.mover.v1.Operation.backup:type_name -> ferry.mover.v1.BackupRequest
+	12,  // 69: ferry.mover.v1.Operation.restore:type_name -> ferry.mover.v1.RestoreRequest
+	64,  // 70: ferry.mover.v1.Operation.providers:type_name -> ferry.mover.v1.ProviderChange
+	2,   // 71: ferry.mover.v1.Operation.state:type_name -> ferry.mover.v1.State
+	44,  // 72: ferry.mover.v1.Operation.progress:type_name -> ferry.mover.v1.Progress
+	57,  // 73: ferry.mover.v1.Operation.create_time:type_name -> google.protobuf.Timestamp
+	57,  // 74: ferry.mover.v1.Operation.update_time:type_name -> google.protobuf.Timestamp
+	58,  // 75: ferry.mover.v1.Operation.findings:type_name -> ferry.types.v1.Finding
+	59,  // 76: ferry.mover.v1.Operation.failure:type_name -> ferry.types.v1.Failure
+	46,  // 77: ferry.mover.v1.Operation.summary:type_name -> ferry.mover.v1.Summary
+	43,  // 78: ferry.mover.v1.Operation.timeline:type_name -> ferry.mover.v1.PhaseStart
+	33,  // 79: ferry.mover.v1.Operation.waves:type_name -> ferry.mover.v1.Wave
+	65,  // 80: ferry.mover.v1.Operation.provider_steps:type_name -> ferry.mover.v1.ProviderStep
+	52,  // 81: ferry.mover.v1.Operation.labels:type_name -> ferry.mover.v1.Operation.LabelsEntry
+	42,  // 82: ferry.mover.v1.Operation.source:type_name -> ferry.mover.v1.Endpoint
+	42,  // 83: ferry.mover.v1.Operation.target:type_name -> ferry.mover.v1.Endpoint
+	3,   // 84: ferry.mover.v1.PhaseStart.phase:type_name -> ferry.mover.v1.Phase
+	57,  // 85: ferry.mover.v1.PhaseStart.time:type_name -> google.protobuf.Timestamp
+	3,   // 86: ferry.mover.v1.Progress.phase:type_name -> ferry.mover.v1.Phase
+	62,  // 87: ferry.mover.v1.ObjectOutcome.object:type_name -> ferry.types.v1.ObjectRef
+	4,   // 88: ferry.mover.v1.ObjectOutcome.outcome:type_name -> ferry.mover.v1.Outcome
+	53,  // 89: ferry.mover.v1.Summary.uids:type_name -> ferry.mover.v1.Summary.UidsEntry
+	62,  // 90: ferry.mover.v1.Summary.leftovers:type_name -> ferry.types.v1.ObjectRef
+	62,  // 91: ferry.mover.v1.Summary.not_ready:type_name -> ferry.types.v1.ObjectRef
+	34,  // 92: ferry.mover.v1.Summary.pauses:type_name -> ferry.mover.v1.ClusterPause
+	62,  // 93: ferry.mover.v1.Summary.held:type_name -> ferry.types.v1.ObjectRef
+	5,   // 94: ferry.mover.v1.MoverService.Move:input_type -> ferry.mover.v1.MoveRequest
+	7,   // 95: ferry.mover.v1.MoverService.Backup:input_type -> ferry.mover.v1.BackupRequest
+	12,  // 96: ferry.mover.v1.MoverService.Restore:input_type -> ferry.mover.v1.RestoreRequest
+	8,   // 97: ferry.mover.v1.MoverService.FollowSnapshots:input_type -> ferry.mover.v1.FollowSnapshotsRequest
+	13,  // 98: ferry.mover.v1.MoverService.Recover:input_type -> ferry.mover.v1.RecoverRequest
+	66,  // 99: ferry.mover.v1.MoverService.Fence:input_type -> ferry.mover.v1.FenceRequest
+	67,  // 100: ferry.mover.v1.MoverService.VerifyBackup:input_type -> ferry.mover.v1.VerifyBackupRequest
+	68,  // 101: ferry.mover.v1.MoverService.ListBackups:input_type -> ferry.mover.v1.ListBackupsRequest
+	69,  // 102: ferry.mover.v1.MoverService.DiffBackup:input_type -> ferry.mover.v1.DiffBackupRequest
+	70,  // 103: ferry.mover.v1.MoverService.ExtractBackup:input_type -> ferry.mover.v1.ExtractBackupRequest
+	71,  // 104: ferry.mover.v1.MoverService.PruneBackups:input_type -> ferry.mover.v1.PruneBackupsRequest
+	72,  // 105: ferry.mover.v1.MoverService.InstallProviders:input_type -> ferry.mover.v1.InstallProvidersRequest
+	73,  // 106: ferry.mover.v1.MoverService.RenderProviders:input_type -> ferry.mover.v1.RenderProvidersRequest
+	74,  // 107: ferry.mover.v1.MoverService.UpgradeProviders:input_type -> ferry.mover.v1.UpgradeProvidersRequest
+	75,  // 108: ferry.mover.v1.MoverService.DeleteProviders:input_type -> ferry.mover.v1.DeleteProvidersRequest
+	76,  // 109: ferry.mover.v1.MoverService.CloneProviders:input_type -> ferry.mover.v1.CloneProvidersRequest
+	24,  // 110: ferry.mover.v1.MoverService.GetOperation:input_type -> ferry.mover.v1.GetOperationRequest
+	26,  // 111: ferry.mover.v1.MoverService.StreamOperationObjects:input_type -> ferry.mover.v1.StreamOperationObjectsRequest
+	29,  // 112: ferry.mover.v1.MoverService.ListOperations:input_type -> ferry.mover.v1.ListOperationsRequest
+	31,  // 113: ferry.mover.v1.MoverService.WatchOperation:input_type -> ferry.mover.v1.WatchOperationRequest
+	35,  // 114: ferry.mover.v1.MoverService.CancelOperation:input_type -> ferry.mover.v1.CancelOperationRequest
+	37,  // 115: ferry.mover.v1.MoverService.ResumeOperation:input_type -> ferry.mover.v1.ResumeOperationRequest
+	39,  // 116: ferry.mover.v1.MoverService.RevertOperation:input_type -> ferry.mover.v1.RevertOperationRequest
+	6,   // 117: ferry.mover.v1.MoverService.Move:output_type -> ferry.mover.v1.MoveResponse
+	11,  // 118: ferry.mover.v1.MoverService.Backup:output_type -> ferry.mover.v1.BackupResponse
+	17,  // 119: ferry.mover.v1.MoverService.Restore:output_type -> ferry.mover.v1.RestoreResponse
+	9,   // 120: ferry.mover.v1.MoverService.FollowSnapshots:output_type -> ferry.mover.v1.FollowSnapshotsResponse
+	14,  // 121: ferry.mover.v1.MoverService.Recover:output_type -> ferry.mover.v1.RecoverResponse
+	77,  // 122: ferry.mover.v1.MoverService.Fence:output_type -> ferry.mover.v1.FenceResponse
+	78,  // 123: ferry.mover.v1.MoverService.VerifyBackup:output_type -> ferry.mover.v1.VerifyBackupResponse
+	79,  // 124: ferry.mover.v1.MoverService.ListBackups:output_type -> ferry.mover.v1.ListBackupsResponse
+	80,  // 125: ferry.mover.v1.MoverService.DiffBackup:output_type -> ferry.mover.v1.DiffBackupResponse
+	81,  // 126: ferry.mover.v1.MoverService.ExtractBackup:output_type -> ferry.mover.v1.ExtractBackupResponse
+	82,  // 127: ferry.mover.v1.MoverService.PruneBackups:output_type -> ferry.mover.v1.PruneBackupsResponse
+	20,  // 128: ferry.mover.v1.MoverService.InstallProviders:output_type -> ferry.mover.v1.InstallProvidersResponse
+	83,  // 129: ferry.mover.v1.MoverService.RenderProviders:output_type -> ferry.mover.v1.RenderProvidersResponse
+	21,  // 130: ferry.mover.v1.MoverService.UpgradeProviders:output_type -> ferry.mover.v1.UpgradeProvidersResponse
+	22,  // 131: ferry.mover.v1.MoverService.DeleteProviders:output_type -> ferry.mover.v1.DeleteProvidersResponse
+	23,  // 132: ferry.mover.v1.MoverService.CloneProviders:output_type -> ferry.mover.v1.CloneProvidersResponse
+	25,  // 133: ferry.mover.v1.MoverService.GetOperation:output_type -> ferry.mover.v1.GetOperationResponse
+	27,  // 134: ferry.mover.v1.MoverService.StreamOperationObjects:output_type -> ferry.mover.v1.StreamOperationObjectsResponse
+	30,  // 135: ferry.mover.v1.MoverService.ListOperations:output_type -> ferry.mover.v1.ListOperationsResponse
+	32,  // 136: ferry.mover.v1.MoverService.WatchOperation:output_type -> ferry.mover.v1.WatchOperationResponse
+	36,  // 137: ferry.mover.v1.MoverService.CancelOperation:output_type -> ferry.mover.v1.CancelOperationResponse
+	38,  // 138: ferry.mover.v1.MoverService.ResumeOperation:output_type -> ferry.mover.v1.ResumeOperationResponse
+	40,  // 139: ferry.mover.v1.MoverService.RevertOperation:output_type -> ferry.mover.v1.RevertOperationResponse
+	117, // [117:140] is the sub-list for method output_type
+	94,  // [94:117] is the sub-list for method input_type
+	94,  // [94:94] is the sub-list for extension type_name
+	94,  // [94:94] is the sub-list for extension extendee
+	0,   // [0:94] is the sub-list for field type_name
 }
 
 func init() { file_ferry_mover_v1_mover_proto_init() }
@@ -4081,7 +4384,7 @@ func file_ferry_mover_v1_mover_proto_init() {
 	file_ferry_mover_v1_providers_proto_init()
 	file_ferry_mover_v1_recovery_proto_init()
 	file_ferry_mover_v1_mover_proto_msgTypes[3].OneofWrappers = []any{}
-	file_ferry_mover_v1_mover_proto_msgTypes[24].OneofWrappers = []any{
+	file_ferry_mover_v1_mover_proto_msgTypes[27].OneofWrappers = []any{
 		(*WatchOperationResponse_Snapshot)(nil),
 		(*WatchOperationResponse_Phase)(nil),
 		(*WatchOperationResponse_Object)(nil),
@@ -4091,7 +4394,7 @@ func file_ferry_mover_v1_mover_proto_init() {
 		(*WatchOperationResponse_Wave)(nil),
 		(*WatchOperationResponse_Pause)(nil),
 	}
-	file_ferry_mover_v1_mover_proto_msgTypes[33].OneofWrappers = []any{
+	file_ferry_mover_v1_mover_proto_msgTypes[36].OneofWrappers = []any{
 		(*Operation_Move)(nil),
 		(*Operation_Backup)(nil),
 		(*Operation_Restore)(nil),
@@ -4102,8 +4405,8 @@ func file_ferry_mover_v1_mover_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ferry_mover_v1_mover_proto_rawDesc), len(file_ferry_mover_v1_mover_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   46,
+			NumEnums:      5,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,28 +21,29 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	MoverService_Move_FullMethodName             = "/ferry.mover.v1.MoverService/Move"
-	MoverService_Backup_FullMethodName           = "/ferry.mover.v1.MoverService/Backup"
-	MoverService_Restore_FullMethodName          = "/ferry.mover.v1.MoverService/Restore"
-	MoverService_FollowSnapshots_FullMethodName  = "/ferry.mover.v1.MoverService/FollowSnapshots"
-	MoverService_Recover_FullMethodName          = "/ferry.mover.v1.MoverService/Recover"
-	MoverService_Fence_FullMethodName            = "/ferry.mover.v1.MoverService/Fence"
-	MoverService_VerifyBackup_FullMethodName     = "/ferry.mover.v1.MoverService/VerifyBackup"
-	MoverService_ListBackups_FullMethodName      = "/ferry.mover.v1.MoverService/ListBackups"
-	MoverService_DiffBackup_FullMethodName       = "/ferry.mover.v1.MoverService/DiffBackup"
-	MoverService_ExtractBackup_FullMethodName    = "/ferry.mover.v1.MoverService/ExtractBackup"
-	MoverService_PruneBackups_FullMethodName     = "/ferry.mover.v1.MoverService/PruneBackups"
-	MoverService_InstallProviders_FullMethodName = "/ferry.mover.v1.MoverService/InstallProviders"
-	MoverService_RenderProviders_FullMethodName  = "/ferry.mover.v1.MoverService/RenderProviders"
-	MoverService_UpgradeProviders_FullMethodName = "/ferry.mover.v1.MoverService/UpgradeProviders"
-	MoverService_DeleteProviders_FullMethodName  = "/ferry.mover.v1.MoverService/DeleteProviders"
-	MoverService_CloneProviders_FullMethodName   = "/ferry.mover.v1.MoverService/CloneProviders"
-	MoverService_GetOperation_FullMethodName     = "/ferry.mover.v1.MoverService/GetOperation"
-	MoverService_ListOperations_FullMethodName   = "/ferry.mover.v1.MoverService/ListOperations"
-	MoverService_WatchOperation_FullMethodName   = "/ferry.mover.v1.MoverService/WatchOperation"
-	MoverService_CancelOperation_FullMethodName  = "/ferry.mover.v1.MoverService/CancelOperation"
-	MoverService_ResumeOperation_FullMethodName  = "/ferry.mover.v1.MoverService/ResumeOperation"
-	MoverService_RevertOperation_FullMethodName  = "/ferry.mover.v1.MoverService/RevertOperation"
+	MoverService_Move_FullMethodName                   = "/ferry.mover.v1.MoverService/Move"
+	MoverService_Backup_FullMethodName                 = "/ferry.mover.v1.MoverService/Backup"
+	MoverService_Restore_FullMethodName                = "/ferry.mover.v1.MoverService/Restore"
+	MoverService_FollowSnapshots_FullMethodName        = "/ferry.mover.v1.MoverService/FollowSnapshots"
+	MoverService_Recover_FullMethodName                = "/ferry.mover.v1.MoverService/Recover"
+	MoverService_Fence_FullMethodName                  = "/ferry.mover.v1.MoverService/Fence"
+	MoverService_VerifyBackup_FullMethodName           = "/ferry.mover.v1.MoverService/VerifyBackup"
+	MoverService_ListBackups_FullMethodName            = "/ferry.mover.v1.MoverService/ListBackups"
+	MoverService_DiffBackup_FullMethodName             = "/ferry.mover.v1.MoverService/DiffBackup"
+	MoverService_ExtractBackup_FullMethodName          = "/ferry.mover.v1.MoverService/ExtractBackup"
+	MoverService_PruneBackups_FullMethodName           = "/ferry.mover.v1.MoverService/PruneBackups"
+	MoverService_InstallProviders_FullMethodName       = "/ferry.mover.v1.MoverService/InstallProviders"
+	MoverService_RenderProviders_FullMethodName        = "/ferry.mover.v1.MoverService/RenderProviders"
+	MoverService_UpgradeProviders_FullMethodName       = "/ferry.mover.v1.MoverService/UpgradeProviders"
+	MoverService_DeleteProviders_FullMethodName        = "/ferry.mover.v1.MoverService/DeleteProviders"
+	MoverService_CloneProviders_FullMethodName         = "/ferry.mover.v1.MoverService/CloneProviders"
+	MoverService_GetOperation_FullMethodName           = "/ferry.mover.v1.MoverService/GetOperation"
+	MoverService_StreamOperationObjects_FullMethodName = "/ferry.mover.v1.MoverService/StreamOperationObjects"
+	MoverService_ListOperations_FullMethodName         = "/ferry.mover.v1.MoverService/ListOperations"
+	MoverService_WatchOperation_FullMethodName         = "/ferry.mover.v1.MoverService/WatchOperation"
+	MoverService_CancelOperation_FullMethodName        = "/ferry.mover.v1.MoverService/CancelOperation"
+	MoverService_ResumeOperation_FullMethodName        = "/ferry.mover.v1.MoverService/ResumeOperation"
+	MoverService_RevertOperation_FullMethodName        = "/ferry.mover.v1.MoverService/RevertOperation"
 )
 
 // MoverServiceClient is the client API for MoverService service.
@@ -89,6 +90,9 @@ type MoverServiceClient interface {
 	CloneProviders(ctx context.Context, in *CloneProvidersRequest, opts ...grpc.CallOption) (*CloneProvidersResponse, error)
 	// Returns one operation.
 	GetOperation(ctx context.Context, in *GetOperationRequest, opts ...grpc.CallOption) (*GetOperationResponse, error)
+	// Streams the objects that an operation has handled, and what became of each. It goes by the operation's record and
+	// reads no fleet, so a finished operation always gets the same answer.
+	StreamOperationObjects(ctx context.Context, in *StreamOperationObjectsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamOperationObjectsResponse], error)
 	// Lists the operations that the caller may see, newest first. Finished ones are kept for 30 days.
 	ListOperations(ctx context.Context, in *ListOperationsRequest, opts ...grpc.CallOption) (*ListOperationsResponse, error)
 	// Streams an operation's events until it is no longer running. The last event is always `ended`.
@@ -308,6 +312,25 @@ func (c *moverServiceClient) GetOperation(ctx context.Context, in *GetOperationR
 	return out, nil
 }
 
+func (c *moverServiceClient) StreamOperationObjects(ctx context.Context, in *StreamOperationObjectsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamOperationObjectsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &MoverService_ServiceDesc.Streams[3], MoverService_StreamOperationObjects_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[StreamOperationObjectsRequest, StreamOperationObjectsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MoverService_StreamOperationObjectsClient = grpc.ServerStreamingClient[StreamOperationObjectsResponse]
+
 func (c *moverServiceClient) ListOperations(ctx context.Context, in *ListOperationsRequest, opts ...grpc.CallOption) (*ListOperationsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListOperationsResponse)
@@ -320,7 +343,7 @@ func (c *moverServiceClient) ListOperations(ctx context.Context, in *ListOperati
 
 func (c *moverServiceClient) WatchOperation(ctx context.Context, in *WatchOperationRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchOperationResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &MoverService_ServiceDesc.Streams[3], MoverService_WatchOperation_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &MoverService_ServiceDesc.Streams[4], MoverService_WatchOperation_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -411,6 +434,9 @@ type MoverServiceServer interface {
 	CloneProviders(context.Context, *CloneProvidersRequest) (*CloneProvidersResponse, error)
 	// Returns one operation.
 	GetOperation(context.Context, *GetOperationRequest) (*GetOperationResponse, error)
+	// Streams the objects that an operation has handled, and what became of each. It goes by the operation's record and
+	// reads no fleet, so a finished operation always gets the same answer.
+	StreamOperationObjects(*StreamOperationObjectsRequest, grpc.ServerStreamingServer[StreamOperationObjectsResponse]) error
 	// Lists the operations that the caller may see, newest first. Finished ones are kept for 30 days.
 	ListOperations(context.Context, *ListOperationsRequest) (*ListOperationsResponse, error)
 	// Streams an operation's events until it is no longer running. The last event is always `ended`.
@@ -483,6 +509,9 @@ func (UnimplementedMoverServiceServer) CloneProviders(context.Context, *ClonePro
 }
 func (UnimplementedMoverServiceServer) GetOperation(context.Context, *GetOperationRequest) (*GetOperationResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetOperation not implemented")
+}
+func (UnimplementedMoverServiceServer) StreamOperationObjects(*StreamOperationObjectsRequest, grpc.ServerStreamingServer[StreamOperationObjectsResponse]) error {
+	return status.Error(codes.Unimplemented, "method StreamOperationObjects not implemented")
 }
 func (UnimplementedMoverServiceServer) ListOperations(context.Context, *ListOperationsRequest) (*ListOperationsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListOperations not implemented")
@@ -805,6 +834,17 @@ func _MoverService_GetOperation_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _MoverService_StreamOperationObjects_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(StreamOperationObjectsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(MoverServiceServer).StreamOperationObjects(m, &grpc.GenericServerStream[StreamOperationObjectsRequest, StreamOperationObjectsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type MoverService_StreamOperationObjectsServer = grpc.ServerStreamingServer[StreamOperationObjectsResponse]
+
 func _MoverService_ListOperations_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListOperationsRequest)
 	if err := dec(in); err != nil {
@@ -982,6 +1022,11 @@ var MoverService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "RenderProviders",
 			Handler:       _MoverService_RenderProviders_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "StreamOperationObjects",
+			Handler:       _MoverService_StreamOperationObjects_Handler,
 			ServerStreams: true,
 		},
 		{

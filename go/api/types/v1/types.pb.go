@@ -236,7 +236,7 @@ type Finding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether it stops the operation.
 	Severity Severity `protobuf:"varint,1,opt,name=severity,proto3,enum=ferry.types.v1.Severity" json:"severity,omitempty"`
-	// A stable UPPER_SNAKE_CASE name for the cause. docs/api.md lists them.
+	// A stable UPPER_SNAKE_CASE name for the cause. docs/codes.md lists them.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The object concerned, if there is one.
 	Object *ObjectRef `protobuf:"bytes,3,opt,name=object,proto3" json:"object,omitempty"`
