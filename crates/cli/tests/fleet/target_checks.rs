@@ -47,7 +47,7 @@ async fn an_edit_that_adds_an_unknown_field_is_found_although_the_namespace_is_m
     std::fs::write(&edits, "- {kind: ConfigMap, name: edited, patch: {imutable: true}}").unwrap();
     let refused = case.move_with(&["--edits", edits.to_str().unwrap(), "--dry-run"]).await;
     refused.assert(3, r#"unknown field "imutable""#);
-    refused.assert(3, "policies for their own were not checked");
+    refused.assert(3, "its admission policies were not checked");
 }
 
 #[tokio::test]

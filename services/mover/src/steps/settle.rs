@@ -54,7 +54,11 @@ pub(crate) async fn run(
             return Ok(latest);
         };
         if waited >= settling.timeout {
-            return Err(Failure::not_settled(&format!("it waited {:?} for {awaited}", settling.timeout)));
+            let mut failure = Failure::not_settled(&format!("it waited {:?} for {awaited}", settling.timeout));
+            if latest.blocking().is_some() {
+                failure.remedy = "find out why its provider keeps the annotation, or raise --settle-timeout".into();
+            }
+            return Err(failure);
         }
         session.events.waiting(awaited);
         pause::pause_selected(session, journal, selection, &mut latest, Count::Aside).await?;

@@ -127,7 +127,7 @@ pub fn without_hidden(mut response: WatchOperationResponse, hidden: HiddenWarnin
     Some(response)
 }
 
-fn hides(hidden: HiddenWarnings, finding: &Finding) -> bool {
+pub fn hides(hidden: HiddenWarnings, finding: &Finding) -> bool {
     let says = |words| finding.message.contains(words);
     finding.reason == "API_WARNING"
         && match hidden {

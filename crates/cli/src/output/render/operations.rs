@@ -4,10 +4,14 @@ use ferry_api::mover::{Endpoint, Operation, Phase, State};
 
 use super::{
     ending,
+    events::hides,
     request::{purpose, purpose_between},
     text::{count, fields, finding, table, time, words},
 };
-use crate::args::placement::{SOURCE, TARGET};
+use crate::args::{
+    HiddenWarnings,
+    placement::{SOURCE, TARGET},
+};
 
 pub fn list(operations: &[Operation], is_filtered: bool) -> Vec<String> {
     if operations.is_empty() {
@@ -31,14 +35,14 @@ pub fn describe(operation: &Operation) -> Vec<String> {
         ("Target:", if operation.target.is_some() { target } else { String::new() }),
         ("Labels:", labels(operation)),
         ("State:", state(operation)),
-        ("Phase:", phase(operation)),
+        ("Phase:", if operation.state() == State::Succeeded { String::new() } else { phase(operation) }),
         ("Committed:", if operation.committed { "yes" } else { "no" }.to_owned()),
         ("Sequence:", operation.sequence.to_string()),
         ("Created:", time(operation.create_time)),
         ("Updated:", time(operation.update_time)),
         ("By:", operation.started_by.clone()),
     ]);
-    lines.extend(operation.findings.iter().map(finding));
+    lines.extend(operation.findings.iter().filter(|it| !hides(HiddenWarnings::Default, it)).map(finding));
     lines.extend(ending::summary(operation));
     lines.extend(ending::failure(operation));
     lines
@@ -76,8 +80,7 @@ fn state(operation: &Operation) -> String {
     }
 }
 
-/// A mover records its phase at checkpoints and with heartbeats, so a record can be behind the work. What else the
-/// record says may prove that a phase is over, and a dead mover's last phase is only the least that it reached.
+/// A mover may die before it has recorded a new phase. What else the record says may then prove that a phase is over.
 fn phase(operation: &Operation) -> String {
     let progress = operation.progress.unwrap_or_default();
     let is_running = operation.state() == State::Running;
@@ -85,7 +88,6 @@ fn phase(operation: &Operation) -> String {
     let counts = if progress.total == 0 { String::new() } else { format!(" {}/{}", progress.done, progress.total) };
     let phase = match progress.phase() {
         Phase::Unspecified => "-".to_owned(),
-        // A mover of an earlier release records a new phase only with its next heartbeat.
         Phase::Check if is_running && operation.paused_clusters > 0 => "past check".to_owned(),
         Phase::Commit if is_running && operation.committed => "past commit".to_owned(),
         // Its counts are those of its last heartbeat.
@@ -128,6 +130,15 @@ mod tests {
             "target": {"server": "b", "context": "admin"},
         }));
         assert_eq!(clusters(&moved), ["kind-a (a:6443)", "new (b)"]);
+    }
+
+    #[test]
+    fn a_success_is_described_without_a_phase_or_the_warnings_that_its_command_hid() {
+        let warning = |message| json!({"severity": "SEVERITY_WARNING", "reason": "API_WARNING", "message": message});
+        let findings = [warning("v1beta1 Cluster is deprecated"), warning("over quota")];
+        let done = json!({"state": "STATE_SUCCEEDED", "progress": {"phase": "PHASE_WAIT"}, "findings": findings});
+        let text = describe(&operation(done)).join("\n");
+        assert!(text.contains("over quota") && !text.contains("deprecated") && !text.contains("Phase"), "{text}");
     }
 
     #[test]

@@ -24,7 +24,7 @@ pub fn summary(change: &ProviderChange, steps: &[ProviderStep], summary: &Summar
             format!("Dry run: would {} these, with {objects}. Nothing was changed.", verb(change))
         }
         ProviderAction::Delete => format!("Deleted {objects}."),
-        ProviderAction::Upgrade => format!("Upgraded {objects}, and the providers serve."),
+        ProviderAction::Upgrade => format!("Upgraded these, with {objects}, and they serve."),
         _ if run.no_wait => format!("Installed {objects}, without waiting for the providers to serve."),
         _ => format!("Installed {objects}, and the providers serve."),
     };

@@ -43,7 +43,8 @@ pub(crate) async fn of_copies(
     // A real move goes on to try everything, and undoes itself if need be.
     if dry_run && is_any_displaced {
         let message = format!(
-            "the creates were tried in the namespace {STAND_IN_NAMESPACE}, so policies for their own were not checked"
+            "the target lacks a namespace, so its objects were tried in {STAND_IN_NAMESPACE} and its admission policies \
+             were not checked"
         );
         findings.push(Finding::warning(Code::CheckSkipped, message, "create the namespace on the target first"));
     }
