@@ -43,6 +43,9 @@ jobs:
           require "the chart's appVersion" "$(sed -n 's/^appVersion: //p' <<<"$chart")"
           echo "VERSION=$version" >>"$GITHUB_ENV"
 
+      - name: Check that each crate builds from its package
+        run: cargo package --workspace --locked
+
       - name: Package the chart
         run: helm package deploy/chart --destination dist
 
