@@ -23,7 +23,7 @@ impl Failure {
     /// The findings hold the causes.
     pub fn blocked(blockers: usize) -> Self {
         let message = if blockers == 1 { "1 check failed".into() } else { format!("{blockers} checks failed") };
-        Self::new(Code::Blocked, message, "settle what the findings name")
+        Self::new(Code::Blocked, message, "do what each blocker says, and try again")
     }
 
     pub fn not_settled(cause: &str) -> Self {

@@ -17,7 +17,11 @@ use crate::{
         watch::{self, Update},
     },
     outcome::{Error, Exit},
-    output::{program, render::advice::Advice, report::Reporter},
+    output::{
+        program,
+        render::{advice::Advice, operations},
+        report::Reporter,
+    },
 };
 
 /// After this long, a starting call is probably waiting out a lock.
@@ -81,7 +85,12 @@ impl<'a> Follower<'a> {
                 biased;
                 answer = &mut call => {
                     let operation = answer.map_err(|status| self.connection.explain(status))?;
-                    return operation.ok_or(Error::Incomplete(Service::Mover)).map(Some);
+                    let operation = operation.ok_or(Error::Incomplete(Service::Mover))?;
+                    // Its summary follows, and would read as if this command had done all that.
+                    if let Some(note) = operations::already_ended(&operation).filter(|_| self.role == Role::Driver) {
+                        self.reporter.note(&note);
+                    }
+                    return Ok(Some(operation));
                 }
                 () = self.signals.next() => {
                     self.reporter.note(&self.advice.left_before_start(self.runs_here));

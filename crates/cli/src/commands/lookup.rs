@@ -24,6 +24,10 @@ pub struct Listed {
 }
 
 impl Listed {
+    pub fn is_complete(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
     pub fn warn_of_gaps(&self) {
         self.gaps.iter().for_each(|gap| output::note(&format!("warning: {gap}")));
     }

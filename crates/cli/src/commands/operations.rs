@@ -90,9 +90,15 @@ async fn list(
     let is_filtered = filters != ListOperationsRequest::default();
     let listed = lookup::list(connection, filters).await?;
     listed.warn_of_gaps();
+    let is_complete = listed.is_complete();
+    let if_empty = match (is_complete, is_filtered) {
+        (false, _) => "No operation was found on the clusters that could be read.",
+        (true, true) => "No operation matches the filters.",
+        (true, false) => "There are no operations.",
+    };
     let all = ListOperationsResponse { operations: listed.operations, ..Default::default() };
-    show(format, &all, |all| operations::list(&all.operations, is_filtered))?;
-    if all.operations.is_empty() {
+    show(format, &all, |all| operations::list(&all.operations, if_empty))?;
+    if all.operations.is_empty() && is_complete {
         output::notes(&elsewhere::operations(placement));
     }
     let advice = Advice::new(&program(), placement);

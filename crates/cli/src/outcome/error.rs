@@ -93,6 +93,9 @@ impl Error {
 
     /// The lines that follow the message.
     pub fn details(&self) -> Vec<String> {
+        if let Self::Rpc(status) = self {
+            return Vec::from_iter(ferry_api::status::reason(status).map(|reason| format!("code: {reason}")));
+        }
         let Self::Rejected { violations, unlisted, .. } = self else { return Vec::new() };
         let rest = (*unlisted > 0).then(|| format!("and {unlisted} more"));
         violations.iter().map(|(field, problem)| format!("{field}: {problem}")).chain(rest).collect()

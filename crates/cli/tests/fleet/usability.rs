@@ -81,12 +81,20 @@ async fn operations_are_found_by_their_labels_and_by_the_start_of_their_ids() {
     let guessed = run(&format!("operations get {in_part}")).await;
     guessed.assert(0, SECOND);
     guessed.assert(0, "warning: the operations that are recorded on one cluster are missing");
+    let in_part = run(&format!("operations list --kind move {source} --to-kubeconfig missing")).await;
+    in_part.assert(0, "No operation was found on the clusters that could be read.");
+    let on_target = target.replace("--to-kubeconfig", "--kubeconfig");
+    run(&format!("operations get {SECOND} {on_target}")).await.assert(0, "add --to-kubeconfig for the other one");
+    run(&format!("operations resume {SECOND} {on_target}")).await.assert(1, "code: OTHER_CLUSTERS");
     assert!(is_paused(&case.on_target().await));
 
     operations(&case, "resume abcd2").await.assert(0, "Moved");
     case.assert_moved(&before).await;
     case.move_with(&[]).await.assert(0, &format!("the target has Clusters in {};", case.namespace));
-    operations(&case, "revert abcd2 --label way=back").await.assert(0, "Moved");
+    let reverted = operations(&case, "revert abcd2 --label way=back").await;
+    reverted.assert(0, "Moved");
+    assert!(!reverted.stderr.contains("already ended"), "{reverted:#?}");
+    operations(&case, "revert abcd2").await.assert(0, "had already ended");
     assert_eq!(listed(&case, "-l way=back").await.len(), 1);
 }
 

@@ -68,6 +68,10 @@ function movedWaves(operation) {
   /** @param {Api.Wave[]} some */
   const clustersIn = (some) => names(some.flatMap((wave) => wave.clusters ?? []));
   const again = `To go on, run the same command again${move?.requestId ? ", with a new --request-id" : ""}.`;
+  const next =
+    operation.failure?.reason === "NOTHING_TO_FINISH"
+      ? "The rest were only on the lost source. Restore them from a backup."
+      : `${again} It carries on with the rest.`;
   return notice(
     "warn",
     "info",
@@ -75,7 +79,7 @@ function movedWaves(operation) {
     waves.length > 0 && line(`Moved: ${clustersIn(waves.slice(0, moved))}`),
     waves.length > moved &&
       line(`${isFinished(operation) ? "Not moved" : "Not finished"}: ${clustersIn(waves.slice(moved))}`),
-    isFinished(operation) && line(`${again} It carries on with the rest.`),
+    isFinished(operation) && line(next),
   );
 }
 

@@ -59,7 +59,10 @@ impl Endpoints {
             Err(Missing::Elsewhere) if spec.source_is_gone() => None,
             Err(Missing::Failed(error)) if spec.source_is_gone() => require_gone(error).map(|()| None)?,
             Err(missing) if spec.kind() == OperationKind::Move && missing.may_be_gone() => {
-                return Err(missing.failure().then("if it will never run again, resume with --source-is-gone").into());
+                return Err(missing
+                    .failure()
+                    .then("only if the source will never run again, resume with --source-is-gone")
+                    .into());
             }
             Err(missing) => return Err(missing.failure().into()),
         };
@@ -110,7 +113,7 @@ pub(crate) fn source_answers(detail: &str) -> Status {
 
 pub(crate) fn other_clusters() -> Failure {
     let message = "these are not the clusters or the backup that the operation began with";
-    Failure::new(Code::OtherClusters, message, "give it those")
+    Failure::new(Code::OtherClusters, message, "give Ferry those; `ferry operations get` names them")
 }
 
 async fn connect(config: &Config, spec: &Spec, role: Role, name: &str) -> Result<Arc<LockedCluster>, Error> {

@@ -16,6 +16,8 @@ pub struct Advice {
     flags: String,
     /// The same, for `resume` alone.
     keys: String,
+    /// The flags name one cluster. That is enough to find a move, but not to finish it.
+    names_one_cluster: bool,
 }
 
 impl Advice {
@@ -43,11 +45,20 @@ impl Advice {
             }
             Placement::Deployed { .. } => String::new(),
         };
-        Self { program: shell_word(program), flags: flags.into_iter().flatten().collect(), keys }
+        let names_one_cluster = matches!(placement, Placement::Embedded { target: None, .. });
+        Self { program: shell_word(program), flags: flags.into_iter().flatten().collect(), keys, names_one_cluster }
     }
 
     /// What to do about an operation that has ended without finishing, or without ready Clusters.
     pub fn next_step(&self, operation: &Operation) -> Option<String> {
+        let step = self.step(operation)?;
+        if self.names_one_cluster && operation.kind() == OperationKind::Move {
+            return Some(format!("A move needs both clusters, so add --to-kubeconfig for the other one. {step}"));
+        }
+        Some(step)
+    }
+
+    fn step(&self, operation: &Operation) -> Option<String> {
         let resume = self.resume(operation);
         let cancel = self.command("cancel", &operation.id);
         match operation.state() {

@@ -15,6 +15,7 @@ type Namespaces = Option<BTreeSet<String>>;
 pub fn clusters(selection: &Selection, on_source: Namespaces, on_target: Namespaces) -> Vec<String> {
     let is_selected = |namespace: &&String| selection.all_namespaces || selection.namespaces.contains(namespace);
     let unselected = Vec::from_iter(on_source.iter().flatten().filter(|namespace| !is_selected(namespace)));
+    let takes_every_cluster = selection.clusters.is_empty() && selection.selector.is_empty();
     let mut lines = Vec::new();
     if !unselected.is_empty() {
         lines.push(format!(
@@ -23,7 +24,7 @@ pub fn clusters(selection: &Selection, on_source: Namespaces, on_target: Namespa
         ));
     } else if on_source.is_none() && !selection.all_namespaces {
         lines.push("note: no Cluster was found there; -n looks in another namespace, and -A in all".into());
-    } else if on_source.as_ref().is_none_or(BTreeSet::is_empty) {
+    } else if on_source.as_ref().map_or(takes_every_cluster, BTreeSet::is_empty) {
         lines.push("note: no namespace of the source has a Cluster; check that it is the right cluster".into());
     }
     let arrived = Vec::from_iter(on_target.iter().flatten().filter(is_selected));
@@ -68,12 +69,14 @@ mod tests {
     fn the_hint_claims_only_what_was_listed() {
         let fleet = Selection { namespaces: vec!["fleet".into()], ..Selection::default() };
         let all = Selection { all_namespaces: true, ..Selection::default() };
+        let chosen = Selection { clusters: vec!["a".into()], ..all.clone() };
         let listed = |names: &[&str]| Some(names.iter().map(ToString::to_string).collect());
         for (selection, on_source, on_target, expected) in [
             (&fleet, listed(&["a", "b"]), listed(&["c"]), &["the source has Clusters in a, b;"][..]),
             (&fleet, None, None, &["-n looks in another namespace"]),
             (&fleet, listed(&[]), listed(&["c", "fleet"]), &["no namespace of", "the target has Clusters in fleet;"]),
             (&all, None, None, &["no namespace of the source"]),
+            (&chosen, None, None, &[]),
             (&fleet, listed(&["fleet"]), None, &[]),
         ] {
             let lines = clusters(selection, on_source, on_target);

@@ -1,11 +1,12 @@
 //! How an operation ended.
 
 use ferry_api::mover::{Operation, State, Summary, operation::Request};
+use ferry_graph::Code;
 
 use super::{
     provider_changes,
     request::{is_dry_run, scope},
-    text::{count, labelled, seconds},
+    text::{count, explained, labelled, seconds},
 };
 
 /// What an operation did.
@@ -60,15 +61,17 @@ pub fn failure(operation: &Operation) -> Vec<String> {
     let ends_early = progress.wave > 1 && matches!(operation.state(), State::Cancelled | State::Failed);
     let waves = ends_early.then(|| {
         let (done, all) = (progress.wave - 1, progress.waves);
-        format!("{done} of {all} waves finished, and stay moved. The same command carries on with the rest.")
+        let next = if operation.failure.as_ref().is_some_and(|it| Code::from(&*it.reason) == Code::NothingToFinish) {
+            "The rest were only on the lost source; restore them from a backup."
+        } else {
+            "The same command carries on with the rest."
+        };
+        format!("{done} of {all} waves finished, and stay moved. {next}")
     });
     let cause = match (operation.state(), &operation.failure) {
         (State::Cancelled, _) if ends_early => vec!["The operation was cancelled.".to_owned()],
         (State::Cancelled, _) => vec!["The operation was cancelled, and its changes were undone.".to_owned()],
-        (State::Failed | State::Stopped, Some(failure)) => {
-            let remedy = (!failure.remedy.is_empty()).then(|| format!("remedy: {}", failure.remedy));
-            std::iter::once(format!("error: {}", failure.message)).chain(remedy).collect()
-        }
+        (State::Failed | State::Stopped, Some(failure)) => explained("error", failure, []),
         (State::Failed, None) => vec!["error: the operation failed".to_owned()],
         _ => Vec::new(),
     };
@@ -77,7 +80,7 @@ pub fn failure(operation: &Operation) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use ferry_api::{discovery::Selection, mover::MoveRequest, types::Failure, types::ObjectRef};
+    use ferry_api::{discovery::Selection, mover::MoveRequest, mover::Progress, types::Failure, types::ObjectRef};
 
     use super::*;
 
@@ -111,9 +114,19 @@ mod tests {
     }
 
     #[test]
+    fn waves_that_a_lost_source_still_had_are_not_promised_to_the_same_command() {
+        let progress = Some(Progress { wave: 2, waves: 3, ..Progress::default() });
+        for (reason, advice) in [("NOT_SETTLED", "The same command"), ("NOTHING_TO_FINISH", "from a backup")] {
+            let cause = Some(Failure { reason: reason.into(), ..Failure::default() });
+            let failed = Operation { state: State::Failed.into(), failure: cause, progress, ..Operation::default() };
+            assert!(failure(&failed).concat().contains(advice), "{reason}");
+        }
+    }
+
+    #[test]
     fn a_failure_shows_its_remedy() {
         let cause = Failure { reason: "DENIED".into(), message: "over budget".into(), remedy: "pay".into() };
         let operation = Operation { state: State::Stopped.into(), failure: Some(cause), ..Operation::default() };
-        assert_eq!(failure(&operation), ["error: over budget", "remedy: pay"]);
+        assert_eq!(failure(&operation), ["error: over budget", "remedy: pay", "code: DENIED"]);
     }
 }

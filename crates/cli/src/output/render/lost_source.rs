@@ -20,10 +20,7 @@ pub fn can_finish(operation: &Operation, message: &str) -> bool {
     };
     let is_unfinished = matches!(operation.state(), State::Running | State::Held | State::Stopped);
     let phase = operation.progress.unwrap_or_default().phase();
-    // A mover that dies at the commit has last written its record at the end of Verify.
-    let copy_is_verified = operation.committed
-        || phase == Phase::Commit
-        || (phase == Phase::Verify && operation.state() == State::Running);
+    let copy_is_verified = operation.committed || phase == Phase::Commit;
     operation.kind() == OperationKind::Move
         && is_unfinished
         && copy_is_verified
@@ -57,7 +54,7 @@ mod tests {
             (json!({"committed": false, "progress": {"phase": "PHASE_COMMIT"}}), true),
             (json!({"committed": false, "progress": {"phase": "PHASE_COPY"}}), false),
             (json!({"committed": false, "progress": {"phase": "PHASE_VERIFY"}}), false),
-            (json!({"committed": false, "progress": {"phase": "PHASE_VERIFY"}, "state": "STATE_RUNNING"}), true),
+            (json!({"committed": false, "progress": {"phase": "PHASE_VERIFY"}, "state": "STATE_RUNNING"}), false),
             (json!({"state": "STATE_SUCCEEDED"}), false),
             (json!({"backup": {"source": "source"}}), false),
         ] {

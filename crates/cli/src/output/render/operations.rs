@@ -13,9 +13,9 @@ use crate::args::{
     placement::{SOURCE, TARGET},
 };
 
-pub fn list(operations: &[Operation], is_filtered: bool) -> Vec<String> {
+pub fn list(operations: &[Operation], if_empty: &str) -> Vec<String> {
     if operations.is_empty() {
-        return vec![if is_filtered { "No operation matches the filters." } else { "There are no operations." }.into()];
+        return vec![if_empty.into()];
     }
     let rows = operations.iter().map(|operation| {
         let phase = if is_finished(operation) { "-".to_owned() } else { phase(operation) };
@@ -46,6 +46,16 @@ pub fn describe(operation: &Operation) -> Vec<String> {
     lines.extend(ending::summary(operation));
     lines.extend(ending::failure(operation));
     lines
+}
+
+/// For a command that finds its operation finished, as a repeated revert does.
+pub fn already_ended(operation: &Operation) -> Option<String> {
+    let ended = time(operation.update_time);
+    is_finished(operation).then(|| {
+        format!(
+            "note: this operation had already ended at {ended}. Nothing is done now; what follows is its old result."
+        )
+    })
 }
 
 /// The source and the target, each as "name (server)". A record of an earlier release has only the names.
@@ -117,7 +127,7 @@ mod tests {
             "createTime": "1970-01-01T00:01:00.5Z",
         }));
         assert_eq!(
-            list(&[stopped], false)[1],
+            list(&[stopped], "")[1],
             "id   stopped   delete 3/9   1970-01-01T00:01:00Z   move namespaces a, b from old to new"
         );
     }

@@ -1,7 +1,7 @@
 //! Words and columns.
 
 use console::{Alignment, measure_text_width, pad_str};
-use ferry_api::types::{Finding, Severity};
+use ferry_api::types::{Failure, Finding, Severity};
 
 /// One line that cannot move a terminal's cursor or reorder what it shows.
 pub fn clean(text: &str) -> String {
@@ -72,6 +72,15 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
 /// "Label: value", unless the value is empty.
 pub fn labelled(label: &str, value: &str) -> Option<String> {
     (!value.is_empty()).then(|| format!("{label}: {value}"))
+}
+
+/// A failure, any details, its remedy, and the code under which the manual lists it.
+pub fn explained(label: &str, failure: &Failure, details: impl IntoIterator<Item = String>) -> Vec<String> {
+    let mut lines = vec![format!("{label}: {}", failure.message)];
+    lines.extend(details);
+    lines.extend(labelled("remedy", &failure.remedy));
+    lines.extend(labelled("code", &failure.reason));
+    lines
 }
 
 /// Labelled values, without the empty ones.

@@ -42,9 +42,11 @@ pub(crate) async fn of_copies(
     }
     // A real move goes on to try everything, and undoes itself if need be.
     if dry_run && is_any_displaced {
+        let first = missing.first().map_or("", String::as_str);
+        let others = if missing.len() > 1 { " (and others)" } else { "" };
         let message = format!(
-            "the target lacks a namespace, so its objects were tried in {STAND_IN_NAMESPACE} and its admission policies \
-             were not checked"
+            "the target lacks the namespace {first}{others}, so its objects were tried in {STAND_IN_NAMESPACE} and its \
+             admission policies were not checked"
         );
         findings.push(Finding::warning(Code::CheckSkipped, message, "create the namespace on the target first"));
     }

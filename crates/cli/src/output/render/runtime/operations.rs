@@ -5,7 +5,7 @@ use ferry_api::{
     types::Failure,
 };
 
-use crate::output::render::text::{fields, table, time, words};
+use crate::output::render::text::{explained, fields, table, time, words};
 
 pub fn list(operations: &[Operation]) -> Vec<String> {
     if operations.is_empty() {
@@ -79,8 +79,7 @@ pub fn failure(operation: &Operation) -> Vec<String> {
 pub(super) fn explain(label: &str, cause: &Failure, conditions: &[Condition]) -> Vec<String> {
     let conditions =
         conditions.iter().map(|it| format!("condition: {}={} ({}): {}", it.r#type, it.status, it.reason, it.message));
-    let remedy = (!cause.remedy.is_empty()).then(|| format!("remedy: {}", cause.remedy));
-    std::iter::once(format!("{label}: {}", cause.message)).chain(conditions).chain(remedy).collect()
+    explained(label, cause, conditions)
 }
 
 pub fn kind(operation: &Operation) -> String {
