@@ -11,12 +11,13 @@ import (
 )
 
 // Start makes a call that starts an operation, such as the mover's Move or the runtime-manager's Provision, and
-// repeats it through an outage. All attempts carry one request_id, so they start at most one operation.
+// repeats it through an outage. All attempts carry one request_id, so a repeat returns the first operation.
+// "Repeating a request safely" in docs/api.md gives the two exceptions.
 //
 // If the request has no request_id, Start sends a copy with a new one. Set it yourself, for example to the UID of the
 // object that you reconcile, to get the same operation after your own process has restarted.
 //
-// Follow the id of the operation in the response: that of a dry run is not the request_id. After an error the
+// Follow the id of the operation in the response: it is not always the request_id. After an error the
 // operation may have started all the same, if the reply was lost.
 //
 // A call that takes no request_id, such as ResumeOperation, is refused, since repeating it may do something else. Make

@@ -3046,8 +3046,8 @@ func (x *RevertOperationResponse) GetOperation() *Operation {
 // A move, a backup, a restore or a change of providers.
 type Operation struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A UUID: the request_id, if the request had one. A dry run always gets a new one, so that its success can never be
-	// taken for that of the real request with the same request_id.
+	// A UUID: the request_id of the request that began it, if that had one. A dry run always gets a new one, so that its
+	// success can never be taken for that of the real request with the same request_id.
 	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// What was asked for.
 	//
